@@ -1,0 +1,1 @@
+"""Each benchmark runs as `python -m benchmarks.NAME` and compares within one run."""

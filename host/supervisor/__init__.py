@@ -1,0 +1,1 @@
+"""Activates, reverts and watches releases on the host. Standard library only."""

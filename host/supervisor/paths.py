@@ -1,0 +1,27 @@
+"""Names and places on the host."""
+
+from pathlib import Path
+
+USER = "sparkwright"
+ENGINE_UNIT = "sparkwright-vllm.service"
+ACTIVATE_UNIT = "sparkwright-activate.service"
+SENTINEL_UNIT = "sparkwright-sentinel.service"
+
+PYTHON = "/usr/bin/python3"
+OPT = Path("/opt/sparkwright")
+PROGRAM = OPT / "supervisor.pyz"
+TOOLS = OPT / "tools"
+RUNTIMES = OPT / "runtimes"
+RELEASES = OPT / "releases"
+CURRENT = OPT / "current"
+
+VAR = Path("/var/lib/sparkwright")
+CHECKPOINTS = VAR / "checkpoints"
+CHECKPOINT_RECORDS = VAR / "checkpoint-records"
+COMPILE_CACHES = VAR / "compile-caches"
+UV_CACHE = VAR / "uv-cache"
+REPORTS = VAR / "reports"
+STATE = VAR / "state.json"
+
+KEYS = Path("/etc/sparkwright/api-keys")
+RUN = Path("/run/sparkwright")

@@ -1,0 +1,1 @@
+"""One folder a role. deploy.py runs them in order."""

@@ -1,0 +1,54 @@
+"""What differs between a Spark and the rehearsal's CPU host, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from host.supervisor.memory import GIB, MemoryRules
+
+
+@dataclass(frozen=True)
+class Platform:
+    architectures: tuple[str, ...]
+    gpu: str | None
+    args: tuple[str, ...]
+    env: Mapping[str, str]
+    memory: MemoryRules
+    plugin: str | None = None  # a folder of the kit that joins the release's import path
+
+
+GB10 = Platform(
+    architectures=("aarch64",),
+    gpu="NVIDIA GB10",
+    args=(
+        *("--kv-cache-dtype", "fp8"),
+        *("--attention-backend", "flashinfer"),
+        *("--load-format", "fastsafetensors"),
+        *("--max-num-batched-tokens", "8192"),
+        *("--limit-mm-per-prompt", '{"image":4,"video":0}'),
+        *("--mm-processor-kwargs", '{"max_pixels":1048576}'),
+    ),
+    env={
+        "CUTE_DSL_ARCH": "sm_121a",
+        "FLASHINFER_DISABLE_VERSION_CHECK": "1",
+        "MAX_JOBS": "2",  # each nvcc job takes 3 to 8 GiB
+        "FLASHINFER_NVCC_THREADS": "1",
+        "PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True",
+        "VLLM_MARLIN_USE_ATOMIC_ADD": "1",
+    },
+    memory=MemoryRules(beside_pool=4 * GIB, beside_weights=6 * GIB, reserve=14 * GIB, floor=3 * GIB, kv_value_bytes=1),
+)
+
+CPU = Platform(
+    architectures=("x86_64", "aarch64"),
+    gpu=None,
+    args=("--enforce-eager", *("--kv-cache-memory-bytes", "512M"), *("--max-num-batched-tokens", "1024")),
+    env={
+        "VLLM_CPU_OMP_THREADS_BIND": "nobind",
+        "OMP_NUM_THREADS": "1",
+        "TORCH_COMPILE_DISABLE": "1",  # or the first sampled request waits for a C++ compiler
+    },
+    memory=MemoryRules(beside_pool=GIB, beside_weights=GIB // 2, reserve=GIB, floor=GIB // 4, kv_value_bytes=4),
+    plugin="rehearsal/cpu_platform",
+)
+
+PLATFORMS = {"gb10": GB10, "cpu": CPU}

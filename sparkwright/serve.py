@@ -1,0 +1,128 @@
+"""From settings to vLLM's command line, its environment and the guard's configuration."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from host.supervisor import paths
+from sparkwright.platforms import PLATFORMS
+from sparkwright.settings import Settings
+
+# Flags that extra arguments may not repeat, and what to do instead.
+OWNED_FLAGS = {
+    "--model": "set spark_model",
+    "--revision": "set spark_model_revision",
+    "--served-model-name": "set spark_served_model_name",
+    "--host": "set spark_bind",
+    "--port": "set spark_port",
+    "--uds": "set spark_bind and spark_port",
+    "--api-key": f"keys go in {paths.KEYS} on the host",
+    "--config": "pass its contents as arguments",
+    "--chat-template": "set spark_template",
+    "--default-chat-template-kwargs": "set spark_template_kwargs",
+    "--reasoning-parser": "set spark_reasoning_parser",
+    "--tool-call-parser": "set spark_tool_parser",
+    "--gpu-memory-utilization": "set spark_memory_fraction",
+    "--kv-cache-memory-bytes": "set spark_memory_fraction; a pinned cache size can freeze the box",
+    "--num-gpu-blocks-override": "set spark_memory_fraction; a pinned cache size can freeze the box",
+    "--max-model-len": "set spark_max_model_len",
+    "--max-num-seqs": "set spark_max_num_seqs",
+    "--speculative-config": "set spark_speculative_tokens",
+    "-sc": "set spark_speculative_tokens",
+    "--enable-prefix-caching": "set spark_prefix_caching",
+    "--no-enable-prefix-caching": "set spark_prefix_caching",
+    "--allowed-media-domains": "set spark_media_domains",
+    "--disable-log-stats": "the watchdog needs the engine's metrics",
+}
+OWNED_ENV = {
+    "VLLM_USE_V2_MODEL_RUNNER": "the V2 runner has no thinking budget",
+    "VLLM_API_KEY": f"keys go in {paths.KEYS} on the host",
+    "PYTHONPATH": "the release's guard is loaded from it",
+    "SPARKWRIGHT_GUARD_CONFIG": "the guard's settings are in the inventory",
+}
+
+
+def conflicts(settings: Settings) -> Iterator[tuple[str, str]]:
+    """The setting and the remedy, for each extra argument or variable that fights the kit."""
+    for arg in settings.extra_args:
+        # vLLM also takes --flag=value, --flag.key, underscores and any unambiguous prefix.
+        flag = arg.split("=")[0].split(".")[0].replace("_", "-")
+        abbreviated = [owned for owned in OWNED_FLAGS if len(flag) > 3 and owned.startswith(flag)]
+        if owned := flag if flag in OWNED_FLAGS else next(iter(abbreviated), None):
+            yield "extra_args", f"remove {flag}: {OWNED_FLAGS[owned]}"
+    for name in settings.extra_env.keys() & OWNED_ENV.keys():
+        yield "extra_env", f"remove {name}: {OWNED_ENV[name]}"
+
+
+def arguments(settings: Settings, model_path: str) -> list[str]:
+    """What follows `vllm serve`, run in the release's folder."""
+    kwargs = {"reasoning_effort": settings.reasoning_effort, **settings.template_kwargs}
+    # Batches above the largest captured size run slowly, with no warning.
+    sizes = sorted({min(1 << power, settings.max_num_seqs) for power in range(settings.max_num_seqs.bit_length() + 1)})
+    args = [
+        model_path,
+        f"--served-model-name={settings.served_model_name}",
+        *("--host", str(settings.bind)),
+        *("--port", str(settings.port)),
+        *("--middleware", "answer_guard.AnswerGuard"),
+        *("--chat-template", "chat_template.jinja"),
+        *("--default-chat-template-kwargs", _json(kwargs)),
+        *("--gpu-memory-utilization", str(settings.memory_fraction)),
+        *("--max-model-len", str(settings.max_model_len)),
+        *("--max-num-seqs", str(settings.max_num_seqs)),
+        # Full graph capture breaks MTP's verification.
+        *("--compilation-config", _json({"cudagraph_mode": "PIECEWISE", "cudagraph_capture_sizes": sizes})),
+        *("--shutdown-timeout", "30"),
+        "--enable-chunked-prefill",
+        "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
+        "--enable-force-include-usage",
+        *("--disable-access-log-for-endpoints", "/health,/metrics"),
+        *PLATFORMS[settings.platform].args,
+    ]
+    if settings.reasoning_parser != "none":
+        args += ["--reasoning-parser", settings.reasoning_parser]
+    if settings.tool_parser != "none":
+        args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
+    if settings.speculative_tokens:
+        args += [
+            "--speculative-config",
+            _json({"method": "mtp", "num_speculative_tokens": settings.speculative_tokens}),
+        ]
+    if settings.media_domains:
+        args += ["--allowed-media-domains", *settings.media_domains]
+    return [*args, *settings.extra_args]
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    return {
+        "VLLM_USE_V2_MODEL_RUNNER": "0",
+        "VLLM_MEDIA_URL_ALLOW_REDIRECTS": "0",  # a redirect would leave the allowed domains
+        "VLLM_NO_USAGE_STATS": "1",
+        "HF_HUB_OFFLINE": "1",
+        "VLLM_HOST_IP": "127.0.0.1",
+        "GLOO_SOCKET_IFNAME": "lo",
+        **PLATFORMS[settings.platform].env,
+        **{name: value.get_secret_value() for name, value in settings.extra_env.items()},
+    }
+
+
+def guard_config(settings: Settings) -> dict[str, Any]:
+    return {
+        "format": 1,
+        "budgets": settings.thinking_budget,
+        "repairs": settings.repairs,
+        "keys_file": str(paths.KEYS),
+        "public_metrics": settings.public_metrics,
+        "max_body_bytes": settings.max_body_mib << 20,
+        "media_domains": settings.media_domains,
+    }
+
+
+def local_url(settings: Settings) -> str:
+    """Where the host itself reaches the server."""
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(settings.bind), str(settings.bind))
+    return f"http://[{address}]:{settings.port}" if ":" in address else f"http://{address}:{settings.port}"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), sort_keys=True)

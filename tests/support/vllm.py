@@ -1,0 +1,114 @@
+"""The real vLLM wheel on this machine's CPU, started with the unit's own command line."""
+
+import hashlib
+import json
+import os
+import platform
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import requests
+from uv import find_uv_bin
+
+from rehearsal.cache import CACHE, exclusively
+from sparkwright import KIT, locks
+from sparkwright import serve as command_line
+from sparkwright.platforms import CPU
+from sparkwright.settings import PREFIX, Settings
+
+__all__ = ["CACHE", "Server", "ServerExited", "free_port", "make_standin", "runtime_python", "serve"]
+
+
+@dataclass
+class Server:
+    url: str
+    key: str
+    keys_file: Path
+    model: str
+    log: Path
+    pid: int
+
+
+class ServerExited(Exception):
+    """Carries the log of a server that never became ready."""
+
+
+@cache
+def runtime_python():
+    lock = locks.SHIPPED / locks.name("0.27.1", platform.machine())
+    venv = CACHE / f"runtime-{hashlib.sha256(lock.read_bytes()).hexdigest()[:12]}"
+    with exclusively("runtime"):
+        if not (venv / "complete").exists():
+            uv = [find_uv_bin(), "--quiet"]
+            subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, venv], check=True)
+            sync = ["pip", "sync", "--python", venv, "--require-hashes", "--compile-bytecode", lock]
+            subprocess.run([*uv, *sync], check=True)
+            (venv / "complete").touch()
+    return venv / "bin/python"
+
+
+def make_standin(directory, *flags):
+    subprocess.run([runtime_python(), "-m", "rehearsal.standin", directory, *flags], check=True, cwd=KIT)
+    return Path(directory)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def serve(model_dir, *extra_args, guard=True, settings=None):
+    """`guard=False` is stock vLLM with no key; a dict overrides entries of the guard's configuration."""
+    values = {"platform": "cpu", "port": free_port(), "speculative_tokens": 0, "max_model_len": 32768}
+    values |= {"memory_fraction": 0.1, "served_model_name": "stand-in"}
+    values |= {name.removeprefix(PREFIX): value for name, value in (settings or {}).items()}
+    resolved = Settings(model=str(model_dir), **values)
+    args = [*command_line.arguments(resolved, str(model_dir)), *map(str, extra_args)]
+    if guard is False:
+        del args[(at := args.index("--middleware")) : at + 2]
+
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, key = Path(temporary), secrets.token_urlsafe()
+        (folder / "keys").write_text(key + "\n")
+        (folder / "chat_template.jinja").write_bytes(
+            (resolved.template or KIT / "files/chat_template.jinja").read_bytes()
+        )
+        config = command_line.guard_config(resolved) | {"keys_file": str(folder / "keys")}
+        (folder / "guard.json").write_text(json.dumps(config | (guard if isinstance(guard, dict) else {})))
+        env = os.environ | command_line.environment(resolved)
+        env |= {
+            "PYTHONPATH": f"{KIT / 'host'}:{KIT / CPU.plugin}",
+            "SPARKWRIGHT_GUARD_CONFIG": str(folder / "guard.json"),
+        }
+        with (folder / "log").open("w") as log:
+            command = [runtime_python().with_name("vllm"), "serve", *args]
+            process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
+        url = command_line.local_url(resolved)
+        server = Server(url, key, folder / "keys", resolved.served_model_name, folder / "log", process.pid)
+        try:
+            _await_ready(server, process)
+            yield server
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def _await_ready(server, process):
+    deadline = time.monotonic() + 900
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(requests.RequestException):
+            if requests.get(f"{server.url}/health", timeout=5).ok:
+                return
+        time.sleep(0.3)
+    raise ServerExited(server.log.read_text()[-8000:])
