@@ -1,0 +1,41 @@
+"""`python -m checks`: from flags to an exit status."""
+
+import argparse
+import sys
+import threading
+
+from . import NAMES, arguments
+from .junit import as_junit
+from .probe import Endpoint
+from .report import Report, write
+from .runner import Runner
+
+INTERRUPTED = 130
+
+
+def main(argv: list[str], prog: str = "python -m checks") -> int:
+    try:
+        args = arguments.parse(argv, prog)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        report = _run(args)
+    except KeyboardInterrupt:
+        print("interrupted; no report was written", file=sys.stderr)
+        return INTERRUPTED
+    files = {args.json: report.as_json(), args.junit: as_junit(report)}
+    written = [write(path, text) for path, text in files.items() if path]
+    encoding = sys.stdout.encoding or "utf-8"
+    print(report.as_text().encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    return 0 if report.passed and all(written) else 1
+
+
+def _run(args: argparse.Namespace) -> Report:
+    root = args.url.rstrip("/").removesuffix("/v1")
+    endpoint = Endpoint(root, args.key, args.model, args.timeout, threading.Semaphore(args.jobs), args.baseline)
+    runner = Runner(endpoint, args.save_dir)
+    warm_up = runner.warm_up() if args.warm_up or args.warm_up_only else None
+    results = [] if args.warm_up_only else runner.run(args.only or NAMES)
+    required = [*(args.only or ()), *(args.baseline.passed_names if args.baseline else ())]
+    changes = args.baseline.changes(endpoint.model, results) if args.baseline else None
+    return Report(args.url, endpoint.model, results, required, warm_up, changes)

@@ -1,0 +1,35 @@
+"""Every `reasoning_effort` that clients send is accepted, and `none` turns thinking off."""
+
+from .. import threads
+from ..outcome import Failed
+from ..probe import Probe
+from ..replies import REFUSED, completion_of
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+QUESTION = "What is the capital of France?"
+USE_OUR_TEMPLATE = "serve with sparkwright's chat template (--chat-template)"
+
+
+def run(probe: Probe) -> str:
+    sent = threads.each(lambda effort: probe.send_chat(QUESTION, 32, reasoning_effort=effort), EFFORTS)
+    exchanges = dict(zip(EFFORTS, sent, strict=True))
+    rejected = [effort for effort, exchange in exchanges.items() if exchange.status not in (200, *REFUSED)]
+    probe.figures["rejected"] = rejected
+    if rejected:
+        probe.chat(QUESTION, 1)  # if this fails too, effort is not the reason
+        first = exchanges[rejected[0]]
+        raise Failed(
+            f"reasoning_effort {', '.join(rejected)} rejected with HTTP {first.status}: {first.complaint}",
+            expected=f"HTTP 200 for each of {', '.join(EFFORTS)}",
+            cause="the chat template raises on efforts that it does not know, as Qwen3.8's own does",
+            remedy=USE_OUR_TEMPLATE,
+        )
+    replies = {effort: completion_of(exchange) for effort, exchange in exchanges.items()}
+    if replies["none"].reasoning.strip():
+        raise Failed(
+            f"reasoning_effort none still brought reasoning: {replies['none']}",
+            expected="an answer with no reasoning",
+            cause="the chat template or the server ignores the request to turn thinking off",
+            remedy=USE_OUR_TEMPLATE,
+        )
+    return f"all {len(EFFORTS)} efforts are accepted, and none turns thinking off"

@@ -1,0 +1,76 @@
+"""The task that exposed the empty answer: a real piece of work, sent with the server's own defaults."""
+
+from ..outcome import READ_THE_LOG, Failed, quote
+from ..probe import Probe
+from ..replies import Completion
+
+MAX_TOKENS = 26_000
+PROMPT = """\
+Write a generic, thread-safe LRU cache with expiry for Go 1.22, using only the standard library.
+It goes in `package cache` and has exactly this API:
+
+    func New[K comparable, V any](capacity int, defaultTTL time.Duration) *Cache[K, V]
+    func (c *Cache[K, V]) Get(key K) (V, bool)
+    func (c *Cache[K, V]) Set(key K, value V)
+    func (c *Cache[K, V]) SetWithTTL(key K, value V, ttl time.Duration)
+    func (c *Cache[K, V]) Delete(key K)
+    func (c *Cache[K, V]) Len() int
+    func (c *Cache[K, V]) Stats() (hits, misses, evictions uint64)
+    func (c *Cache[K, V]) Close()
+
+Rules:
+- Adding a key to a full cache drops the least recently used entry, which counts as one eviction.
+- A hit or an overwrite makes an entry the most recently used.
+- Set uses defaultTTL. A TTL of zero or less means that the entry never expires.
+- Get of an expired key is a miss. Every Get counts as either one hit or one miss.
+- A background goroutine sweeps expired entries away until Close. Close may be called more than once.
+- Every method may be called from many goroutines at once.
+
+Reply with cache.go and cache_test.go, each complete and in its own fenced code block.
+"""
+
+
+def run(probe: Probe) -> str:
+    probe.doing = f"waiting for up to {MAX_TOKENS:,} tokens"
+    # No effort, budget or sampling: the server's defaults are what is on trial.
+    reply = probe.chat(PROMPT, MAX_TOKENS)
+    probe.figures |= reply.figures
+    if reply.finish_reason != "stop" or not reply.answered:
+        got, cause, remedy = _diagnose(reply)
+        raise Failed(got, expected="finish_reason 'stop' and content that is not blank", cause=cause, remedy=remedy)
+    probe.endpoint.go_answer = reply.content
+    return (
+        f"answered in {reply.completion_tokens:,} tokens: {len(reply.reasoning):,} characters of reasoning, "
+        f"{len(reply.content):,} of content"
+    )
+
+
+def _diagnose(reply: Completion) -> tuple[str, str, str]:
+    tokens = f"{reply.completion_tokens:,} tokens" if reply.completion_tokens else "tokens"
+    if reply.finish_reason == "length" and not reply.answered:
+        return (
+            f"all {tokens} went to reasoning and no answer came (finish_reason 'length')",
+            "nothing limits thinking: vLLM has no default budget, and Qwen3.8's own template defaults to xhigh",
+            "serve with the answer guard and a spark_thinking_budget; or send thinking_token_budget with each request",
+        )
+    if reply.finish_reason == "length":
+        return (
+            f"the answer was cut off after {tokens} (finish_reason 'length'); it ends {quote(reply.content[-80:])}",
+            "the model repeats itself or thought for too long"
+            if reply.reasoning
+            else "the model repeats itself, or its reasoning arrives as content because no reasoning parser is set",
+            "serve with --reasoning-parser qwen3, a thinking budget and the checkpoint's own sampling",
+        )
+    if reply.finish_reason == "stop":
+        return (
+            f"the model stopped with {'blank' if reply.content else 'empty'} content after "
+            f"{len(reply.reasoning):,} characters of reasoning (finish_reason 'stop')",
+            "it ended its turn without an answer, as Qwen3.8 often does at xhigh and always at temperature 0; "
+            "or the reasoning parser took the answer for reasoning",
+            "serve with the answer guard's repairs on, effort medium and the checkpoint's own sampling",
+        )
+    return (
+        f"the reply ended in an unexpected way: {reply}",
+        "the server aborted or filtered the request",
+        READ_THE_LOG,
+    )
