@@ -1,0 +1,69 @@
+"""The guard's settings, read from the JSON file that SPARKWRIGHT_GUARD_CONFIG names."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+VARIABLE = "SPARKWRIGHT_GUARD_CONFIG"
+EFFORTS = ("low", "medium", "high", "xhigh")
+REPAIRS = ("budget", "rescue", "stop_strings", "thinking_off")
+
+
+class CannotGuardError(Exception):
+    """A reason why the server must not start."""
+
+
+@dataclass(frozen=True)
+class Config:
+    budgets: dict[str, int]
+    repairs: list[str]
+    keys_file: str
+    public_metrics: bool
+    max_body_bytes: int
+    media_domains: list[str]
+
+
+def is_budget(value: object) -> bool:
+    return type(value) is int and value >= -1
+
+
+RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "format": (lambda value: value == 1, "1"),
+    "budgets": (
+        lambda value: isinstance(value, dict) and all(is_budget(value.get(effort)) for effort in EFFORTS),
+        f"an object with a number of tokens, or -1, for each of {', '.join(EFFORTS)}",
+    ),
+    "repairs": (
+        lambda value: isinstance(value, list) and all(repair in REPAIRS for repair in value),
+        f"a list drawn from {', '.join(REPAIRS)}",
+    ),
+    "keys_file": (lambda value: isinstance(value, str) and bool(value), "the path of the file that holds the API keys"),
+    "public_metrics": (lambda value: isinstance(value, bool), "true or false"),
+    "max_body_bytes": (lambda value: type(value) is int and value > 0, "a number of bytes above 0"),
+    "media_domains": (
+        lambda value: isinstance(value, list) and all(isinstance(domain, str) and domain for domain in value),
+        "a list of host names",
+    ),
+}
+
+
+def load_config() -> Config:
+    path = os.environ.get(VARIABLE)
+    if not path:
+        raise CannotGuardError(f"{VARIABLE} is not set; set it to the path of the guard's JSON file")
+    try:
+        stored = json.loads(Path(path).read_bytes())
+    except (OSError, ValueError) as error:
+        raise CannotGuardError(f"{path} cannot be read as JSON ({error}); deploy again to rewrite it") from error
+    if not isinstance(stored, dict):
+        raise CannotGuardError(f"{path} must hold a JSON object; deploy again to rewrite it")
+    for key, (accepts, remedy) in RULES.items():
+        if not accepts(stored.get(key)):
+            raise CannotGuardError(f'{path}: "{key}" is {json.dumps(stored.get(key))}; set it to {remedy}')
+    if unknown := sorted(stored.keys() - RULES.keys()):
+        raise CannotGuardError(f'{path}: "{unknown[0]}" is not a setting; the settings are {", ".join(RULES)}')
+    del stored["format"]
+    return Config(**stored)

@@ -1,0 +1,92 @@
+"""Who gets in, and with how large a body."""
+
+import json
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from .config import Config
+from .keys import KeyFile, offered_keys
+
+Scope = dict[str, Any]
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+ERROR_TYPES = {
+    HTTPStatus.BAD_REQUEST: "invalid_request_error",
+    HTTPStatus.UNAUTHORIZED: "authentication_error",
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "request_too_large",
+    HTTPStatus.SERVICE_UNAVAILABLE: "api_error",
+}
+POLICY_VIOLATION = 1008
+
+
+class RefusedError(Exception):
+    def __init__(self, status: HTTPStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+    async def answer(self, scope: Scope, send: Send) -> None:
+        """Reply in a shape that OpenAI's and Anthropic's clients both read."""
+        if scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": POLICY_VIOLATION})
+            return
+        error = {"type": ERROR_TYPES[self.status], "message": str(self), "param": None, "code": self.status.value}
+        body = json.dumps({"type": "error", "error": error}).encode()
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        if self.status is HTTPStatus.UNAUTHORIZED:
+            headers.append((b"www-authenticate", b"Bearer"))
+        await send({"type": "http.response.start", "status": self.status.value, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+
+class Door:
+    def __init__(self, config: Config) -> None:
+        self._keys = KeyFile(Path(config.keys_file))
+        self._open_paths = {"/health", "/metrics"} if config.public_metrics else {"/health"}
+        self._max_body_bytes = config.max_body_bytes
+
+    def is_open(self, scope: Scope) -> bool:
+        method = scope.get("method")
+        if method == "OPTIONS":
+            # Browsers send no key with a preflight. vLLM's CORS layer answers it, and no route sees it.
+            return {b"origin", b"access-control-request-method"} <= dict(scope["headers"]).keys()
+        return method in ("GET", "HEAD") and scope["path"] in self._open_paths
+
+    async def require_key(self, scope: Scope) -> None:
+        if not await self._keys.admits(offered_keys(scope["headers"])):
+            raise RefusedError(
+                HTTPStatus.UNAUTHORIZED,
+                "This server needs a valid API key. Send it as 'Authorization: Bearer KEY' or 'x-api-key: KEY'.",
+            )
+
+    async def read_body(self, scope: Scope, receive: Receive) -> bytes | None:
+        """The whole body, or None if the client left first."""
+        self._check_size(int(dict(scope["headers"]).get(b"content-length", 0)))
+        body = bytearray()
+        while (message := await receive())["type"] == "http.request":
+            body += message.get("body", b"")
+            self._check_size(len(body))  # a chunked body declares no length
+            if not message.get("more_body"):
+                return bytes(body)
+        return None
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_body_bytes:
+            raise RefusedError(
+                HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+                f"The request body is over this server's limit of {self._max_body_bytes:,} bytes. "
+                "Send less text, or fewer or smaller images.",
+            )
+
+
+def replay(body: bytes, receive: Receive) -> Receive:
+    """Hand vLLM the body that was read, then the connection's own events, so that it sees a disconnect."""
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receive_again

@@ -1,0 +1,129 @@
+"""Stands in for `engine_client.generate`, the one call in which all of vLLM's APIs end."""
+
+from contextlib import aclosing
+from copy import copy
+from functools import partial
+from typing import Any
+
+from vllm.sampling_params import RequestOutputKind
+from vllm.utils.async_utils import merge_async_iterators
+
+from .budget import OUT_OF_REACH, choose_budget, default_budget
+from .choice import Choice, Plan, Results
+from .config import Config
+from .exchange import Exchange, current_exchange
+from .metrics import count
+from .prompts import Prompt, ThinkTags, extended
+
+
+class GuardedGenerate:
+    def __init__(self, engine: Any, config: Config, tags: ThinkTags) -> None:
+        self._generate = engine.generate
+        self._engine = engine
+        self._budgets = config.budgets
+        self._repairs = config.repairs
+        self._tags = tags
+
+    def __call__(self, prompt: Any, sampling_params: Any, request_id: str, **options: Any) -> Results:
+        params = copy(sampling_params)
+        if "budget" in self._repairs and params.thinking_token_budget is None:
+            params.thinking_token_budget = OUT_OF_REACH
+        exchange = current_exchange.get()
+        if exchange is None or exchange.template_kwargs is None or not is_chat_turn(prompt, params):
+            return self._generate(prompt, params, request_id, **options)  # type: ignore[no-any-return]
+        return self._chat(exchange, prompt, params, request_id, options)
+
+    def _chat(
+        self, exchange: Exchange, prompt: Prompt, params: Any, request_id: str, options: dict[str, Any]
+    ) -> Results:
+        tags = self._tags
+        tag, following = tags.last_tag(prompt["prompt_token_ids"])
+        thinking = exchange.parser_expects_thought if tag is None else tag == tags.start
+        answer_begun = tag == tags.end and following > len(tags.blank_line)
+        binds_at, closed_here = None, False
+        if thinking and "budget" in self._repairs:
+            params.thinking_token_budget = self._budget(exchange, params)
+            binds_at = max(0, params.thinking_token_budget - following)
+            if closed_here := tag is not None and self._too_short_to_think(prompt, params):
+                prompt, thinking, binds_at = extended(prompt, tags.closing), False, None
+                count("budget")
+
+        lead = ""
+        if thinking != exchange.parser_expects_thought and (closed_here or "thinking_off" in self._repairs):
+            lead = self._correct_parser(exchange, thinking, shared="reasoning_parser_kwargs" not in options)
+            if not closed_here:
+                count("thinking_off")
+        if "budget" in self._repairs or "rescue" in self._repairs:
+            # With include_reasoning off, vLLM would hold the thought to the grammar and then hide it.
+            options["reasoning_ended"] = not thinking
+
+        whole = params.output_kind is RequestOutputKind.FINAL_ONLY
+        stops: list[str] = []
+        if thinking and params.stop and "stop_strings" in self._repairs:
+            stops, params.stop, params.output_text_buffer_length = params.stop, [], 0
+            params.output_kind = RequestOutputKind.DELTA
+        plan = Plan(
+            generate=partial(self._generate, request_id=request_id, **options),
+            engine=self._engine,
+            tags=tags,
+            prompt=prompt,
+            thinking=thinking,
+            stops=stops,
+            rescue="rescue" in self._repairs and not answer_begun,
+            budget_binds_at=binds_at,
+        )
+        results = Choice(plan, params).results() if params.n == 1 else several_choices(plan, params)
+        return joined(results, lead) if whole else results
+
+    def _budget(self, exchange: Exchange, params: Any) -> int:
+        asked = exchange.asked_budget
+        if asked is None and params.thinking_token_budget != OUT_OF_REACH:
+            asked = params.thinking_token_budget  # a spelling that only vLLM knows
+        effort = (exchange.template_kwargs or {}).get("reasoning_effort")
+        # vLLM has already cut max_tokens down to what is left of the context.
+        return choose_budget(asked, default_budget(self._budgets, effort), params.max_tokens)
+
+    def _too_short_to_think(self, prompt: Prompt, params: Any) -> bool:
+        """Whether merely closing the thought would use up max_tokens, while the prompt has room for it."""
+        closing = len(self._tags.closing)
+        spare = self._engine.model_config.max_model_len - len(prompt["prompt_token_ids"]) - params.max_tokens
+        return bool(params.thinking_token_budget != OUT_OF_REACH and params.max_tokens <= closing <= spare)
+
+    def _correct_parser(self, exchange: Exchange, thinking: bool, *, shared: bool) -> str:
+        """Make the parser agree with the prompt. Returns text to put in front of the output for that."""
+        if not shared:
+            exchange.tell_parsers(thinking=thinking)
+            return ""
+        # The batch route has one parser for all its conversations, so only the output can tell it.
+        return "" if thinking else self._tags.end_text
+
+
+def is_chat_turn(prompt: Any, params: Any) -> bool:
+    """False for the single steps of a beam search, and for a prompt of embeddings."""
+    return params.output_kind is not RequestOutputKind.CUMULATIVE and prompt["type"] in ("token", "multimodal")
+
+
+async def several_choices(plan: Plan, params: Any) -> Results:
+    """Run each of `n` choices on its own, seeded as vLLM would, since each may need its own repair."""
+    runs = []
+    for index in range(params.n):
+        single = copy(params)
+        single.n, single.seed = 1, None if params.seed is None else params.seed + index
+        runs.append(Choice(plan, single).results())
+    async with aclosing(merge_async_iterators(*runs)) as merged:
+        async for index, result in merged:
+            result.outputs[0].index = index
+            yield result
+
+
+async def joined(results: Results, lead: str) -> Results:
+    """The single result that a request without streaming expects."""
+    async with aclosing(results):
+        whole = await anext(results)
+        async for result in results:
+            whole.add(result, aggregate=True)
+    whole.outputs.sort(key=lambda output: output.index)
+    for output in whole.outputs:
+        output.text = lead + output.text
+    whole.finished = True
+    yield whole

@@ -1,0 +1,66 @@
+"""API keys. The file is read for every request, so an edit needs no restart."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+logger = logging.getLogger("vllm.answer_guard")  # under vLLM's logger, to share its handler
+
+COMMENT = re.compile(r"(^|\s)#.*")
+REWRITE_PAUSES = (0.02, 0.05, 0.2)
+
+
+def offered_keys(headers: Iterable[tuple[bytes, bytes]]) -> list[bytes]:
+    offered = []
+    for name, value in headers:
+        if name == b"x-api-key":
+            offered.append(value.strip())
+        elif name == b"authorization" and value[:7].lower() == b"bearer ":
+            offered.append(value[7:].strip())
+    return offered
+
+
+def digest(key: bytes) -> bytes:
+    """Digests have one length, so comparing them does not give away the key's."""
+    return hashlib.sha256(key).digest()
+
+
+class KeyFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._problem = ""
+        self._reported = ""
+
+    async def admits(self, offered: list[bytes]) -> bool:
+        if not offered:
+            return False
+        known = self._read()
+        for pause in REWRITE_PAUSES:
+            if known:
+                break
+            await asyncio.sleep(pause)  # a file that is being saved in place is empty for a moment
+            known = self._read()
+        self._report(self._problem if not known else "")
+        matches = [hmac.compare_digest(candidate, key) for candidate in map(digest, offered) for key in known]
+        return any(matches)
+
+    def _read(self) -> list[bytes]:
+        self._problem = "holds no key"
+        try:
+            lines = self._path.read_text(encoding="utf-8-sig").splitlines()
+        except OSError as error:
+            self._problem = f"cannot be read ({error.strerror})"
+            return []
+        except UnicodeDecodeError:
+            self._problem = "is not UTF-8 text"
+            return []
+        return [digest(key.encode()) for line in lines if (key := COMMENT.sub("", line).strip())]
+
+    def _report(self, problem: str) -> None:
+        if problem and problem != self._reported:
+            logger.error("%s %s, so nobody gets in. Put one key on each line.", self._path, problem)
+        self._reported = problem

@@ -1,0 +1,52 @@
+"""Reads and extends the token prompts that vLLM hands its engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Prompt = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ThinkTags:
+    start: int
+    end: int
+    end_text: str
+    end_of_turn: int
+    blank_line: list[int]
+
+    @property
+    def closing(self) -> list[int]:
+        """What stands between a thought and its answer."""
+        return [self.end, *self.blank_line]
+
+    def last_tag(self, tokens: list[int]) -> tuple[int | None, int]:
+        """The last think tag of the turn that the model is to continue, and how many tokens follow it."""
+        for following, token in enumerate(reversed(tokens)):
+            if token in (self.start, self.end):
+                return token, following
+            if token == self.end_of_turn:
+                break
+        return None, 0
+
+
+def extended(prompt: Prompt, tokens: list[int]) -> Prompt:
+    """Images keep their places, since they are recorded as offsets from the start."""
+    stale = ("prompt", "prompt_token_offsets", "assistant_tokens_mask", "arrival_time")
+    kept = {key: value for key, value in prompt.items() if key not in stale}
+    return kept | {"prompt_token_ids": [*prompt["prompt_token_ids"], *tokens]}
+
+
+def renew_media(prompt: Prompt, cache: Any) -> bool:
+    """Whether the prompt's images can be sent to the engine once more.
+
+    The API process mirrors the engine's image cache, and leaves out of a prompt whatever the engine has. So an
+    image must still be there, and the mirror must see this use too, or the two would evict different images.
+    """
+    hashes = [item for items in prompt.get("mm_hashes", {}).values() for item in items]
+    if not hashes or cache is None:
+        return True
+    if not all(cache.is_cached(hashes)):
+        return False
+    for item in hashes:
+        cache.touch_sender_cache_item(item)
+    return True

@@ -1,0 +1,111 @@
+"""Attaches the guard to a vLLM app, after checking each internal that it leans on."""
+
+import inspect
+from typing import Any
+
+from starlette.middleware.cors import CORSMiddleware
+from urllib3.util import parse_url
+from vllm import SamplingParams, envs
+from vllm.multimodal.cache import BaseMultiModalProcessorCache
+from vllm.multimodal.media import MediaConnector
+from vllm.outputs import RequestOutput
+
+from .config import CannotGuardError, Config
+from .engine import GuardedGenerate
+from .exchange import reporting
+from .prompts import ThinkTags
+
+# Each chat API's handler in app.state, and its attribute that holds the parser class.
+HANDLERS = {
+    "openai_serving_chat": "parser_cls",
+    "openai_serving_chat_batch": "parser_cls",
+    "anthropic_serving_messages": "parser_cls",
+    "openai_serving_responses": "parser",
+}
+SAMPLING_FIELDS = (
+    "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
+    "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache"
+)
+# vLLM reads an empty list as "any domain". No host name holds a slash, and clients see this in the error.
+NO_DOMAIN = "none (send a data: URL, e.g. data:image/png;base64,...)"
+
+
+def expect(holds: object, what: str) -> None:
+    if not holds:
+        raise CannotGuardError(f"this vLLM is not as the guard expects: {what}. Deploy a vLLM version that it supports")
+
+
+def attach(app: Any, config: Config) -> None:
+    engine = app.state.engine_client
+    expect(any(layer.cls is CORSMiddleware for layer in app.user_middleware), "nothing answers CORS preflights")
+    restrict_media(engine, config.media_domains)
+    if not config.repairs or not engine.vllm_config.structured_outputs_config.reasoning_parser:
+        return
+    check_engine(engine, config)
+    tags = think_tags(engine)
+    for name, attribute in HANDLERS.items():
+        handler = getattr(app.state, name)
+        expect(handler.engine_client is engine, f"{name} has an engine client of its own")
+        check_parser(getattr(handler, attribute), engine.renderer.tokenizer, tags)
+        setattr(handler, attribute, reporting(getattr(handler, attribute)))
+    engine.generate = GuardedGenerate(engine, config, tags)
+
+
+def restrict_media(engine: Any, domains: list[str]) -> None:
+    if domains and envs.VLLM_MEDIA_URL_ALLOW_REDIRECTS:
+        raise CannotGuardError(
+            "an allowed media domain could redirect to any other; set VLLM_MEDIA_URL_ALLOW_REDIRECTS=0"
+        )
+    model_config = engine.model_config
+    expect(hasattr(model_config, "allowed_media_domains"), "it has no list of allowed media domains")
+    expect(engine.renderer.model_config is model_config, "its renderer has a model config of its own")
+    model_config.allowed_media_domains = [domain.lower() for domain in domains] or [NO_DOMAIN]
+    connector = MediaConnector(allowed_media_domains=model_config.allowed_media_domains)
+    try:
+        connector._assert_url_in_allowed_media_domains(parse_url("http://unlisted.invalid/"))  # fetches nothing
+    except Exception as error:
+        expect("unlisted.invalid" in str(error), f"its check of media domains fails with {error!r}")
+    else:
+        expect(False, "it accepts a media domain that is not on the list")
+
+
+def check_engine(engine: Any, config: Config) -> None:
+    if "budget" in config.repairs and engine.vllm_config.use_v2_model_runner:
+        raise CannotGuardError("the V2 model runner does not enforce thinking budgets; set VLLM_USE_V2_MODEL_RUNNER=0")
+    parameters = inspect.signature(engine.generate).parameters
+    positional = [name for name, parameter in parameters.items() if parameter.kind is not parameter.KEYWORD_ONLY]
+    expect(positional == ["prompt", "sampling_params", "request_id"], f"generate() takes {', '.join(positional)}")
+    for name in ("reasoning_ended", "reasoning_parser_kwargs"):
+        expect(name in parameters, f"generate() has no {name}")
+    for name in SAMPLING_FIELDS.split():
+        expect(hasattr(SamplingParams, name), f"SamplingParams has no {name}")
+    expect("aggregate" in inspect.signature(RequestOutput.add).parameters, "outputs cannot be joined")
+    expect(hasattr(engine.renderer, "mm_processor_cache"), "its renderer has no image cache")
+    for name in ("is_cached", "touch_sender_cache_item"):
+        expect(hasattr(BaseMultiModalProcessorCache, name), f"its image cache has no {name}")
+
+
+def think_tags(engine: Any) -> ThinkTags:
+    reasoning, tokenizer = engine.vllm_config.reasoning_config, engine.renderer.tokenizer
+    start, end = reasoning.reasoning_start_token_ids or [], reasoning.reasoning_end_token_ids or []
+    if len(start) != 1 or len(end) != 1:
+        raise CannotGuardError(
+            "the model's think tags are not one token each; serve a model that does not think with no reasoning "
+            "parser, and leave the tags in --reasoning-config bare"
+        )
+    return ThinkTags(
+        start=start[0],
+        end=end[0],
+        end_text=tokenizer.decode(end),
+        end_of_turn=tokenizer.eos_token_id,
+        blank_line=tokenizer.encode("\n\n", add_special_tokens=False),
+    )
+
+
+def check_parser(parser_class: Any, tokenizer: Any, tags: ThinkTags) -> None:
+    def split(text: str, *, thinking: bool) -> tuple[str | None, str | None]:
+        parser = parser_class(tokenizer, None, chat_template_kwargs={"enable_thinking": thinking})
+        return tuple(parser.extract_reasoning(text, None))
+
+    expect(split(f"a{tags.end_text}b", thinking=True) == ("a", "b"), "its reasoning parser does not split at the tag")
+    expect(split("b", thinking=False) == (None, "b"), "its reasoning parser does not follow enable_thinking")
