@@ -56,7 +56,7 @@ class Report:
 
 
 def explanation(result: Result) -> Iterator[str]:
-    if any("try 2:" in line for line in result.tries):
+    if not all("try 1:" in line for line in result.tries):
         yield from result.tries
     if result.status == "fail":
         yield f"expected: {result.expected}"

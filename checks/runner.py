@@ -9,11 +9,12 @@ from importlib import import_module
 from pathlib import Path
 
 from . import NAMES, report, threads
-from .outcome import Failed, Result, Skipped, Unusable
+from .outcome import Failed, Result, Skipped, Unusable, quote
 from .probe import Endpoint, Probe
 
 PROGRESS_SECONDS = 15.0
 FIRST, LAST = "health", "speed"  # each runs alone
+BROKEN = "the check itself broke"
 NEEDS = {"go_build": "go_task"}
 
 
@@ -70,6 +71,9 @@ class Runner:
             result = Result(name, "fail", fault.got, expected=fault.expected, cause=fault.cause, remedy=fault.remedy)
             if name == FIRST and isinstance(fault, Unusable):
                 self.obstacle = f"{FIRST} failed"
+        except Exception as error:  # the other checks' results, and the report, must survive it
+            result = Result(name, "fail", f"{BROKEN}: {quote(repr(error))}", expected="a verdict")
+            result.cause, result.remedy = "a fault of this machine or of the check", "run it again with --save-dir"
         result.seconds, result.figures, result.tries = round(time.monotonic() - began, 2), probe.figures, probe.tries
         if self.save_dir:
             result.saved = report.save_exchanges(self.save_dir, name, probe)

@@ -17,13 +17,11 @@ TASK = (
 MAX_TOKENS_BY_TRY = (128, 96, 64)
 SAMPLES, CONTROLS = 4, 2
 NO_LIMIT = {"thinking_token_budget": -1}
+HIGHEST_EFFORT = {"reasoning_effort": "xhigh"}
 
 
 def run(probe: Probe) -> str:
-    # The highest effort makes a long thought surest, and thinking happen even where it is off by default.
-    effort: Json = {"reasoning_effort": "xhigh"}
-    if probe.send_chat(TASK, 1, **effort).status != 200:
-        effort = {}
+    effort: Json = {}
     for number, max_tokens in enumerate(MAX_TOKENS_BY_TRY, 1):
         samples, controls = _ask(probe, max_tokens, effort)
         answered, starved = sum(s.answered for s in samples), sum(map(_still_thinking, samples))
@@ -37,8 +35,6 @@ def run(probe: Probe) -> str:
             f"try {number}: in {max_tokens} tokens {answered} of {SAMPLES} requests answered and {starved} only "
             f"thought; {long_thoughts} of {CONTROLS} with no limit only thought"
         )
-        if not any(reply.reasoning.strip() for reply in samples + controls):
-            raise Skipped("no reasoning came: the model does not think, or the server has no reasoning parser")
         if answered and not starved and long_thoughts == CONTROLS:
             return (
                 f"the server ended reasoning in time for an answer within {max_tokens} tokens; "
@@ -46,6 +42,11 @@ def run(probe: Probe) -> str:
             )
         if starved == SAMPLES:
             break
+        # Where the default effort thinks little or not at all, the highest may still meet the budget.
+        if not starved and not effort and probe.send_chat(TASK, 1, **HIGHEST_EFFORT).status == 200:
+            effort = HIGHEST_EFFORT
+    if not any(reply.reasoning.strip() for reply in samples + controls):
+        raise Skipped("no reasoning came: the model does not think, or the server has no reasoning parser")
     if starved:
         raise Failed(
             f"{starved} of {SAMPLES} requests spent all their {max_tokens} tokens on reasoning and got no answer",

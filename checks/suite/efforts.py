@@ -1,7 +1,7 @@
 """Every `reasoning_effort` that clients send is accepted, and `none` turns thinking off."""
 
-from .. import threads
-from ..outcome import Failed
+from .. import planted, threads
+from ..outcome import Failed, Skipped
 from ..probe import Probe
 from ..replies import REFUSED, completion_of
 
@@ -26,10 +26,12 @@ def run(probe: Probe) -> str:
         )
     replies = {effort: completion_of(exchange) for effort, exchange in exchanges.items()}
     if replies["none"].reasoning.strip():
+        if not probe.chat(QUESTION, 32, **planted.NO_THINKING).reasoning.strip():
+            raise Skipped("the server ignores reasoning_effort: only chat_template_kwargs turns its thinking off")
         raise Failed(
             f"reasoning_effort none still brought reasoning: {replies['none']}",
             expected="an answer with no reasoning",
-            cause="the chat template or the server ignores the request to turn thinking off",
+            cause="the chat template cannot turn thinking off",
             remedy=USE_OUR_TEMPLATE,
         )
     return f"all {len(EFFORTS)} efforts are accepted, and none turns thinking off"

@@ -2,9 +2,10 @@
 
 from ..outcome import READ_THE_LOG, Failed, quote
 from ..probe import Probe
-from ..replies import Completion
+from ..replies import Completion, completion_of
 
 MAX_TOKENS = 26_000
+PROMPT_ROOM = 2048
 PROMPT = """\
 Write a generic, thread-safe LRU cache with expiry for Go 1.22, using only the standard library.
 It goes in `package cache` and has exactly this API:
@@ -33,7 +34,11 @@ Reply with cache.go and cache_test.go, each complete and in its own fenced code 
 def run(probe: Probe) -> str:
     probe.doing = f"waiting for up to {MAX_TOKENS:,} tokens"
     # No effort, budget or sampling: the server's defaults are what is on trial.
-    reply = probe.chat(PROMPT, MAX_TOKENS)
+    exchange = probe.send_chat(PROMPT, MAX_TOKENS)
+    if exchange.status == 400 and 0 < (room := (probe.context_length() or 0) - PROMPT_ROOM) < MAX_TOKENS:
+        probe.tries.append(f"the context cannot hold {MAX_TOKENS:,} tokens, so the task was sent again with {room:,}")
+        exchange = probe.send_chat(PROMPT, room)
+    reply = completion_of(exchange)
     probe.figures |= reply.figures
     if reply.finish_reason != "stop" or not reply.answered:
         got, cause, remedy = _diagnose(reply)

@@ -11,7 +11,7 @@ FIRST_REPLY_SECONDS = 300.0
 
 def run(probe: Probe) -> str:
     liveness = probe.send("/health")
-    if liveness.status not in NO_SUCH_ROUTE:
+    if liveness.status >= 500 and liveness.status not in NO_SUCH_ROUTE:  # not every server or gateway has it
         require_ok(liveness)
     served = [model["id"] for model in probe.models()]
     if probe.model not in served:

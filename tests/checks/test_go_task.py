@@ -1,0 +1,109 @@
+"""Each way in which a reply can be bad gets a diagnosis of its own."""
+
+import time
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from checks import NAMES, runner
+from tests.checks.scripted import completion
+from tests.support.vllm import free_port
+
+
+def silent(request):
+    time.sleep(3)
+
+
+def trickle(request):
+    request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+    for _ in range(60):
+        request.wfile.write(b" ")
+        time.sleep(0.05)
+
+
+def cut(request):
+    request.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 500\r\n\r\n{")
+
+
+def endless(request):
+    request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+    for _ in range(40):
+        request.wfile.write(b" " * 2**20)
+
+
+BAD_REPLIES = {
+    "length": (completion(None, "length", "Hmm"), "all 26,000 tokens went to reasoning"),
+    "cut off": (completion("func", "length"), "answer was cut off"),
+    "null": (completion(None, reasoning="Hmm"), "empty content after 3 characters"),
+    "empty": (completion(""), "empty content"),
+    "blank": (completion(" \n\u3000"), "blank content"),
+    "aborted": (completion("func", "abort"), "'abort'"),
+    "500": ((500, {"error": {"message": "engine dead"}}), "HTTP 500 from POST /v1/chat/completions: 'engine dead'"),
+    "401": ((401, "no"), "HTTP 401"),
+    "redirect": ((307, ""), "HTTP 307"),
+    "html": ("<html>Sign in</html>", "not JSON"),
+    "nested": ("[" * 100_000, "not JSON"),
+    "no choices": ({"choices": []}, "not a chat completion"),
+    "content is a number": (completion(7), "not a chat completion"),
+    "hangs up": (None, "connection broke"),
+    "half a body": (cut, "connection broke"),
+    "endless": (endless, "more than 32 MiB"),
+}
+
+
+@pytest.mark.parametrize(("answer", "diagnosis"), BAD_REPLIES.values(), ids=BAD_REPLIES)
+def test_bad_reply(check, scripted, answer, diagnosis):
+    run = check(scripted(answer), "--only", "go_task")
+    assert (run.status, run.report["passed"], run.statuses) == (1, False, {"go_task": "fail"})
+    assert diagnosis in run["go_task"]["detail"]
+    assert all(run["go_task"][part] in run.out for part in ("detail", "expected", "cause", "remedy"))
+
+
+@pytest.mark.parametrize(("answer", "diagnosis"), [(silent, "gave no reply"), (trickle, "did not finish")])
+def test_the_timeout_is_for_the_whole_reply(check, scripted, answer, diagnosis):
+    run = check(scripted(answer), "--only", "go_task", "--model", "scripted", "--timeout", "0.5")
+    assert run.status == 1
+    assert diagnosis in run["go_task"]["detail"]
+
+
+def test_the_task_leaves_everything_but_max_tokens_to_the_server(check, scripted):
+    bodies = []
+    reply = completion(None, "length", reasoning_content="Hmm")
+    run = check(scripted(lambda request: bodies.append(request.body) or reply) + "/v1/", "--only", "go_task")
+    assert [{**body, "messages": 1} for body in bodies] == [{"model": "scripted", "messages": 1, "max_tokens": 26000}]
+    figures = {"finish_reason": "length", "completion_tokens": 26000, "reasoning_chars": 3, "content_chars": 0}
+    assert run["go_task"]["figures"] == figures
+
+
+def test_no_server_fails_health_and_spares_the_rest(check):
+    run = check(f"http://127.0.0.1:{free_port()}")
+    assert run.status == 1
+    assert run.statuses == dict.fromkeys(NAMES, "skip") | {"health": "fail"}
+    assert "cannot connect" in run["health"]["detail"]
+
+
+KEYS = st.sampled_from(["content", "reasoning", "tool_calls", "function", "arguments", "type", "prompt_tokens", "id"])
+JUNK = st.recursive(
+    st.none() | st.integers() | st.floats() | st.sampled_from(["", "stop", "length", "\x1b[2J\ud800"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(message=JUNK, finish=JUNK, usage=JUNK)
+def test_no_check_crashes_on_a_misshapen_reply(check, scripted, message, finish, usage):
+    body = {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
+    run = check(scripted(body | {"output": message, "content": message}, version={"version": usage}))
+    assert run.status == 1
+    assert "\x1b" not in run.out
+    assert runner.BROKEN not in run.out
+
+
+def test_a_check_that_breaks_costs_no_other_result(check, scripted, monkeypatch):
+    monkeypatch.setattr("checks.suite.efforts.run", lambda probe: 1 / 0)
+    run = check(scripted(completion(None)), "--only", "go_task,efforts")
+    assert "empty content" in run["go_task"]["detail"]
+    assert "ZeroDivisionError" in run["efforts"]["detail"]
