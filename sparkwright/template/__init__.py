@@ -1,0 +1,1 @@
+"""The chat template outside a deploy: its source, rendering it, and installing it into a checkpoint."""
