@@ -65,6 +65,13 @@ class Probe:
     def chat(self, messages: str | list[Json], max_tokens: int, **fields: Any) -> Completion:
         return completion_of(self.send_chat(messages, max_tokens, **fields))
 
+    def rejected(self, exchange: Exchange) -> bool:
+        """Whether the request failed for what it held. If a plain one now fails too, that failure is raised instead."""
+        if exchange.status not in (400, 413, 422, 500):
+            return False
+        self.chat("Hello.", 1)
+        return True
+
     def models(self) -> list[Json]:
         with self.endpoint.listing_lock:
             if self.endpoint.listing is None:

@@ -47,8 +47,6 @@ APIS = (
 
 
 def run(probe: Probe) -> str:
-    probe.chat(QUESTION, 1)  # if this fails, these routes are not the reason
-
     def offered(case: tuple[Api, bool]) -> bool:
         return probe.with_tries(partial(_attempt, probe, *case), planted.TRIES, _label(*case))
 
@@ -56,6 +54,7 @@ def run(probe: Probe) -> str:
     absent = {api.path for (api, _), found in zip(cases, threads.each(offered, cases), strict=True) if not found}
     probe.figures["routes"] = present = [api.path for api in APIS if api.path not in absent]
     if not present:
+        probe.chat(QUESTION, 1)  # an unknown model gets 404 too
         raise Skipped("the server offers neither /v1/responses nor /v1/messages")
     return f"answers, streamed and not, from {' and '.join(present)}" + "".join(f"; no {path} here" for path in absent)
 
@@ -68,7 +67,7 @@ def _attempt(probe: Probe, api: Api, stream: bool) -> bool:
     exchange = probe.send(api.path, {"model": probe.model, "stream": stream, **api.request})
     if exchange.status in NO_SUCH_ROUTE:
         return False
-    if exchange.status in (400, 500):
+    if probe.rejected(exchange):
         raise Failed(
             f"{_label(api, stream)} got HTTP {exchange.status} at effort high: {exchange.complaint}",
             expected="HTTP 200",

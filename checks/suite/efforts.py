@@ -3,7 +3,7 @@
 from .. import planted, threads
 from ..outcome import Failed, Skipped
 from ..probe import Probe
-from ..replies import REFUSED, completion_of
+from ..replies import completion_of
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 QUESTION = "What is the capital of France?"
@@ -13,10 +13,9 @@ USE_OUR_TEMPLATE = "serve with sparkwright's chat template (--chat-template)"
 def run(probe: Probe) -> str:
     sent = threads.each(lambda effort: probe.send_chat(QUESTION, 32, reasoning_effort=effort), EFFORTS)
     exchanges = dict(zip(EFFORTS, sent, strict=True))
-    rejected = [effort for effort, exchange in exchanges.items() if exchange.status not in (200, *REFUSED)]
+    rejected = [effort for effort, exchange in exchanges.items() if probe.rejected(exchange)]
     probe.figures["rejected"] = rejected
     if rejected:
-        probe.chat(QUESTION, 1)  # if this fails too, effort is not the reason
         first = exchanges[rejected[0]]
         raise Failed(
             f"reasoning_effort {', '.join(rejected)} rejected with HTTP {first.status}: {first.complaint}",

@@ -17,8 +17,6 @@ CASES: dict[str, Callable[[str], list[Json]]] = {
 
 
 def run(probe: Probe) -> str:
-    probe.chat([QUESTION], 1)  # if this fails, history is not the reason
-
     def fault_in(case: str) -> Failed | None:
         try:
             probe.with_tries(lambda: _attempt(probe, case), planted.TRIES, case)
@@ -29,7 +27,7 @@ def run(probe: Probe) -> str:
     faults = {case: fault for case, fault in zip(CASES, threads.each(fault_in, CASES), strict=True) if fault}
     probe.figures["failed_cases"] = list(faults)
     for first in faults.values():
-        got = "; ".join(fault.got for fault in faults.values())
+        got = "; ".join(dict.fromkeys(fault.got for fault in faults.values()))
         raise Failed(got, expected=first.expected, cause=first.cause, remedy=first.remedy)
     return f"accepted and read by the model: {', '.join(CASES)}"
 
@@ -38,7 +36,7 @@ def _attempt(probe: Probe, case: str) -> None:
     animal = planted.animal()
     exchange = probe.send_chat(CASES[case](f"Our mascot is the {animal}."), 128, **planted.NO_THINKING)
     remedy = "serve with sparkwright's chat template (--chat-template)"
-    if exchange.status in (400, 422, 500):
+    if probe.rejected(exchange):
         raise Failed(
             f"{case} got HTTP {exchange.status}: {exchange.complaint}",
             expected="HTTP 200",

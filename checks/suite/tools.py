@@ -77,8 +77,7 @@ def _answer(probe: Probe, call: Json) -> None:
 
 def _ask(probe: Probe, messages: list[Json], cause_if_rejected: str, remedy: str) -> Completion:
     exchange = probe.send_chat(messages, MAX_TOKENS, tools=[TOOL])
-    if exchange.status in (400, 500):
-        probe.chat([QUESTION], 1)  # if this fails too, tools are not the reason
+    if probe.rejected(exchange):
         raise Failed(
             f"a request with {'a tool result' if len(messages) > 1 else 'tools'} got HTTP {exchange.status}: "
             f"{exchange.complaint}",

@@ -19,7 +19,6 @@ TEXT_ONLY = ("not a multimodal model", "at most 0 image", "image input is not su
 
 
 def run(probe: Probe) -> str:
-    probe.chat(QUESTION, 1)  # if this fails, images are not the reason
     colours = random.sample(list(COLOURS), 3)  # too many for a blind model to guess
     threads.each(lambda colour: probe.with_tries(partial(_attempt, probe, colour), 2, colour), colours)
     return f"the model named the colours of {len(colours)} images of {SIDE} by {SIDE} pixels"
@@ -29,7 +28,7 @@ def _attempt(probe: Probe, colour: str) -> None:
     url = "data:image/png;base64," + base64.b64encode(png(COLOURS[colour])).decode()
     parts: list[Json] = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": QUESTION}]
     exchange = probe.send_chat([{"role": "user", "content": parts}], 32, **planted.NO_THINKING)
-    if exchange.status in (400, 413, 500):
+    if probe.rejected(exchange):
         if any(words in exchange.text.lower() for words in TEXT_ONLY):
             raise Skipped(f"the server takes no images: {exchange.complaint}")
         raise Failed(

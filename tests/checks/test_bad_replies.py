@@ -36,7 +36,6 @@ def on_other_apis(answer):
 FAULTS = [
     ("health", completion(None) | {"usage": None}, "generated nothing"),
     ("efforts", THOUGHTFUL, "none still brought reasoning"),
-    ("efforts", (500, "dead"), "HTTP 500 from POST"),
     ("budget", completion(None, "stop", "Hmm."), "no request got an answer"),
     ("tools", completion(), "called no tool"),
     ("tools", call({"room": "B12"}), "malformed"),
@@ -80,6 +79,11 @@ def test_a_skip_gives_its_reason_and_fails_a_run_that_names_it(check, scripted, 
     run = check(scripted(answer), "--only", name)
     assert (run.status, run.statuses) == (1, {name: "skip"})
     assert reason in run[name]["detail"]
+
+
+@pytest.mark.parametrize("name", ["efforts", "tools", "history", "apis", "vision"])
+def test_a_dead_engine_is_not_blamed_on_the_request(check, scripted, name):
+    assert check(scripted((500, "dead")), "--only", name)[name]["cause"] == "the server or its engine met an error"
 
 
 def test_a_budget_that_binds_only_sometimes_fails(check, scripted):

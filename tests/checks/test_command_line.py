@@ -107,7 +107,7 @@ def test_checks_overlap_and_show_progress(check, scripted, monkeypatch):
 
     def once_all_are_there(request):
         all_there.wait()
-        return completion(None, reasoning="Hmm")
+        return completion(None)
 
     run = check(scripted(once_all_are_there), "--only", "go_task,efforts")
     assert "empty content" in run["go_task"]["detail"]

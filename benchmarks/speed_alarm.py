@@ -1,0 +1,65 @@
+"""`speed` against a baseline: no alarm on an unchanged server, and an alarm when it loses a third of its speed."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+from checks import cli
+from tests.support.vllm import make_standin, serve
+
+RUNNING_SECONDS, STOPPED_SECONDS = 0.04, 0.02
+
+
+@contextmanager
+def a_third_slower(process_group: int) -> Iterator[None]:
+    done = threading.Event()
+
+    def stutter() -> None:
+        while not done.wait(RUNNING_SECONDS):
+            os.killpg(process_group, signal.SIGSTOP)
+            time.sleep(STOPPED_SECONDS)
+            os.killpg(process_group, signal.SIGCONT)
+
+    thread = threading.Thread(target=stutter)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--slowed", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, serve(make_standin(Path(folder, "model"))) as server:
+        baseline = Path(folder, "baseline.json")
+
+        def alarm(*flags: str) -> bool:
+            with redirect_stdout(sys.stderr):
+                key = ["--api-key-file", str(server.keys_file)]
+                return cli.main(["--url", server.url, *key, "--only", "speed", *flags]) != 0
+
+        if alarm("--json", str(baseline)):
+            return 1
+        false_alarms = sum(alarm("--baseline", str(baseline)) for _ in range(args.repeats))
+        with a_third_slower(server.pid):
+            caught = sum(alarm("--baseline", str(baseline)) for _ in range(args.slowed))
+        print("baseline:", json.loads(baseline.read_text())["checks"][0]["detail"])
+    print(f"unchanged: {false_alarms} alarms in {args.repeats} runs")
+    print(f"a third slower: {caught} alarms in {args.slowed} runs")
+    return int(false_alarms > 0 or caught < args.slowed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
