@@ -38,8 +38,12 @@ class GuardedGenerate:
     ) -> Results:
         tags = self._tags
         tag, following = tags.last_tag(prompt["prompt_token_ids"])
-        thinking = exchange.parser_expects_thought if tag is None else tag == tags.start
-        answer_begun = tag == tags.end and following > len(tags.blank_line)
+        if tag is None:
+            answer_begun = bool(exchange.template_kwarg("continue_final_message"))
+            thinking = exchange.parser_expects_thought and not answer_begun
+        else:
+            answer_begun = tag == tags.end and following > len(tags.blank_line)
+            thinking = tag == tags.start
         binds_at, closed_here = None, False
         if thinking and "budget" in self._repairs:
             params.thinking_token_budget = self._budget(exchange, params)
@@ -79,7 +83,7 @@ class GuardedGenerate:
         asked = exchange.asked_budget
         if asked is None and params.thinking_token_budget != OUT_OF_REACH:
             asked = params.thinking_token_budget  # a spelling that only vLLM knows
-        effort = (exchange.template_kwargs or {}).get("reasoning_effort")
+        effort = exchange.template_kwarg("reasoning_effort")
         # vLLM has already cut max_tokens down to what is left of the context.
         return choose_budget(asked, default_budget(self._budgets, effort), params.max_tokens)
 

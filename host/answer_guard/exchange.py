@@ -14,9 +14,12 @@ class Exchange:
     template_kwargs: dict[str, Any] | None = None
     parser_resets: list[Callable[[], None]] = field(default_factory=list)
 
+    def template_kwarg(self, name: str, default: object = None) -> object:
+        return (self.template_kwargs or {}).get(name, default)
+
     @property
     def parser_expects_thought(self) -> bool:
-        return bool((self.template_kwargs or {}).get("enable_thinking", True))
+        return bool(self.template_kwarg("enable_thinking", True))
 
     def tell_parsers(self, *, thinking: bool) -> None:
         """vLLM's parser takes its first state from a kwarg, and is built before the prompt is rendered."""

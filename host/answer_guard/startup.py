@@ -10,6 +10,7 @@ from vllm.multimodal.cache import BaseMultiModalProcessorCache
 from vllm.multimodal.media import MediaConnector
 from vllm.outputs import RequestOutput
 
+from .beams import without_thought
 from .config import CannotGuardError, Config
 from .engine import GuardedGenerate
 from .exchange import reporting
@@ -46,8 +47,12 @@ def attach(app: Any, config: Config) -> None:
     for name, attribute in HANDLERS.items():
         handler = getattr(app.state, name)
         expect(handler.engine_client is engine, f"{name} has an engine client of its own")
-        check_parser(getattr(handler, attribute), engine.renderer.tokenizer, tags)
+        check_parser(getattr(handler, attribute), engine.renderer.tokenizer, tags, config)
         setattr(handler, attribute, reporting(getattr(handler, attribute)))
+    if "budget" in config.repairs:
+        chat = app.state.openai_serving_chat
+        expect({"prompt", "params"} <= inspect.signature(chat.beam_search).parameters.keys(), "beam search has changed")
+        chat.beam_search = without_thought(chat.beam_search, tags, engine.model_config.max_model_len)
     engine.generate = GuardedGenerate(engine, config, tags)
 
 
@@ -102,10 +107,13 @@ def think_tags(engine: Any) -> ThinkTags:
     )
 
 
-def check_parser(parser_class: Any, tokenizer: Any, tags: ThinkTags) -> None:
+def check_parser(parser_class: Any, tokenizer: Any, tags: ThinkTags, config: Config) -> None:
     def split(text: str, *, thinking: bool) -> tuple[str | None, str | None]:
         parser = parser_class(tokenizer, None, chat_template_kwargs={"enable_thinking": thinking})
         return tuple(parser.extract_reasoning(text, None))
 
     expect(split(f"a{tags.end_text}b", thinking=True) == ("a", "b"), "its reasoning parser does not split at the tag")
-    expect(split("b", thinking=False) == (None, "b"), "its reasoning parser does not follow enable_thinking")
+    if "thinking_off" in config.repairs and split("b", thinking=False) != (None, "b"):
+        raise CannotGuardError(
+            "the reasoning parser does not follow enable_thinking; use qwen3, or turn the thinking_off repair off"
+        )

@@ -1,0 +1,136 @@
+"""The answer guard beside stock vLLM: who answers, what it costs, and whether memory grows."""
+
+import argparse
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tests.guard.clients import APIS, CAUSES, CITY_SCHEMA, ask, chat, make_moody_standin
+from tests.guard.script import ANSWER, JSON_ANSWER, SETTINGS
+from tests.support.vllm import serve
+
+AT_ONCE = 16
+TOKENS = 128
+LEAST_THROUGHPUT, MOST_FIRST_TOKEN = 0.98, 1.05
+MIXED_REQUESTS, WARM_UP = 1000, 300
+MOST_GROWTH = 0.005  # of resident memory; allocators keep a little
+
+
+def compare_answers(stock: Any, guarded: Any) -> bool:
+    def outcome(server: Any, api: str, stream: bool, cause: str) -> str:
+        content = ask(server, api, stream=stream, **CAUSES[cause]).content
+        return {ANSWER: "answer", "": "empty"}.get(content, "wrong")
+
+    print(f"| Cause (stock → guard) | Streamed | {' | '.join(APIS)} |\n|{'---|' * (len(APIS) + 2)}")
+    ours = []
+    for cause in CAUSES:
+        for stream in (False, True):
+            cells = [(outcome(stock, api, stream, cause), outcome(guarded, api, stream, cause)) for api in APIS]
+            ours += [after for _, after in cells]
+            print(f"| {cause} | {'yes' if stream else 'no'} | {' | '.join(' → '.join(cell) for cell in cells)} |")
+    return set(ours) == {"answer"}
+
+
+def tokens_per_second(server: Any) -> float:
+    def think(_: int) -> None:
+        # With no limit both servers generate the same tokens, while the guard still has the engine track a budget.
+        events = chat(server, "Hello", stream=True, max_tokens=TOKENS, thinking_token_budget=-1).text
+        assert f'"completion_tokens":{TOKENS}' in events, events[-500:]
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        start = time.perf_counter()
+        list(pool.map(think, range(AT_ONCE)))
+        return AT_ONCE * TOKENS / (time.perf_counter() - start)
+
+
+def milliseconds_to_first_token(server: Any) -> float:
+    start = time.perf_counter()
+    reply = chat(server, "Hello " * 100, stream=True, max_tokens=6, read_lazily=True)
+    arrivals = [time.perf_counter() for line in reply.iter_lines(chunk_size=None) if b'"reasoning":"' in line]
+    return (arrivals[0] - start) * 1000
+
+
+def ratio(name: str, measure: Callable[[Any], float], stock: Any, guarded: Any, seconds: float) -> float:
+    """The median of guard / stock over pairs of runs, taken in alternating order so that drift cancels."""
+    for server in (stock, guarded):
+        measure(server)
+    pairs: list[tuple[float, float]] = []
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline or len(pairs) < 4:
+        before = measure(stock)
+        pairs += [(before, measure(guarded))]
+        after = measure(guarded)
+        pairs += [(measure(stock), after)]
+    ratios = [ours / theirs for theirs, ours in pairs]
+    chance = random.Random(0)
+    low, *_, high = statistics.quantiles(
+        [statistics.median(chance.choices(ratios, k=len(ratios))) for _ in range(500)], n=40
+    )
+    theirs, ours = (statistics.median(column) for column in zip(*pairs, strict=True))
+    median = statistics.median(ratios)
+    print(f"{name}: stock {theirs:.1f}, guard {ours:.1f}")
+    print(f"  ratio {median:.3f} (95% interval {low:.3f} to {high:.3f}, {len(pairs)} pairs)")
+    return median
+
+
+def mixed_request(server: Any, number: int) -> bool:
+    chance = random.Random(number)
+    shape = chance.choice([{}, {}, {"schema": CITY_SCHEMA}, {"tools": "required"}])
+    options = CAUSES[chance.choice(list(CAUSES))] | shape
+    options["prompt"] = f"{number} {options['prompt']}"
+    if chance.random() < 0.3:
+        options["thinking_token_budget"] = chance.randrange(200)
+    reply = ask(server, chance.choice(APIS), stream=chance.random() < 0.5, max_tokens=250 if shape else 64, **options)
+    return bool(reply.calls) if "tools" in shape else reply.content in (ANSWER, JSON_ANSWER)
+
+
+def soak(server: Any) -> bool:
+    def resident_mib() -> float:
+        api = psutil.Process(server.pid)
+        return float(sum(process.memory_info().rss for process in [api, *api.children(recursive=True)])) / 2**20
+
+    def failures(numbers: range) -> int:
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            return list(pool.map(lambda number: mixed_request(server, number), numbers)).count(False)
+
+    failed = failures(range(-WARM_UP, 0))
+    memory = [resident_mib()]
+    for start in range(0, MIXED_REQUESTS, 250):
+        failed += failures(range(start, start + 250))
+        memory.append(resident_mib())
+    print(f"{MIXED_REQUESTS:,} mixed requests, {AT_ONCE} at a time: {failed} without their answer")
+    print(f"resident MiB, every 250 requests: {', '.join(f'{mib:.1f}' for mib in memory)}")
+    return failed == 0 and memory[-1] <= memory[0] * (1 + MOST_GROWTH)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=100, help="time spent on throughput; a fifth more on latency")
+    seconds = parser.parse_args().seconds
+    with tempfile.TemporaryDirectory() as folder:
+        model = make_moody_standin(Path(folder))
+        with serve(model, guard=False, settings=SETTINGS) as stock, serve(model, settings=SETTINGS) as guarded:
+            answered = compare_answers(stock, guarded)
+            throughput = ratio("tokens/s", tokens_per_second, stock, guarded, seconds)
+            first_token = ratio("ms to first token", milliseconds_to_first_token, stock, guarded, seconds / 5)
+            targets = {
+                "every cause answered": answered,
+                f"throughput at least {LEAST_THROUGHPUT}": throughput >= LEAST_THROUGHPUT,
+                f"time to first token at most {MOST_FIRST_TOKEN}": first_token <= MOST_FIRST_TOKEN,
+                f"no empty answer, and memory within {MOST_GROWTH:.1%}": soak(guarded),
+            }
+    for target, met in targets.items():
+        print(f"{'met' if met else 'MISSED'}: {target}")
+    return 0 if all(targets.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,117 @@
+"""Stock vLLM, and the guard under other settings. Each class has a server of its own."""
+
+import pytest
+import requests
+
+from tests.guard.clients import APIS, CAUSES, ask, call, chat, repairs
+from tests.guard.images import picture_server, with_image
+from tests.guard.script import ANSWER, BRIEF, QUITS, SETTINGS
+from tests.support.vllm import ServerExited, make_standin, serve
+
+pytestmark = pytest.mark.slow
+# Several tokens in each piece of a stream, as speculative decoding gives them.
+IN_STEPS = ("--stream-interval", "4")
+CURED_BY = dict(
+    zip(CAUSES, ["budget", "rescue", "rescue", "stop_strings", "thinking_off", "thinking_off"], strict=True)
+)
+
+
+def answers(server):
+    return {
+        (cause, api, stream): ask(server, api, stream=stream, **CAUSES[cause]).content
+        for cause in CAUSES
+        for api in APIS
+        for stream in (False, True)
+    }
+
+
+def expected(*repairs_on):
+    def answered(cause, api, stream):
+        # vLLM's streaming parser does read the prompt, though /v1/responses then closes with a second parse.
+        unaided = CURED_BY[cause] == "thinking_off" and stream and api != "responses"
+        return unaided or CURED_BY[cause] in repairs_on
+
+    cells = [(cause, api, stream) for cause in CAUSES for api in APIS for stream in (False, True)]
+    return {cell: ANSWER if answered(*cell) else "" for cell in cells}
+
+
+@pytest.fixture(scope="class")
+def own(request, moody):
+    options = request.cls.options
+    with serve(moody, *options.get("args", ()), guard=options["guard"], settings=SETTINGS) as running:
+        yield running
+
+
+class TestStock:
+    options = {"guard": False}  # noqa: RUF012
+
+    def test_the_answers_are_empty(self, own):
+        assert answers(own) == expected()
+
+    def test_a_media_url_is_fetched(self, own):
+        with picture_server() as (port, fetched):
+            chat(own, with_image(BRIEF, f"http://127.0.0.1:{port}/cat.png"))
+        assert fetched == ["/cat.png"]
+
+
+class TestBudgetAndStopStringsWithAnOpenerDoor:
+    options = {  # noqa: RUF012
+        "args": IN_STEPS,
+        "guard": {"repairs": ["budget", "stop_strings"], "public_metrics": True, "media_domains": ["127.0.0.1"]},
+    }
+
+    def test_only_those_repairs_are_made(self, own):
+        assert answers(own) == expected("budget", "stop_strings")
+        assert repairs(own, "rescue") == repairs(own, "thinking_off") == 0
+
+    @pytest.mark.parametrize("api", APIS)
+    def test_a_stop_string_in_the_same_step_as_the_closing_tag(self, own, api):
+        for max_tokens in range(20, 28, 2):  # moves the tag through each place in a step
+            assert ask(own, api, "Hello", stream=True, max_tokens=max_tokens, stop=["m", "is "]).content == "Par"
+
+    def test_metrics_are_public(self, own):
+        assert "sparkwright_guard_repairs_total" in requests.get(f"{own.url}/metrics", timeout=60).text
+        assert requests.get(f"{own.url}/v1/models", timeout=60).status_code == 401
+
+    def test_only_the_allowed_domain_is_fetched_even_by_redirect(self, own):
+        with picture_server() as (port, fetched):
+            urls = [
+                f"http://127.0.0.1:{port}/cat.png",
+                f"http://localhost:{port}/dog.png",
+                f"http://127.0.0.1:{port}/moved",
+            ]
+            assert [chat(own, with_image(BRIEF, url)).ok for url in urls] == [True, False, False]
+        assert fetched == ["/cat.png", "/moved"]
+
+
+class TestRescueAndThinkingOff:
+    options = {"args": IN_STEPS, "guard": {"repairs": ["rescue", "thinking_off"]}}  # noqa: RUF012
+
+    def test_only_those_repairs_are_made(self, own):
+        assert answers(own) == expected("rescue", "thinking_off")
+        assert repairs(own, "budget") == repairs(own, "stop_strings") == 0
+
+    def test_an_endless_thought_ends_in_length(self, own):
+        assert ask(own, "chat", "Hello").cut_short
+
+    def test_the_engines_own_stop_strings_do_not_hide_an_answer(self, own):
+        for prompt in (BRIEF, QUITS):  # the engine holds text back for a long stop string, splitting the closing tag
+            assert ask(own, "chat", prompt, stream=True, stop=["never said"]).content == ANSWER
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return make_standin(tmp_path_factory.mktemp("plain"))
+
+
+def test_without_a_reasoning_parser_there_is_only_the_door(plain):
+    with serve(plain, settings={"spark_reasoning_parser": "none", "spark_tool_parser": "none"}) as server:
+        assert ask(server, "chat", "Hello", max_tokens=3).content == "Hmm, let me"
+        assert call(server, "POST", "/v1/completions", json={"prompt": "Hello", "max_tokens": 1}).ok
+        assert requests.post(f"{server.url}/invocations", json={"prompt": "Hello"}, timeout=60).status_code == 401
+
+
+def test_a_parser_that_works_otherwise_stops_the_server_from_starting(plain):
+    refusal = "The answer guard refuses to start: the reasoning parser does not follow enable_thinking"
+    with pytest.raises(ServerExited, match=refusal), serve(plain, settings={"spark_reasoning_parser": "deepseek_r1"}):
+        pass
