@@ -27,6 +27,7 @@ DEFAULT_MODEL = "unsloth/Qwen3.8-27B-NVFP4"
 DEFAULT_REVISION = "f0b7c9e722f5565102fff8481c99e4d86ae099c7"
 DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 DEFAULT_GATE = ("health", "go_task", "efforts", "budget", "tools", "auth")
+VERSION = r"\d+\.\d+\.\d+[\w.]*"
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
 
@@ -71,7 +72,7 @@ LocalFile = Annotated[Path, AfterValidator(_beside_inventory)]
 Model = Annotated[
     str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
 ]
-Version = Annotated[str, _shaped(r"\d+\.\d+\.\d+[\w.]*", "write a full version, such as 0.27.1")]
+Version = Annotated[str, _shaped(VERSION, "write a full version, such as 0.27.1")]
 Domain = Annotated[str, LOWER, _shaped(r"[a-z0-9][a-z0-9.-]*", "write a bare host name, such as images.example.com")]
 Budget = Annotated[int, NUMBER, Field(ge=-1)]
 Level = Annotated[Literal["low", "medium", "high", "xhigh"], LOWER]

@@ -25,3 +25,6 @@ STATE = VAR / "state.json"
 
 KEYS = Path("/etc/sparkwright/api-keys")
 RUN = Path("/run/sparkwright")
+
+MARKER = "sparkwright.json"  # in each virtual environment that the kit made
+PARTIAL = ".sparkwright-partial"  # suffix of a download that can be resumed

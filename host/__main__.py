@@ -1,0 +1,54 @@
+"""The program on the host, `supervisor.pyz COMMAND`. Units and the controller call it; users call `sparkwright`.
+
+Commands that the controller calls take their arguments as a JSON object on standard input, which keeps secrets
+out of the process list, and answer in JSON.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+
+from host.installer import environments, jobs
+from host.supervisor import activation, prune, release, sentinel, start, status, weights
+from host.supervisor.errors import Problem
+
+FOR_UNITS: dict[str, Callable[..., None]] = {
+    "before-start": start.before,
+    "serve": start.become_server,
+    "after-stop": start.after,
+    "activate": activation.run,
+    "sentinel": sentinel.run,
+    "job": jobs.run,
+}
+FOR_CONTROLLER: dict[str, Callable[..., object]] = {
+    "status": status.status,
+    "environment-ready": environments.ready,
+    "checkpoint": weights.recorded,
+    "release-intact": release.intact,
+    "prunable": lambda keep: [str(path) for path in prune.plan(keep)],
+    "start-job": jobs.start,
+    "watch-job": jobs.watch,
+    "stage": release.stage,
+    "request-activation": activation.request,
+    "watch-activation": lambda seen: activation.progress.watch(seen, activation.result),
+    "prune": prune.prune,
+}
+
+
+def main() -> None:
+    os.umask(0o022)  # sudo keeps the user's own, and the service must read what we write
+    command, *arguments = sys.argv[1:] or [""]
+    try:
+        if command in FOR_UNITS:
+            FOR_UNITS[command](*arguments)
+        elif command in FOR_CONTROLLER:
+            json.dump(FOR_CONTROLLER[command](**json.load(sys.stdin)), sys.stdout)
+        else:
+            sys.exit(__doc__)
+    except (Problem, OSError) as problem:
+        sys.exit(f"sparkwright: {problem}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The slow work, done beside the running server: virtual environments and checkpoints."""

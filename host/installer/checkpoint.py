@@ -1,0 +1,41 @@
+"""Provides a checkpoint, from the hub or a directory on the host, and records its hashes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from host.supervisor import paths, store, weights
+from host.supervisor.errors import Problem
+
+from . import download, hub
+
+
+def provide(say: Callable[[str], None], model: str, revision: str, pinned: dict[str, Any] | None) -> None:
+    if model.startswith("/"):
+        folder = Path(model)
+        if not folder.is_dir():
+            raise Problem(f"{model} is not a directory on the host. Correct spark_model.")
+        say(f"Hashing the files in {model}")
+        hashes = {name: weights.sha256(folder / name) for name in weights.stamps(folder)}
+        store.write(weights.record_path(model, revision), weights.describe(model, None, folder, hashes))
+        return
+
+    known = weights.recorded(model, revision)
+    try:
+        with hub.explained(model, revision):
+            commit, files = hub.resolve(model, revision, pinned)
+    except hub.Unreachable:
+        if known is None:
+            raise
+        say(f"The hub is unreachable: keeping {revision} at {known['commit']}")
+        return
+    if known and known["commit"] == commit:
+        return
+    if commit != revision:
+        gone = " is gone from the hub; the same files are in" if pinned else " is"
+        say(f"{model}: {revision}{gone} commit {commit}")
+    with hub.explained(model, revision):
+        folder, hashes = download.snapshot(say, paths.CHECKPOINTS, model, commit, files)
+    record = weights.describe(model, commit, folder, hashes)
+    for name in (commit, revision):  # the commit's record remains for pruning when a branch has moved on
+        store.write(weights.record_path(model, name), record)

@@ -1,0 +1,80 @@
+"""Virtual environments from hash locks: the tools (uv and the hub client), and vLLM's runtimes."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from host.supervisor import paths, store
+from host.supervisor.errors import Problem
+
+# The first of these found in an installer's output names the cause.
+DIAGNOSES = {
+    "no space left": "The disk is full. Free some space, and deploy again.",
+    "hash mismatch": "A wheel does not match its hash in the lock. Distrust the index, or make the lock again.",
+    "do not match the hashes": "A wheel does not match its hash in the lock. Distrust the index.",
+    "certificate": "The index's certificate is not trusted. Set spark_ca_bundle.",
+    "": "Check that the host reaches the package index (spark_index_url, spark_proxy), and deploy again.",
+}
+
+
+def lock_id(lock: str) -> str:
+    return hashlib.sha256(lock.encode()).hexdigest()[:12]
+
+
+def ready(folder: str, lock_id: str) -> bool:
+    """A new system Python breaks every environment made on the old one."""
+    return store.read(Path(folder, paths.MARKER)) == {"lock": lock_id, "python": _python_version()}
+
+
+def install_tools(say: Callable[[str], None], lock: str) -> None:
+    say("Installing uv and the Hugging Face client")
+    with _building(paths.TOOLS, lock) as requirements:
+        _run(paths.PYTHON, "-m", "venv", paths.TOOLS)
+        _run(paths.TOOLS / "bin/pip", "install", "--quiet", "--no-cache-dir", "--no-compile", *requirements)
+
+
+def install_runtime(say: Callable[[str], None], lock: str) -> None:
+    folder = paths.RUNTIMES / lock_id(lock)
+    uv: list[str | Path] = [
+        paths.TOOLS / "bin/uv",
+        "--no-config",
+        "--no-python-downloads",
+        "--cache-dir",
+        paths.UV_CACHE,
+    ]
+    say(f"Installing {lock.count('==')} wheels into {folder}")
+    with _building(folder, lock) as requirements:
+        _run(*uv, "venv", "--quiet", "--allow-existing", "--python", paths.PYTHON, folder)
+        _run(*uv, "pip", "install", "--quiet", "--python", folder, "--compile-bytecode", *requirements)
+
+
+@contextmanager
+def _building(folder: Path, lock: str) -> Iterator[list[str | Path]]:
+    """Yields the installer's arguments. The marker claims the folder first, and declares it complete last."""
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        store.write(folder / paths.MARKER, {})
+        (folder / "lock.txt").write_text(lock)
+        yield ["--require-hashes", "--no-deps", "--only-binary", ":all:", "--requirement", folder / "lock.txt"]
+        store.flush(folder)
+        store.write(folder / paths.MARKER, {"lock": lock_id(lock), "python": _python_version()})
+    except (Problem, OSError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        remedy = next(remedy for sign, remedy in DIAGNOSES.items() if sign in str(error).lower())
+        if "no space left" in str(error).lower():
+            shutil.rmtree(paths.UV_CACHE, ignore_errors=True)  # the running server needs a disk with room
+        raise Problem(f"Could not install {folder}. {remedy}\n{str(error)[-1200:]}") from error
+
+
+def _run(*command: str | Path) -> None:
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+    if result.returncode:
+        raise Problem(result.stdout.strip())
+
+
+def _python_version() -> str:
+    return f"{sys.version_info.major}.{sys.version_info.minor}"

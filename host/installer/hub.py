@@ -1,0 +1,103 @@
+"""Asks the Hugging Face hub which files a revision has, and words its refusals."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import httpx
+from huggingface_hub import HfApi, RepoFile
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+
+from host.supervisor.errors import Problem
+
+UNNEEDED = re.compile(r"\..*|README\.md|.*\.(bin|pt|pth|gguf|onnx|h5|msgpack|ot|png|jpg|pdf)")
+HISTORY_SEARCHED = 20
+
+
+class Unreachable(Problem):
+    pass
+
+
+@dataclass(frozen=True)
+class HubFile:
+    name: str
+    size: int
+    blob: str  # the hub's name for the content: its sha256 if large, else git's id
+    sha256: str | None
+
+
+def resolve(model: str, revision: str, pinned: Mapping[str, Any] | None) -> tuple[str, list[HubFile]]:
+    """The commit and its files. With shipped hashes, any commit that has those very files will do."""
+    if pinned is None:
+        commit = _commit(model, revision)
+        return commit, _files(model, commit)
+    for commit in _candidates(model, revision):
+        offered = {file.name: file for file in _files(model, commit)}
+        if all(_matches(offered.get(name), pin) for name, pin in pinned.items()):
+            return commit, [replace(offered[name], sha256=pin["sha256"]) for name, pin in pinned.items()]
+    raise Problem(
+        f"The hub has no revision of {model} with the files of {revision}. Point spark_model at a copy on the host, "
+        "set spark_hf_endpoint to a mirror, or accept other files by setting spark_model_revision."
+    )
+
+
+@contextmanager
+def explained(model: str, revision: str) -> Iterator[None]:
+    try:
+        yield
+    except GatedRepoError as error:
+        raise Problem(f"{model} is gated. Accept its terms on the hub, and set spark_hf_token.") from error
+    except RepositoryNotFoundError as error:
+        raise Problem(
+            f"The hub has no {model}. Correct spark_model, or set spark_hf_token if it is private."
+        ) from error
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        if status == 404:
+            raise Problem(f"{model} has no revision {revision}. Correct spark_model_revision.") from error
+        if status in (401, 403):
+            raise Problem(f"The hub refuses {model} (HTTP {status}). Check spark_model and spark_hf_token.") from error
+        raise Unreachable(f"The hub answered HTTP {status}. Deploy again later; the download resumes.") from error
+    except httpx.HTTPError as error:
+        raise Unreachable(
+            f"The hub is unreachable ({error}). Check the host's network, spark_proxy, spark_ca_bundle and "
+            "spark_hf_endpoint, then deploy again; the download resumes."
+        ) from error
+
+
+def _candidates(model: str, revision: str) -> Iterator[str]:
+    try:
+        yield _commit(model, revision)
+    except HfHubHTTPError as error:
+        if error.response.status_code != 404:
+            raise
+    yield _commit(model, "main")
+    with suppress(HfHubHTTPError):  # mirrors seldom list history
+        yield from (commit.commit_id for commit in HfApi().list_repo_commits(model)[:HISTORY_SEARCHED])
+
+
+def _commit(model: str, revision: str) -> str:
+    return _checked(str(HfApi().model_info(model, revision=revision, timeout=30).sha))
+
+
+def _files(model: str, commit: str) -> list[HubFile]:
+    return [
+        HubFile(entry.path, entry.size, _checked(sha256 or entry.blob_id), sha256)
+        for entry in HfApi().list_repo_tree(model, revision=commit, recursive=True)
+        if isinstance(entry, RepoFile) and "/" not in entry.path and not UNNEEDED.fullmatch(entry.path)
+        for sha256 in [entry.lfs.sha256 if entry.lfs else None]
+    ]
+
+
+def _matches(file: HubFile | None, pin: Mapping[str, Any]) -> bool:
+    """The hub lists no sha256 for small files; those are compared once they are here."""
+    return file is not None and file.size == pin["size"] and file.sha256 in (None, pin["sha256"])
+
+
+def _checked(digest: str) -> str:
+    """These become file names, written as root."""
+    if not re.fullmatch(r"[0-9a-f]{40,64}", digest):
+        raise Problem(f"The hub sent {digest!r} in place of a hash. Check spark_hf_endpoint.")
+    return digest

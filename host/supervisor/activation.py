@@ -1,0 +1,158 @@
+"""Activation is a transaction: it ends with the new release confirmed or the last good one back."""
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+from . import engine, gate, paths, release, start, state, store, systemd
+from .errors import Problem
+from .precheck import precheck
+from .progress import Progress
+from .release import Release
+
+progress = Progress("activation")
+
+
+def request(release_id: str | None, by: str) -> None:
+    """Hands the work to systemd. Without an id, it goes back to the good release before the current one."""
+    with state.edit() as host_state:
+        if pending := host_state.pending:
+            raise Problem(f"{pending.by} is activating {pending.release}. Wait for it: `sparkwright status`.")
+        earlier = [good for good in host_state.good if good != release.current_id()]
+        if not release_id and not earlier:
+            raise Problem("There is no earlier verified release on this host to go back to.")
+        host_state.activations.append(state.Activation(release.load(release_id or earlier[0]).id, by))
+        progress.reset()
+    _keep_going()
+
+
+def result() -> dict[str, Any] | None:
+    host_state = state.load()
+    if host_state.pending:
+        _keep_going()
+        return None
+    return asdict(host_state.activations[-1])
+
+
+def run() -> None:
+    pending = state.load().pending
+    if pending is None:
+        return
+    candidate = release.load(pending.release)
+    if pending.phase == "queued":
+        _attempt(candidate)
+    elif pending.phase == "checking":
+        _update(outcome="refused", failure="The supervisor was killed while it checked the release.")
+    else:
+        _revert(candidate, pending.failure or f"The supervisor was killed in phase '{pending.phase}'.")
+
+
+def _keep_going() -> None:
+    if not systemd.is_busy(paths.ACTIVATE_UNIT):
+        systemd.forget_failures(paths.ACTIVATE_UNIT)
+        systemd.systemctl("start", "--no-block", paths.ACTIVATE_UNIT)
+
+
+def _attempt(candidate: Release) -> None:
+    # After an OS update the same release needs its checks again, but no restart.
+    verdict, now = state.load().verdicts.get(candidate.id), engine.running()
+    in_place = bool(now and now[0] == candidate.id and verdict and verdict.passed)
+    try:
+        if not in_place:
+            _enter("checking", f"Checking release {candidate.id}; nothing is stopped yet")
+            precheck(candidate)
+    except Problem as problem:
+        _update(outcome="refused", failure=str(problem))
+        return
+    failure = _bring_up(candidate, restart=not in_place)
+    if failure is None:
+        systemd.systemctl("enable", paths.ENGINE_UNIT)
+        with state.edit() as host_state:
+            host_state.good = list(dict.fromkeys([candidate.id, *host_state.good]))
+            host_state.activations[-1].outcome = "confirmed"
+    elif in_place:
+        _update(outcome="failed", failure=failure)
+    else:
+        _revert(candidate, failure)
+
+
+def _revert(failed: Release, failure: str) -> None:
+    _update(reverting=True, failure=failure)
+    with state.edit() as host_state:
+        # The last good release stays on the list even so: it is the best that the next boot has.
+        host_state.good[1:] = [good for good in host_state.good[1:] if good != failed.id]
+        fallback = next((good for good in host_state.good if good not in (failed.id, *host_state.blocked)), None)
+    if fallback is None:
+        if not (failed.id in host_state.good and engine.healthy(failed)):
+            engine.stop()
+        if not host_state.good:
+            paths.CURRENT.unlink(missing_ok=True)
+        _update(outcome="failed", failure=f"{failure}\nThere is no other verified release to go back to.")
+        return
+    progress.say(f"Release {failed.id} failed. Going back to {fallback}")
+    try:
+        last_good = release.load(fallback)
+    except Problem as problem:
+        engine.stop()
+        _update(outcome="failed", failure=f"{failure}\nGoing back failed too. {problem}")
+        return
+    if second_failure := _bring_up(last_good, restart=True):
+        if not engine.healthy(last_good):  # if it is up, it is no worse than the box that we found
+            engine.stop()
+        _update(outcome="failed", failure=f"{failure}\nGoing back to {fallback} failed too. {second_failure}")
+        return
+    with state.edit() as host_state:
+        host_state.good = list(dict.fromkeys([fallback, *host_state.good]))
+        host_state.activations[-1].outcome = "reverted"
+
+
+def _bring_up(target: Release, restart: bool) -> str | None:
+    """Starts and verifies a release, and records the verdict. Returns what went wrong, if anything."""
+    since, this_start = time.time(), None
+    try:
+        if restart:
+            _enter("draining", "Letting running requests finish, and stopping the server")
+            engine.stop()
+            _enter("waiting", "Waiting for memory to come back")
+            start.await_memory(target)
+            store.link(paths.CURRENT, target.folder)
+            _enter("starting", f"Starting release {target.id}")
+            since = time.time()
+            engine.start()
+        this_start = engine.running()
+        engine.await_ready(target, this_start)
+        gate.warm_up(target, progress.say)
+        start.survived()
+        _enter("verifying", f"Verifying release {target.id}: {', '.join(target.gate)}")
+        report = gate.verify(target, progress.say)
+        if engine.running() != this_start:
+            raise Problem("The engine crashed during its checks.")
+    except Problem as problem:
+        failure = "\n".join([str(problem), *_evidence(target, since, this_start)])
+        verdict = state.Verdict(False, failure)
+    else:
+        failure, verdict = None, state.Verdict(True, f"Passed {', '.join(target.gate)}. Report: {report}")
+    with state.edit() as host_state:
+        host_state.verdicts[target.id] = verdict
+        if verdict.passed:
+            host_state.blocked = [blocked for blocked in host_state.blocked if blocked != target.id]
+    return failure
+
+
+def _evidence(target: Release, since: float, this_start: tuple[str, str] | None) -> list[str]:
+    """The sentinel's reason if it killed the engine, else the engine's own last words."""
+    if engine.running() == this_start and engine.healthy(target):
+        return []
+    interventions = [line for line in systemd.journal(paths.SENTINEL_UNIT, since) if line.startswith("Killed")]
+    lines = interventions or engine.telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
+    return [f"  {target.redact(line)}" for line in lines]
+
+
+def _enter(phase: str, description: str) -> None:
+    _update(phase=phase)
+    progress.say(description)
+
+
+def _update(**changes: object) -> None:
+    with state.edit() as host_state:
+        vars(host_state.activations[-1]).update(changes)

@@ -1,0 +1,85 @@
+"""The running server: talking to it, waiting for it, and killing it."""
+
+import http.client
+import json
+import os
+import re
+import signal
+import time
+import urllib.error
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+from . import paths, store, systemd
+from .errors import Problem
+from .release import Release
+
+RUNNING = paths.RUN / "engine.json"  # exists from the end of the start guard until the engine has stopped
+PROCESSES = Path("/sys/fs/cgroup/system.slice") / paths.ENGINE_UNIT / "cgroup.procs"
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def running() -> tuple[str, str] | None:
+    """The release's id, and systemd's id for this start of it."""
+    record = store.read(RUNNING)
+    return (record["release"], record["invocation"]) if record else None
+
+
+def request(release: Release, route: str, timeout: float, body: object = None) -> tuple[int | None, str]:
+    """The status and text of the reply; no status if there was none."""
+    headers = {"Authorization": f"Bearer {_first_key()}", "Content-Type": "application/json"}
+    data = None if body is None else json.dumps(body).encode()
+    try:
+        with _direct.open(urllib.request.Request(release.url + route, data, headers), timeout=timeout) as reply:
+            return reply.status, reply.read().decode(errors="replace")
+    except urllib.error.HTTPError as error:
+        return error.code, ""
+    except (OSError, ValueError, http.client.HTTPException):
+        return None, ""
+
+
+def healthy(release: Release) -> bool:
+    return request(release, "/health", timeout=10)[0] == 200
+
+
+def start() -> None:
+    systemd.forget_failures(paths.ENGINE_UNIT)
+    try:
+        systemd.systemctl("start", paths.ENGINE_UNIT)
+    except Problem as problem:
+        raise Problem("The engine was not allowed to start.") from problem
+
+
+def stop() -> None:
+    """Lets running requests finish, then ends the whole cgroup."""
+    systemd.systemctl("stop", paths.ENGINE_UNIT)
+
+
+def kill() -> None:
+    """Starts no process, so that it works on a box that is out of memory."""
+    with suppress(FileNotFoundError):
+        for pid in PROCESSES.read_text().split():
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
+
+
+def await_ready(release: Release, this_start: tuple[str, str] | None) -> None:
+    deadline = time.monotonic() + release.start_timeout
+    while not healthy(release):
+        if this_start is None or running() != this_start:
+            raise Problem("The engine crashed while starting.")
+        if time.monotonic() > deadline:
+            raise Problem(f"The engine was not ready after {release.start_timeout} s (spark_start_timeout).")
+        time.sleep(0.25)
+
+
+def telling_lines(log: list[str]) -> list[str]:
+    """The first errors, since the root cause comes before vLLM's own summary of it; failing that, the end."""
+    errors = (re.search(r"(?:\b[\w.]*(?:Error|Exception)|\berror|sparkwright): .*", line) for line in log)
+    return list(dict.fromkeys(match[0][:400] for match in errors if match))[:5] or log[-5:]
+
+
+def _first_key() -> str:
+    lines = paths.KEYS.read_text("utf-8-sig", "replace").splitlines() if paths.KEYS.exists() else []
+    return next((key for line in lines if (key := line.strip()) and not key.startswith("#")), "")

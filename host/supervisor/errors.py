@@ -1,0 +1,16 @@
+"""The one kind of failure that is shown to the user as it is worded."""
+
+import re
+from collections.abc import Iterable
+
+
+class Problem(Exception):
+    """Says what is wrong and what to do about it."""
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    """Other programs' output, without the given values or any URL's credentials."""
+    for secret in secrets:
+        if len(secret) >= 8:  # shorter ones, such as "1", would match everywhere
+            text = text.replace(secret, "****")
+    return re.sub(r"(?<=://)[^/\s]+@", "****@", text)

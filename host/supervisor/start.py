@@ -1,0 +1,64 @@
+"""What the engine's unit runs before, as and after the server. Every start passes here, boot included."""
+
+import os
+import time
+
+from . import engine, firewall, machine, memory, paths, release, state, store
+from .errors import Problem
+
+MEMORY_WAIT_SECONDS = 120
+
+
+def before() -> None:
+    try:
+        chosen = _choose()
+        await_memory(chosen)
+        firewall.allow_only(chosen.port)
+    except Problem as problem:
+        state.note(f"The engine was not started. {problem}")
+        raise
+    release.own(chosen.compile_cache)
+    with state.edit() as host_state:
+        host_state.starting = {"release": chosen.id, "boot_id": machine.boot_id()}
+    store.write(engine.RUNNING, {"release": chosen.id, "invocation": os.environ["INVOCATION_ID"]})
+
+
+def become_server() -> None:
+    """Arguments go straight from the manifest to exec, so neither a shell nor systemd reads a user's text."""
+    current = release.load(paths.CURRENT.readlink().name)
+    os.chdir(current.folder)
+    vllm = current.bin / "vllm"
+    os.execve(vllm, [vllm, "serve", *current.arguments], current.process_environment())
+
+
+def after() -> None:
+    engine.RUNNING.unlink(missing_ok=True)
+    survived()
+
+
+def survived() -> None:
+    """This start is over and the box is still up, so a later power cut is not the release's fault."""
+    with state.edit() as host_state:
+        host_state.starting = None
+
+
+def await_memory(chosen: release.Release) -> None:
+    """An engine's memory comes back long after its port closes, and starting on top of it freezes the box."""
+    deadline = time.monotonic() + MEMORY_WAIT_SECONDS
+    while refusal := chosen.demand.refusal(*memory.total_and_available()):
+        if time.monotonic() > deadline:
+            raise Problem(f"{refusal} If no process holds that memory, reboot.")
+        time.sleep(0.5)
+
+
+def _choose() -> release.Release:
+    """Only an activation may start an unproven release."""
+    with state.edit() as host_state:
+        pending = host_state.pending
+        if pending and pending.phase == "starting":
+            return release.load(paths.CURRENT.readlink().name)
+        trusted = next((good for good in host_state.good if good not in host_state.blocked), None)
+    if trusted is None:
+        raise Problem("No verified release may start by itself. Run `sparkwright deploy` or `sparkwright rollback`.")
+    store.link(paths.CURRENT, paths.RELEASES / trusted)
+    return release.load(trusted)

@@ -1,0 +1,73 @@
+"""Records of checkpoints: where each is, and its files' hashes."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from . import paths, store
+from .errors import Problem
+from .memory import kv_values_per_token
+
+
+def record_path(model: str, revision: str) -> Path:
+    return paths.CHECKPOINT_RECORDS / f"{hashlib.sha256(f'{model}@{revision}'.encode()).hexdigest()[:16]}.json"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamps(folder: Path) -> dict[str, list[int]]:
+    """Sizes and times, by which a deploy sees that nothing changed without reading 22 GB."""
+    files = (path for path in sorted(folder.glob("[!.]*")) if path.is_file())
+    return {path.name: [path.stat().st_size, path.stat().st_mtime_ns] for path in files}
+
+
+def describe(model: str, commit: str | None, folder: Path, hashes: Mapping[str, str]) -> dict[str, Any]:
+    if "config.json" not in hashes or not any(name.endswith(".safetensors") for name in hashes):
+        raise Problem(f"{model} has no config.json with .safetensors weights beside it. Correct spark_model.")
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+    except ValueError as error:
+        raise Problem(f"config.json of {model} is not JSON ({error}). Replace that file.") from error
+    checkpoint = {
+        "model": model,
+        "commit": commit,
+        "path": str(folder),
+        "files": dict(hashes),
+        "weight_bytes": sum((folder / name).stat().st_size for name in hashes if name.endswith(".safetensors")),
+        "kv_values_per_token": kv_values_per_token(config),
+    }
+    return {"checkpoint": checkpoint, "stamps": stamps(folder)}
+
+
+def recorded(model: str, revision: str) -> dict[str, Any] | None:
+    """The checkpoint, if its files still look as they did when they were hashed."""
+    record = store.read(record_path(model, revision))
+    if record and record["stamps"] == stamps(Path(record["checkpoint"]["path"])) != {}:
+        return dict(record["checkpoint"])
+    return None
+
+
+def records() -> dict[Path, dict[str, Any]]:
+    return {path: record for path in paths.CHECKPOINT_RECORDS.glob("*.json") if (record := store.read(path))}
+
+
+def verify(checkpoint: Mapping[str, Any]) -> None:
+    """Reads every byte, as damage on a disk changes neither size nor time."""
+    for name, digest in checkpoint["files"].items():
+        path = Path(checkpoint["path"], name)
+        if not path.is_file() or sha256(path) != digest:
+            _distrust(checkpoint["path"])
+            fault = "has changed since it was hashed" if path.exists() else "is missing"
+            remedy = "Deploy again to fetch it" if checkpoint["commit"] else "Restore it, or deploy it as it is now"
+            raise Problem(f"{path} {fault}. {remedy}.")
+
+
+def _distrust(folder: str) -> None:
+    for path, record in records().items():
+        if record["checkpoint"]["path"] == folder:
+            store.write(path, record | {"stamps": {}})

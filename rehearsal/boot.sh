@@ -1,0 +1,21 @@
+# boot.sh NAME LOWER_DIRS: boots a disposable host from its folder.
+# It runs in new mount and network namespaces, so its mounts end with it.
+set -eu
+name=$1 root=$PWD/root
+
+mount -t overlay overlay -o "lowerdir=$2,upperdir=$PWD/upper,workdir=$PWD/staging" "$root"
+mount -t cgroup2 cgroup2 /sys/fs/cgroup # also where this machine still has cgroup v1
+mount -t tmpfs tmpfs /run               # nspawn's locks
+echo "$name" >"$root/etc/hostname"
+printf '127.0.0.1 localhost\n10.0.2.100 %s\n' "$name" >"$root/etc/hosts"
+rm -f "$root/etc/resolv.conf"
+echo 'nameserver 10.0.2.3' >"$root/etc/resolv.conf" # slirp4netns relays to this machine's
+ip link set lo up
+touch ready
+
+status=133 # the guest asks for a reboot
+while [ "$status" = 133 ]; do
+    status=0
+    systemd-nspawn --quiet --boot --register=no --keep-unit --directory "$root" --machine "$name" \
+        --resolv-conf=off --link-journal=no --capability=CAP_NET_ADMIN || status=$?
+done

@@ -1,0 +1,54 @@
+"""Decides whether a host may be deployed to. Reads only."""
+
+from pathlib import Path
+
+from pyinfra import host, logger, state
+from pyinfra.api import Host
+
+from host.supervisor.machine import dgx_version
+from roles.plan import Plan, make_plan
+from roles.steps import report
+from sparkwright import connections, remote
+from sparkwright.errors import Failure
+from sparkwright.inventory import Target
+from sparkwright.platforms import PLATFORMS
+
+from . import gb10, resources
+from .findings import Finding, Readings, parse
+
+PROBE = Path(__file__).with_name("probe.sh")
+
+
+def admit(target: Target) -> Plan | None:
+    """Not an operation: it runs before any does, so a refusal changes nothing, and --dry shows it."""
+    try:
+        connections.prepare(host)
+        readings = read(host)
+        findings = examine(readings, target)
+        for warning in (finding for finding in findings if finding.level == "warn"):
+            logger.warning(f"{host.print_prefix}{warning}")
+        if stops := [f"  {finding}" for finding in findings if finding.level == "stop"]:
+            raise Failure("\n".join(["Preflight refused this host, and nothing was changed:", *stops]))
+    except Failure as failure:
+        report(host, failure)
+        state.fail_hosts({state.inventory.get_host(host.name)})
+        return None
+    return make_plan(target, readings["architecture"])
+
+
+def read(connected: Host) -> Readings:
+    return parse(remote.shell(connected, "sh", stdin=PROBE.read_text("utf-8")))
+
+
+def examine(readings: Readings, target: Target) -> list[Finding]:
+    platform, architecture = PLATFORMS[target.settings.platform], readings["architecture"]
+    dgx_os = f"DGX OS {version}, " if (version := dgx_version(readings["dgx_release"])) else ""
+    findings = [Finding("ok", "system", f"{dgx_os}{readings['os']}, kernel {readings['kernel']}, {architecture}.")]
+    if architecture not in platform.architectures:
+        detail = f"This host is {architecture}, not {' or '.join(platform.architectures)}."
+        findings.append(Finding("stop", "architecture", detail, "Deploy to a DGX Spark."))
+    if platform.gpu:
+        findings += gb10.examine(readings, platform.gpu)
+    if plan := make_plan(target, architecture):
+        findings += resources.examine(readings, plan)
+    return findings

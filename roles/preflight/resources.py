@@ -1,0 +1,70 @@
+"""Whether this deploy has the memory, disk and port that it needs."""
+
+import re
+from collections.abc import Iterator
+
+from host.supervisor.memory import GIB, gib, parse_meminfo
+from roles.plan import Plan
+from sparkwright import release
+
+from .findings import Finding, Readings, rows
+
+RUNTIME_BYTES = 10 * GIB  # 8 installed, and room to unpack
+WORKING_BYTES = 2 * GIB  # system packages, compile caches, logs
+
+
+def examine(readings: Readings, plan: Plan) -> Iterator[Finding]:
+    yield _memory(readings, plan)
+    yield from _disks(readings, plan)
+    yield _port(readings, plan.settings.port)
+
+
+def _memory(readings: Readings, plan: Plan) -> Finding:
+    meminfo = parse_meminfo(readings["meminfo"])
+    total, available = meminfo["MemTotal"], meminfo["MemAvailable"]
+    demand = release.demand(plan.settings, _pinned_bytes(plan))
+    # Our own engine gives its memory back first. The supervisor, which knows how much, judges again before it stops it.
+    ours = readings["engine_pids"] or readings["activating"] == "active"
+    refusal = demand.refusal(total, total if ours else available)
+    if refusal is None:
+        return Finding("ok", "memory", f"{gib(available)} of {gib(total)} available; needs {gib(demand.need(total))}.")
+    in_processes = sum(meminfo.get(kind, 0) for kind in ("AnonPages", "Shmem", "SUnreclaim"))
+    if not ours and not rows(readings["gpu_processes"]) and total - available - in_processes > total / 5:
+        detail = f"Only {gib(available)} of {gib(total)} is available, and no process owns the rest: a dead engine's."
+        return Finding("stop", "memory", detail, "Wait for it to come back, or reboot.")
+    return Finding("stop", "memory", refusal)
+
+
+def _disks(readings: Readings, plan: Plan) -> Iterator[Finding]:
+    repository = "models--" + plan.settings.model.replace("/", "--")
+    downloaded = sum(int(line.split()[0]) for line in readings["downloaded"].splitlines() if line.endswith(repository))
+    needs = {
+        "/opt": 0 if plan.runtime in readings["runtimes"] else RUNTIME_BYTES,
+        "/var/lib": max(0, _pinned_bytes(plan) - downloaded) + WORKING_BYTES,
+    }
+    disks = re.findall(r"^(\S+) +(\d+)$", readings["disks"], re.MULTILINE)
+    if len(disks) != len(needs):
+        yield Finding("stop", "disk", "df does not answer.", "Check the mounts of /opt and /var/lib.")
+        return
+    for disk in dict(disks).items():
+        folders = [folder for folder, (source, _) in zip(needs, disks, strict=True) if source == disk[0]]
+        needed, free = sum(needs[folder] for folder in folders), int(disk[1])
+        detail = f"{gib(free)} free for {' and '.join(folders)}; needs {gib(needed)}."
+        yield Finding("ok", "disk", detail) if free >= needed else Finding("stop", "disk", detail, "Free some space.")
+
+
+def _port(readings: Readings, port: int) -> Finding:
+    ours = readings["engine_pids"].split()
+    for line in readings["listeners"].splitlines():
+        if line.split()[3:] and line.split()[3].endswith(f":{port}"):
+            owners = re.findall(r'"(.*?)",pid=(\d+)', line) or [("another program", "unknown")]
+            # During an activation the engine may have come or gone between the two readings.
+            if not any(pid in ours for _, pid in owners) and readings["activating"] != "active":
+                detail = f"{port} is taken by {owners[0][0]} (pid {owners[0][1]})."
+                return Finding("stop", "port", detail, "Stop it, or change spark_port.")
+            return Finding("ok", "port", f"{port} is held by our own server.")
+    return Finding("ok", "port", f"{port} is free.")
+
+
+def _pinned_bytes(plan: Plan) -> int:
+    return sum(file["size"] for file in (plan.pinned_files or {}).values())

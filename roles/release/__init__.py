@@ -1,0 +1,36 @@
+"""Places the template, flags, guard and checks on the host as one release, beside the running one."""
+
+from collections.abc import Iterator
+
+from pyinfra import host
+from pyinfra.api import Host, PyinfraCommand, deploy, operation
+
+from roles import checkpoint
+from roles.plan import Plan
+from roles.steps import Supervisor, step
+from sparkwright import release, remote
+from sparkwright.errors import Failure
+
+
+@deploy("release")
+def apply(plan: Plan) -> None:
+    staged(plan, name="Template, flags, guard and checks", _sudo=True)
+
+
+@operation()
+def staged(plan: Plan) -> Iterator[PyinfraCommand]:
+    release_id, files = wanted(plan)
+
+    def stage(host: Host) -> None:
+        if not files:
+            raise Failure(f"The files of {plan.settings.model} changed during the deploy. Deploy again.")
+        remote.supervisor(host, "stage", files=files)
+
+    if not release_id or not host.get_fact(Supervisor, "release-intact", {"release_id": release_id}):
+        yield step(stage)
+
+
+def wanted(plan: Plan) -> tuple[str | None, dict[str, str]]:
+    """The id rests on the checkpoint's hashes, so it is unknown until the checkpoint is on the host."""
+    weights = checkpoint.recorded(plan)
+    return release.build(plan.settings, plan.runtime, weights) if weights else (None, {})

@@ -1,0 +1,5 @@
+import sys
+
+from sparkwright.cli import main
+
+sys.exit(main())

@@ -1,0 +1,17 @@
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from sparkwright import KIT
+from sparkwright.commands import _hosts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _hosts.add_options(parser, "sparkwright deploy --limit spark1 --data spark_reasoning_effort=low")
+    parser.add_argument("--data", action="append", default=[], metavar="KEY=VALUE", help="override a setting")
+
+
+def run(args: Namespace) -> int:
+    options = [*(f"--limit={hosts}" for hosts in args.limit), *(f"--data={pair}" for pair in args.data)]
+    kit = ["--config", str(KIT / "config.py"), "--", str(args.inventory), str(KIT / "deploy.py")]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "pyinfra", "-y", *options, *kit])

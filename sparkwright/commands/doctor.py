@@ -1,0 +1,30 @@
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from pyinfra.api import Host
+
+from roles import preflight
+from roles.preflight.findings import Finding
+from sparkwright import connections
+from sparkwright.commands import _hosts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _hosts.add_options(parser, "sparkwright doctor. It exits 1 if a deploy would be refused.")
+    parser.add_argument("--json", action="store_true", help="print {host: [finding]}")
+
+
+def run(args: Namespace) -> int:
+    found: dict[str, list[Finding]] = {}
+
+    def examine(host: Host) -> None:
+        found[host.name] = preflight.examine(preflight.read(host), connections.target_of(host))
+
+    unreachable = connections.on_each(_hosts.chosen(args), examine)
+    if args.json:
+        print(json.dumps({name: list(map(asdict, findings)) for name, findings in found.items()}, indent=2))
+    else:
+        for name, findings in found.items():
+            print(f"{name}:", *(f"  {finding}" for finding in findings), sep="\n")
+    return unreachable or int(any(finding.level == "stop" for findings in found.values() for finding in findings))

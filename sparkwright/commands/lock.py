@@ -1,0 +1,29 @@
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from sparkwright import locks
+from sparkwright.errors import BadInput
+from sparkwright.settings import VERSION
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Example: sparkwright lock 0.28.0. uv's own variables, such as UV_DEFAULT_INDEX, apply."
+    parser.add_argument("version", metavar="VERSION")
+    parser.add_argument("-i", "--inventory", type=Path, default=Path("inventory"), help="locks go into its locks/")
+    parser.add_argument("--exclude-newer", metavar="DATE", help="use only wheels published before this date")
+
+
+def run(args: Namespace) -> int:
+    if not re.fullmatch(VERSION, args.version):
+        raise BadInput(f"{args.version} is not a full version, such as 0.27.1.")
+    if not args.inventory.exists():
+        raise BadInput(f"{args.inventory}: no such inventory. Name yours with -i.")
+    folder = (args.inventory if args.inventory.is_dir() else args.inventory.parent) / "locks"
+    resolved = {each: locks.resolve(f"vllm=={args.version}", each, args.exclude_newer) for each in locks.ARCHITECTURES}
+    folder.mkdir(exist_ok=True)
+    for architecture, text in resolved.items():
+        path = folder / locks.name(args.version, architecture)
+        path.write_text(text, "utf-8")
+        print(f"{path}: {text.count('==')} wheels")
+    return 0

@@ -1,0 +1,25 @@
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from pyinfra.api import Host
+
+from sparkwright import connections, remote, wording
+from sparkwright.commands import _hosts
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _hosts.add_options(parser, "sparkwright status. It exits 1 unless every host is healthy and verified.")
+    parser.add_argument("--json", action="store_true", help="print {host: status}")
+
+
+def run(args: Namespace) -> int:
+    statuses: dict[str, Any] = {}
+
+    def ask(host: Host) -> None:
+        statuses[host.name] = remote.supervisor(host, "status")
+
+    unreachable = connections.on_each(_hosts.chosen(args), ask)
+    pages = (wording.status_page(name, status) for name, status in statuses.items())
+    print(json.dumps(statuses, indent=2) if args.json else "\n\n".join(pages))
+    return unreachable or int(not all(status["healthy"] and status["verified"] for status in statuses.values()))

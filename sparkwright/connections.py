@@ -1,0 +1,72 @@
+"""Joins our inventory to pyinfra's hosts."""
+
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pyinfra.api import Config, Host, Inventory, State
+from pyinfra.api.exceptions import PyinfraError
+
+from sparkwright import inventory, sudo
+from sparkwright.errors import Failure
+from sparkwright.inventory import Target
+
+TARGET = "sparkwright_target"
+SSH_REMEDIES = {
+    "resolve": "Correct ansible_host, or add the name to ~/.ssh/config.",
+    "Authentication": "Check ansible_user and the key, as `ssh` would use them.",
+    "host key": "If the box was reinstalled, remove its old key with `ssh-keygen -R`.",
+    "": "Check that the box is on, and ansible_host and ansible_port.",
+}
+
+
+def to_pyinfra(targets: Sequence[Target]) -> Inventory:
+    hosts = [
+        (each.name, {TARGET: each} | {key: value for key, value in each.connection.items() if key.startswith("ssh_")})
+        for each in targets
+    ]
+    names = {group for each in targets for group in each.groups}
+    result = Inventory((hosts, {}))
+    for group in names:  # not as keyword arguments: a group may have any name
+        result.groups[group] = [result.hosts[each.name] for each in targets if group in each.groups]
+    return result
+
+
+def target_of(host: Host) -> Target:
+    """A host from a plain pyinfra inventory has its settings validated here."""
+    target: Target | None = host.data.get(TARGET)
+    return target or inventory.target(host.name, [], [], host.data.dict(), Path())
+
+
+def prepare(host: Host) -> None:
+    """Readies a connected host for many small commands as root."""
+    client = getattr(host.connector, "client", None)
+    if client and isinstance(link := client.get_transport().sock, socket.socket):
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each command waits for a delayed ACK
+    password = target_of(host).connection.get("sudo_password")
+    sudo.prepare(host, str(password) if password else None)
+
+
+def on_each(targets: Sequence[Target], work: Callable[[Host], None]) -> int:
+    """The exit status. A host that fails is reported, and the others still get their turn."""
+    state = State(to_pyinfra(targets), Config())
+    status = 0
+    for host in state.inventory:
+        try:
+            _connect(host)
+            work(host)
+        except Failure as failure:
+            print(f"{host.name}: {failure}", file=sys.stderr)
+            status = 1
+        finally:
+            host.disconnect()
+    return status
+
+
+def _connect(host: Host) -> None:
+    try:
+        host.connect(show_errors=False, raise_exceptions=True)
+    except PyinfraError as error:
+        raise Failure(f"{error}. {next(fix for sign, fix in SSH_REMEDIES.items() if sign in str(error))}") from error
+    prepare(host)

@@ -1,0 +1,87 @@
+"""Makes `pyinfra inventory deploy.py` read our inventory, and exit 0 only when it deployed.
+
+The wrapped names are private to pyinfra: its version is capped, and tests/controller/test_pyinfra.py covers each.
+"""
+
+import atexit
+import os
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from pyinfra import state
+from pyinfra.api import Host, Inventory
+from pyinfra_cli import cli
+
+from sparkwright import connections, inventory
+from sparkwright.errors import BadInput
+
+pyinfra_cli: Any = cli
+INTERRUPTED = """
+Interrupted. An install, download or activation that had started goes on by itself on the host, and an activation
+ends with a verified release or says why not. Deploy again to follow it, or see `sparkwright status`."""
+
+
+def install() -> None:
+    own_inventory, own_exclude = pyinfra_cli.make_inventory, pyinfra_cli._apply_inventory_exclude
+    own_confirm, own_exit = pyinfra_cli._do_confirm, pyinfra_cli._exit
+
+    def make_inventory(name: str, override_data: dict[str, Any], **options: Any) -> Inventory:
+        if name.endswith(".py") and Path(name).is_file():
+            return own_inventory(name, override_data=override_data, **options)  # type: ignore[no-any-return]
+        with _exit_on_bad_input():
+            if name == inventory.LOCAL:
+                return connections.to_pyinfra([inventory.target(name, [], [], override_data, Path())])
+            return connections.to_pyinfra(inventory.load(Path(name), override_data))
+
+    def limit(hosts: Inventory, patterns: Iterable[str]) -> list[Host]:
+        with _exit_on_bad_input():
+            chosen = inventory.select([connections.target_of(host) for host in hosts], patterns)
+        return [hosts.hosts[each.name] for each in chosen]
+
+    def exclude(*arguments: Any) -> Any:
+        return own_exclude(*arguments) or _stop("--exclude leaves no host to deploy to.", BadInput.exit_status)
+
+    def confirm(question: str) -> bool:
+        try:
+            return own_confirm(question) or _stop("Stopped, as asked.", 1)
+        except EOFError:
+            _stop("\nThere is no terminal to confirm on. Add -y.", BadInput.exit_status)
+
+    def exit_by_results() -> None:
+        # Under --no-wait pyinfra forgets a failed host.
+        if any(results.error_ops for results in state.results.values()):
+            sys.exit(1)
+        own_exit()
+
+    pyinfra_cli.make_inventory = make_inventory
+    pyinfra_cli._apply_inventory_limit, pyinfra_cli._apply_inventory_exclude = limit, exclude
+    pyinfra_cli._do_confirm, pyinfra_cli._exit = confirm, exit_by_results
+    signal.signal(signal.SIGINT, _interrupted)
+
+
+def say_last(text: str) -> None:
+    """Prints after pyinfra's own table of results."""
+    atexit.register(print, text)
+
+
+@contextmanager
+def _exit_on_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        _stop(str(error), error.exit_status)
+
+
+def _interrupted(*_: object) -> None:
+    # Not sys.exit: inside a greenlet it prints a traceback, and pyinfra then waits on its connections.
+    os.write(sys.stderr.fileno(), INTERRUPTED.encode() + b"\n")
+    os._exit(130)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)

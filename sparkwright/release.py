@@ -1,0 +1,67 @@
+"""Builds a release: the files that decide how the server behaves, and the id that they hash to."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from host.supervisor.memory import GIB, Demand
+from host.supervisor.release import MANIFEST, id_of
+from sparkwright import KIT, serve
+from sparkwright.platforms import PLATFORMS
+from sparkwright.settings import Settings
+
+ENGINE_UNIT_FILE = KIT / "roles/service/sparkwright-vllm.service"
+
+
+def demand(settings: Settings, weight_bytes: int = 0, kv_values_per_token: int = 0) -> Demand:
+    rules = PLATFORMS[settings.platform].memory
+    if settings.memory_floor_gib:
+        rules = replace(rules, floor=int(settings.memory_floor_gib * GIB))
+    return Demand(rules, settings.memory_fraction, settings.max_model_len, weight_bytes, kv_values_per_token)
+
+
+def build(settings: Settings, runtime: str, checkpoint: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+    """The id, and each file's text by its name in the release."""
+    plugin = PLATFORMS[settings.platform].plugin
+    files = {
+        "chat_template.jinja": (settings.template or KIT / "files/chat_template.jinja").read_text("utf-8-sig"),
+        "guard.json": _json(serve.guard_config(settings)),
+        "lib/dry_run.py": (KIT / "host/dry_run.py").read_text("utf-8"),
+        **read_tree(KIT / "host/answer_guard", "lib/answer_guard"),
+        **read_tree(KIT / "checks", "lib/checks"),
+        **(read_tree(KIT / plugin, "lib") if plugin else {}),
+        # A copy, so that a changed unit makes a new release and is verified like any other change.
+        ENGINE_UNIT_FILE.name: ENGINE_UNIT_FILE.read_text("utf-8"),
+    }
+    manifest = {
+        "format": 1,
+        "runtime": runtime,
+        "checkpoint": checkpoint,
+        "arguments": serve.arguments(settings, checkpoint["path"]),
+        "environment": serve.environment(settings),
+        "secret_environment": sorted(settings.extra_env),
+        "url": serve.local_url(settings),
+        "bind": str(settings.bind),
+        "port": settings.port,
+        "model": settings.served_model_name,
+        "gate": settings.gate,
+        "memory": asdict(demand(settings, checkpoint["weight_bytes"], checkpoint["kv_values_per_token"])),
+        "start_timeout": settings.start_timeout,
+        "stall_timeout": settings.stall_timeout,
+        "files": {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
+    }
+    files[MANIFEST] = _json(manifest)
+    return id_of(files[MANIFEST].encode()), files
+
+
+def read_tree(folder: Path, prefix: str) -> dict[str, str]:
+    """Without what Python, editors and file managers leave behind."""
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("[!.]*[!~]")) if path.is_file())
+    return {f"{prefix}/{name}": (folder / name).read_text("utf-8") for name in names if "__pycache__" not in name.parts}
+
+
+def _json(content: object) -> str:
+    return json.dumps(content, indent=1, sort_keys=True) + "\n"

@@ -1,0 +1,81 @@
+"""Turns a host's raw variables into Settings, or into one message for each mistake."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from sparkwright import locks, serve
+from sparkwright.errors import BadInput
+from sparkwright.platforms import PLATFORMS
+from sparkwright.settings import PREFIX, Settings
+from sparkwright.yaml_file import Tagged
+
+GO_TASK_CONTEXT = 27_000  # its max_tokens of 26,000, and the prompt
+
+
+@dataclass(frozen=True)
+class Variable:
+    value: object
+    where: str
+
+
+def to_settings(variables: Mapping[str, Variable], folder: Path) -> Settings:
+    ours = {
+        name.removeprefix(PREFIX): variable
+        for name, variable in variables.items()
+        if name.lower().replace("-", "_").startswith(PREFIX)
+    }
+    mistakes = [(name, remedy) for name, variable in ours.items() if (remedy := ansible_only(variable.value))]
+    if not mistakes:
+        values = {name: v.value for name, v in ours.items() if v.value is not None or name not in Settings.model_fields}
+        try:
+            settings = Settings.model_validate(values, context={"folder": folder})
+            mistakes = list(_contradictions(settings, folder))
+        except ValidationError as error:
+            mistakes = [_reword(details) for details in error.errors()]
+    if mistakes:
+        lines = (
+            f"{ours[name].where if name in ours else folder}: {name if name in variables else PREFIX + name}: {remedy}."
+            for name, remedy in dict(mistakes).items()
+        )
+        raise BadInput("\n".join(lines))
+    return settings
+
+
+def ansible_only(value: object) -> str | None:
+    if isinstance(value, Tagged):
+        return f"{value} values are not supported. Write the value out, in a file that you keep private"
+    if isinstance(value, str) and "{{" in value:
+        return "{{ }} is not expanded. Write the value out"
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return next(filter(None, map(ansible_only, inner)), None)
+
+
+def _reword(details: ErrorDetails) -> tuple[str, str]:
+    """Never repeats the value, which may be a secret."""
+    name, *inside = map(str, details["loc"])
+    if details["type"] == "extra_forbidden":
+        bare = name.lower().replace("-", "_").removeprefix(PREFIX)
+        close = difflib.get_close_matches(bare, Settings.model_fields, n=1)
+        return name, "no such setting. " + (f"Did you mean {PREFIX}{close[0]}" if close else "See docs/settings.md")
+    if details["type"] == "string_type" and isinstance(details["input"], int | float):
+        return name, "this was read as a number or a boolean. Write it in full, in quotes"
+    part = f"in {inside[0]}, " if inside and not inside[0].isdigit() and name != "thinking_budget" else ""
+    return name, part + details["msg"].removeprefix("Value error, ").replace("Input should be", "it must be", 1)
+
+
+def _contradictions(settings: Settings, folder: Path) -> Iterator[tuple[str, str]]:
+    yield from serve.conflicts(settings)
+    version = settings.vllm_version
+    if not all(
+        locks.find(version, architecture, folder) for architecture in PLATFORMS[settings.platform].architectures
+    ):
+        yield "vllm_version", f"there is no lock for {version}. Make one: sparkwright lock {version}"
+    if settings.max_model_len < GO_TASK_CONTEXT and {"go_task", "go_build"} & set(settings.gate):
+        yield "max_model_len", f"the Go task needs {GO_TASK_CONTEXT}. Raise it, or take go_task out of spark_gate"
+    if settings.tool_parser == "none" and "tools" in settings.gate:
+        yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"

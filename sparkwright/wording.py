@@ -1,0 +1,62 @@
+"""The supervisor's status and outcomes, in the user's terms."""
+
+from collections.abc import Mapping
+from textwrap import indent
+from typing import Any
+
+from host.supervisor import paths
+
+Json = Mapping[str, Any]
+OUTCOMES = {
+    "refused": "was refused, and nothing was stopped",
+    "reverted": "failed, and the host went back to its last good release",
+    "failed": "failed",
+    "interrupted": "was interrupted",
+}
+
+
+def serving(status: Json) -> str:
+    if not status["healthy"]:
+        coming = status["engine"] in ("active", "activating")
+        return f"Nothing is serving now{'; the engine is starting' if coming else ''}."
+    verdict = "verified" if status["verified"] else "UNVERIFIED"
+    return f"Release {status['release']} is serving, {verdict}."
+
+
+def failed_activation(activation: Json, status: Json) -> str:
+    headline = f"Release {activation['release']} {OUTCOMES[activation['outcome']]}:"
+    return f"{headline}\n{indent(activation['failure'], '  ')}\n{serving(status)}"
+
+
+def how_to_connect(name: str, status: Json) -> str:
+    return (
+        f"{name}: {serving(status)}\n"
+        f"  URL    {status['url']}/v1 (from the host)\n"
+        f"  Model  {status['model']}\n"
+        f"  Key    on the host, run: sudo cat {paths.KEYS}"
+    )
+
+
+def status_page(name: str, status: Json) -> str:
+    lines = [f"{name}: {serving(status)}"]
+    if status["release"]:
+        boot = "starts at boot" if status["starts_at_boot"] else "does not start at boot"
+        lines.append(f"  Release     {status['release']} ({status['model']} at {status['url']}/v1)")
+        lines.append(f"  Engine      {status['engine']}, {'healthy' if status['healthy'] else 'not answering'}, {boot}")
+    if verdict := status["verdict"]:
+        lines.append(f"  Verdict     {verdict['at']}  {_first_line(verdict['detail'])}")
+    if status["release"] and not status["verified"]:
+        lines.append(f"  Unverified  {_first_line(status['unverified_because'])}. `sparkwright deploy` verifies it.")
+    lines.append(f"  Good        {', '.join(status['good_releases']) or 'none'}")
+    lines.append("  Activations")
+    for each in status["activations"][-5:]:
+        outcome = each["outcome"] or f"in progress: {'going back, ' * each['reverting']}{each['phase']}"
+        lines.append(f"    {each['at']}  {each['release']}  {outcome}, by {each['by']}")
+        lines += indent(each["failure"], " " * 6).splitlines()
+    if status["events"]:
+        lines += ["  Events", *(f"    {event['at']}  {event['text']}" for event in status["events"][-5:])]
+    return "\n".join(lines)
+
+
+def _first_line(text: str) -> str:
+    return text.splitlines()[0].rstrip(".")
