@@ -1,7 +1,6 @@
 """`speed` against a baseline: no alarm on an unchanged server, and an alarm when it loses a third of its speed."""
 
 import argparse
-import json
 import os
 import signal
 import sys
@@ -40,7 +39,7 @@ def a_third_slower(process_group: int) -> Iterator[None]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=20)
-    parser.add_argument("--slowed", type=int, default=3)
+    parser.add_argument("--slowed", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, serve(make_standin(Path(folder, "model"))) as server:
         baseline = Path(folder, "baseline.json")
@@ -53,9 +52,11 @@ def main() -> int:
         if alarm("--json", str(baseline)):
             return 1
         false_alarms = sum(alarm("--baseline", str(baseline)) for _ in range(args.repeats))
-        with a_third_slower(server.pid):
-            caught = sum(alarm("--baseline", str(baseline)) for _ in range(args.slowed))
-        print("baseline:", json.loads(baseline.read_text())["checks"][0]["detail"])
+        caught = 0
+        for _ in range(args.slowed):
+            alarm("--json", str(baseline))  # afresh, as other work on this machine comes and goes
+            with a_third_slower(server.pid):
+                caught += alarm("--baseline", str(baseline))
     print(f"unchanged: {false_alarms} alarms in {args.repeats} runs")
     print(f"a third slower: {caught} alarms in {args.slowed} runs")
     return int(false_alarms > 0 or caught < args.slowed)
