@@ -3,7 +3,6 @@
 import argparse
 import gc
 import json
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -49,7 +48,7 @@ WORKLOADS: dict[str, tuple[int, Callable[[int], Messages]]] = {
 
 
 def measure(render: Callable[[Any], str], clock: Callable[[], float], inputs: list[Messages]) -> list[float]:
-    """Seconds for one render of the small and the large input, and the ratio: medians of alternating rounds."""
+    """Seconds for one render of the small and the large input: the best of alternating rounds."""
 
     def seconds(messages: Messages, times: int) -> float:
         gc.collect()
@@ -58,12 +57,11 @@ def measure(render: Callable[[Any], str], clock: Callable[[], float], inputs: li
         _prompts = [render({"messages": messages, "add_generation_prompt": True}) for _ in range(times)]
         return (clock() - start) / times
 
-    rounds: list[tuple[float, float, float]] = []
+    rounds: list[list[float]] = []
     deadline = time.monotonic() + 3
     while len(rounds) < 3 or time.monotonic() < deadline:
-        small, large = seconds(inputs[0], 10), seconds(inputs[1], 1)
-        rounds.append((small, large, large / small))
-    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+        rounds.append([seconds(inputs[0], 10), seconds(inputs[1], 1)])
+    return [min(column) for column in zip(*rounds, strict=True)]
 
 
 def main() -> int:
@@ -77,7 +75,8 @@ def main() -> int:
     worst = 0.0
     with RUNTIMES[runtime](export()) as render:
         for name, (size, build) in WORKLOADS.items():
-            small, large, ratio = measure(render, clock, [build(size // 10), build(size)])
+            small, large = measure(render, clock, [build(size // 10), build(size)])
+            ratio = large / small
             print(f"{name:40}{small * 1000:9.2f} ms{large * 1000:9.2f} ms{ratio:8.1f}", flush=True)
             worst = max(worst, ratio)
     print(f"worst ratio {worst:.1f}, limit {LIMIT}")

@@ -44,8 +44,12 @@ def render_request(name: str, data: bytes, overrides: dict[str, Any]) -> bytes:
         variables = _variables(name, json.loads(data)) | overrides
         return environment().from_string(export()).render(variables).encode()
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise BadInput(f"{name} is empty. {_SHAPE}") from error
         raise BadInput(
-            f"{name}: not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. {_SHAPE}"
+            f"{name}: not valid JSON at line {error.lineno}, column {error.colno}, "
+            f"near {error.doc[max(error.pos - 10, 0) : error.pos + 20]!r}: {error.msg}. "
+            "Give one JSON value, without comments, trailing commas or a Markdown fence."
         ) from error
     except UnicodeDecodeError as error:
         raise BadInput(f"{name}: byte {error.start} is not valid {error.encoding}. Save the file as UTF-8.") from error

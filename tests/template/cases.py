@@ -68,7 +68,7 @@ def string_arguments():
     yield given("escapes", json.dumps({"a": text, 'k"': "\\"}, ensure_ascii=False), call(**{"a": text, 'k"': "\\"}))
     yield given("html-escapes", r'{"a":"\u003cb\u003e\u0026\u0027\/"}', call(a="<b>&'/"))
     yield given("unicode-escape", r'{"a":"caf\u00e9"}', call(a=r"caf\u00e9"))
-    yield given("number-spellings", '{"a":1.50,"b":25E-2}', call(a=1.5, b=0.25))
+    yield given("number-spellings", '{"a":1.50,"b":25E-2,"c":0,"d":-0.5}', call(a=1.5, b=0.25, c=0, d=-0.5))
     nested = {"a": [1, {"b": 'x"\\\n]'}, [], {}], "items": {"c": None}}
     yield given("nested", json.dumps(nested, indent=2), call(**{key: json.dumps(nested[key]) for key in nested}))
     for name, empty in {"empty": "", "blank": " \n", "null": "null", "empty-object": " { } "}.items():
@@ -89,6 +89,7 @@ UNREADABLE = {
     "no-comma": '{"a": 1 "b": 2}',
     "crossed-brackets": '{"a": [1}]',
     "bad-number": '{"a": 1e5-3}',
+    "leading-zero": '{"a": 007}',
     "bad-escape": r'{"a": "C:\dir\new"}',
 }
 

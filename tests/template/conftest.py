@@ -20,6 +20,11 @@ Outcome = namedtuple("Outcome", "status out err")
 
 
 @pytest.fixture
-def command(capsys):
+def command(capsys, monkeypatch):
     """Runs `sparkwright template ...`."""
-    return lambda *words: Outcome(main(["template", *map(str, words)]), *capsys.readouterr())
+
+    def run(*words):
+        monkeypatch.setattr("sys.argv", ["sparkwright", "template", *map(str, words)])
+        return Outcome(main(), *capsys.readouterr())
+
+    return run

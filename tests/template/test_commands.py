@@ -52,7 +52,8 @@ def test_a_file_saved_on_windows(render, encoding):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (b"", "not valid JSON at line 1, column 1"),
+        (b"", "is empty"),
+        (b"```json\n[]\n```", "line 1, column 1, near '```json"),
         (b'[\n{"role": "user",}]', "not valid JSON at line 2"),
         ('[{"role": "user", "content": "é"}]'.encode("cp1252"), "Save the file as UTF-8"),
         (b"[" * 100_000, "nested too deeply"),

@@ -25,6 +25,8 @@ from tests.template.prompts import (
 )
 from tests.template.runtimes import RUNTIMES
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -41,16 +43,18 @@ texts = made_of(*PROSE, *MARKUP, "<|think_", "off|>", OFF, ON)
 contents = texts | st.lists(texts, min_size=1, max_size=3).map(lambda pieces: parts(*pieces))
 
 
-def objects(strings, numbers):
+def objects(strings, numbers, keys=None):
+    keys = strings if keys is None else keys
     values = st.recursive(
         strings | numbers | st.booleans() | st.none(),
-        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(strings, inner, max_size=3),
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=3),
         max_leaves=6,
     )
-    return st.dictionaries(strings, values, max_size=4)
+    return st.dictionaries(keys, values, max_size=4)
 
 
-arguments = objects(made_of(*PROSE), st.integers(-999, 999))
+# Small integers and plain keys stay clear of the engines' pinned differences.
+arguments = objects(made_of(*PROSE), st.integers(-999, 999), keys=made_of("a", "é", "items", most=2))
 messages = st.one_of(
     *(st.builds(role, contents) for role in (system, developer, user, tool, assistant)),
     st.builds(assistant, contents, reasoning_content=texts),
@@ -171,7 +175,6 @@ def test_minified_equals_full(engine, conversation, kwargs):
     assert engine("jinja2", minified=True)(variables) == engine("jinja2")(variables)
 
 
-@pytest.mark.slow
 @settings(seeded, max_examples=150)
 @given(conversations, options)
 def test_all_engines_agree(engine, conversation, kwargs):

@@ -10,6 +10,7 @@ from sparkwright.template.source import export
 from tests.template.cases import ASK, ASKED, CASES, ERRORS, FIXES, UNREADABLE
 from tests.template.prompts import OPEN, answer, assistant, call, calling, results, tool, turn, user
 from tests.template.runtimes import RUNTIMES, Refused, llama_server, on_minijinja
+from tests.template.tiny_gguf import CONTROL_TOKENS
 
 IN_PROCESS = ("jinja2", "minijinja")
 every_runtime = pytest.mark.parametrize(
@@ -94,6 +95,8 @@ def test_differences_that_no_case_shows(engine, runtime):
     assert prompt(render, calling({"a": 3.14159265})) == answer(call(a=digits)) + OPEN
     ordered = {"1": 0, "b": 0} if javascript else {"b": 0, "1": 0}
     assert prompt(render, calling({"b": 0, "1": 0})) == answer(call(**ordered)) + OPEN
+    nested = '{"k"": 0}' if runtime == "js-0.5.1" else r'{"k\"": 0}'
+    assert prompt(render, calling({"a": {'k"': 0}})) == answer(call(a=nested)) + OPEN
     assert prompt(render, tool("\ufeffx")) == results("x" if javascript else "\ufeffx") + OPEN
 
     function = {"name": "run", "description": "d", "parameters": {}, "strict": True}
@@ -118,9 +121,10 @@ def test_llama_cpp_runs_the_templates_json_reader(engine, case):
 def test_llama_cpp_derives_its_parsers_from_the_template():
     schema = {"type": "object", "properties": {"command": {"type": "string"}}}
     tools = [{"type": "function", "function": {"name": "run", "description": "d", "parameters": schema}}]
+    letter_a = len(CONTROL_TOKENS) + ord("a")
     with llama_server(export(), "--log-verbosity", "10") as url:
         abilities = requests.get(f"{url}/props", timeout=60).json()["chat_template_caps"]
-        body = {"messages": [user("x")], "tools": tools, "max_tokens": 1, "logit_bias": [["a", 100]]}
+        body = {"messages": [user("x")], "tools": tools, "max_tokens": 1, "logit_bias": [[letter_a, 100]]}
         reply = requests.post(f"{url}/v1/chat/completions", json=body, timeout=60).json()
     assert abilities["supports_typed_content"] and all(abilities.values())
     assert '("<parameter=" "command" ">\\n")' in reply["__verbose"]["generation_settings"]["grammar"]

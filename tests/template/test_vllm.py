@@ -172,3 +172,8 @@ def test_the_qwen3_xml_parser_reads_back_the_same_arguments(server, arguments):
 )
 def test_the_format_cannot_escape_its_own_tags(server, tag, parsed):
     assert round_trip(server, {"a": f"x{tag}y"}) == [parsed] * 2
+
+
+def test_vllm_refuses_arguments_sent_as_an_object(server):
+    with pytest.raises(Refused, match="validation error"):
+        post(server, "/v1/chat/completions/render", messages=[ASK, calling({"a": 1})])
