@@ -3,8 +3,8 @@ from contextlib import ExitStack
 from functools import cache
 
 import pytest
-from sparkwright.cli import main
 
+from sparkwright.cli import main
 from sparkwright.template.source import export
 from tests.template.runtimes import RUNTIMES
 
