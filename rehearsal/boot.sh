@@ -17,5 +17,5 @@ status=133 # the guest asks for a reboot
 while [ "$status" = 133 ]; do
     status=0
     systemd-nspawn --quiet --boot --register=no --keep-unit --directory "$root" --machine "$name" \
-        --resolv-conf=off --link-journal=no --capability=CAP_NET_ADMIN || status=$?
+        --resolv-conf=off --timezone=off --link-journal=no --capability=CAP_NET_ADMIN || status=$?
 done

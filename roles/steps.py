@@ -1,5 +1,6 @@
 """What the roles' own operations are made of: a fact, a step, and a job."""
 
+import atexit
 import json
 import shlex
 from collections.abc import Callable
@@ -11,7 +12,6 @@ from pyinfra.api import FactBase, FunctionCommand, Host, State
 from host.supervisor import paths
 from sparkwright import remote
 from sparkwright.errors import Failure
-from sparkwright.pyinfra_hooks import say_last
 from sparkwright.settings import Settings
 
 
@@ -38,6 +38,11 @@ def step(work: Callable[[Host], object]) -> FunctionCommand:
         return True
 
     return FunctionCommand(run, (), {})
+
+
+def say_last(text: str) -> None:
+    """Prints after pyinfra's own table of results."""
+    atexit.register(print, text)
 
 
 def report(host: Host, failure: Failure) -> None:

@@ -19,6 +19,7 @@ COMMANDS = {
     "template": "render, export or install the chat template",
     "rehearse": "run the whole deploy on disposable hosts, with no Spark",
 }
+CONNECTING = ("doctor", "status", "rollback")
 
 
 def main() -> int:
@@ -34,6 +35,8 @@ def main() -> int:
     try:
         if chosen == "check":  # it has its own parser, as it also runs alone on the host
             return int(importlib.import_module("checks.cli").main(sys.argv[2:], prog="sparkwright check"))
+        if chosen in CONNECTING:  # pyinfra's timeouts need it, and it must come before any import of ssl
+            importlib.import_module("gevent.monkey").patch_all()
         if chosen in COMMANDS:
             importlib.import_module(f"sparkwright.commands.{chosen}").add_arguments(subparsers[chosen])
         args = parser.parse_args()

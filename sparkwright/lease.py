@@ -25,12 +25,14 @@ mkdir -p -m 755 {run}; exec 9<{run}; flock 9
 if [ -e {file} ]; then
     read -r token pid holder <{file}
     age=$(($(date +%s) - $(stat -c %Y {file})))
-    if [ "$token" != {token} ] && [ "$age" -lt {expiry} ] && [ -s /proc/$pid/exe ]; then
+    if [ "$token" != {token} ] && [ "$age" -lt {expiry} ] && [ -e /proc/$pid/exe ]; then
         echo "Another deploy is running on this host: $holder. Wait for it to end." >&2; exit 1
     fi
 fi
 pid=$$
-while grep -qxE 'sh|dash|bash|zsh|fish|env|sudo' /proc/$pid/comm; do pid=$(awk '/^PPid/ {{print $2}}' /proc/$pid/status); done
+while grep -qxE 'sh|dash|bash|zsh|fish|env|sudo' /proc/$pid/comm; do
+    pid=$(awk '/^PPid/ {{print $2}}' /proc/$pid/status)
+done
 echo {token} $pid {holder} "since $(date -u +%FT%TZ)" >{file}
 """
 IF_OURS = f"! grep -qs ^{TOKEN} {FILE} ||"

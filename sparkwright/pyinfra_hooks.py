@@ -3,7 +3,6 @@
 The wrapped names are private to pyinfra: its version is capped, and tests/controller/test_pyinfra.py covers each.
 """
 
-import atexit
 import os
 import signal
 import sys
@@ -12,8 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
+import gevent
 from pyinfra import state
 from pyinfra.api import Host, Inventory
+from pyinfra.api.exceptions import PyinfraError
 from pyinfra_cli import cli
 
 from sparkwright import connections, inventory
@@ -31,7 +32,7 @@ def install() -> None:
 
     def make_inventory(name: str, override_data: dict[str, Any], **options: Any) -> Inventory:
         if name.endswith(".py") and Path(name).is_file():
-            return own_inventory(name, override_data=override_data, **options)  # type: ignore[no-any-return]
+            return own_inventory(name, override_data=override_data, **options)
         with _exit_on_bad_input():
             if name == inventory.LOCAL:
                 return connections.to_pyinfra([inventory.target(name, [], [], override_data, Path())])
@@ -47,7 +48,7 @@ def install() -> None:
 
     def confirm(question: str) -> bool:
         try:
-            return own_confirm(question) or _stop("Stopped, as asked.", 1)
+            return bool(own_confirm(question)) or _stop("Stopped, as asked.", 1)
         except EOFError:
             _stop("\nThere is no terminal to confirm on. Add -y.", BadInput.exit_status)
 
@@ -60,12 +61,8 @@ def install() -> None:
     pyinfra_cli.make_inventory = make_inventory
     pyinfra_cli._apply_inventory_limit, pyinfra_cli._apply_inventory_exclude = limit, exclude
     pyinfra_cli._do_confirm, pyinfra_cli._exit = confirm, exit_by_results
+    gevent.get_hub().NOT_ERROR += (PyinfraError,)  # already reported; --no-wait would add a traceback
     signal.signal(signal.SIGINT, _interrupted)
-
-
-def say_last(text: str) -> None:
-    """Prints after pyinfra's own table of results."""
-    atexit.register(print, text)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def shell(host: Host, command: str, stdin: str | None = None) -> str:
         raise Failure(LOST) from error
     if not succeeded:
         raise Failure(output.stderr.removeprefix("sparkwright: ") or LOST)
-    return output.stdout
+    return str(output.stdout)
 
 
 def supervisor(host: Host, command: str, **arguments: object) -> Any:

@@ -51,7 +51,7 @@ def _as_text(value: object) -> object:
 
 
 def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
-    path = (info.context or {}).get("folder", Path()) / path.expanduser()
+    path = Path((info.context or {}).get("folder", "."), path.expanduser())
     try:
         path.read_text("utf-8")
     except (OSError, UnicodeDecodeError) as error:

@@ -34,4 +34,4 @@ def prepare(host: Host, password: str | None) -> None:
         stdin = arguments.pop("_stdin", None)
         return run(StringCommand(WITH_PASSWORD, inner), _stdin=[password, *([stdin] if stdin else [])], **arguments)
 
-    host.connector.run_shell_command = run_with_password  # type: ignore[method-assign, assignment]
+    host.connector.run_shell_command = run_with_password

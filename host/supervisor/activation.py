@@ -108,7 +108,7 @@ def _revert(failed: Release, failure: str) -> None:
 
 def _bring_up(target: Release, restart: bool) -> str | None:
     """Starts and verifies a release, and records the verdict. Returns what went wrong, if anything."""
-    since, this_start = time.time(), None
+    since, this_start, failure = time.time(), None, None
     try:
         if restart:
             _enter("draining", "Letting running requests finish, and stopping the server")
@@ -131,7 +131,7 @@ def _bring_up(target: Release, restart: bool) -> str | None:
         failure = "\n".join([str(problem), *_evidence(target, since, this_start)])
         verdict = state.Verdict(False, failure)
     else:
-        failure, verdict = None, state.Verdict(True, f"Passed {', '.join(target.gate)}. Report: {report}")
+        verdict = state.Verdict(True, f"Passed {', '.join(target.gate)}. Report: {report}")
     with state.edit() as host_state:
         host_state.verdicts[target.id] = verdict
         if verdict.passed:

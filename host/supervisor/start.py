@@ -27,7 +27,7 @@ def become_server() -> None:
     """Arguments go straight from the manifest to exec, so neither a shell nor systemd reads a user's text."""
     current = release.load(paths.CURRENT.readlink().name)
     os.chdir(current.folder)
-    vllm = current.bin / "vllm"
+    vllm = str(current.bin / "vllm")
     os.execve(vllm, [vllm, "serve", *current.arguments], current.process_environment())
 
 

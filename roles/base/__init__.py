@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host, state
-from pyinfra.api import Host, PyinfraCommand, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy, operation
 from pyinfra.facts.deb import DebPackages
 from pyinfra.facts.files import File, Sha256File
 from pyinfra.operations import apt, files, server
@@ -58,7 +58,7 @@ def apply(plan: Plan) -> None:
 
 
 @operation()
-def locked() -> Iterator[PyinfraCommand]:
+def locked() -> Iterator[FunctionCommand]:
     """Holding the lock is no change to the host, so only a refusal becomes a command."""
     if state.is_executing:
         try:
@@ -68,7 +68,7 @@ def locked() -> Iterator[PyinfraCommand]:
 
 
 @operation()
-def packages(settings: Settings) -> Iterator[PyinfraCommand | str]:
+def packages(settings: Settings) -> Iterator[FunctionCommand | str]:
     if set(PACKAGES) <= host.get_fact(DebPackages).keys():
         return
     # In a file, as a proxy's address may hold a password. Waiting for the lock outlasts unattended upgrades.
@@ -90,7 +90,7 @@ def api_key() -> Iterator[str]:
 
 
 @operation()
-def supervisor() -> Iterator[PyinfraCommand | str]:
+def supervisor() -> Iterator[FunctionCommand | str]:
     packed, draft = program.build(), f"{paths.PROGRAM}.new"
 
     def replace(host: Host) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pyinfra import host, state
-from pyinfra.api import Host, PyinfraCommand, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from roles.plan import Plan
 from roles.steps import Supervisor, await_job, start_job, step
@@ -17,7 +17,7 @@ def apply(plan: Plan) -> None:
 
 
 @operation()
-def present(plan: Plan) -> Iterator[PyinfraCommand]:
+def present(plan: Plan) -> Iterator[FunctionCommand]:
     settings = plan.settings
 
     def provide(host: Host) -> None:

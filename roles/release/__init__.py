@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pyinfra import host
-from pyinfra.api import Host, PyinfraCommand, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from roles import checkpoint
 from roles.plan import Plan
@@ -18,7 +18,7 @@ def apply(plan: Plan) -> None:
 
 
 @operation()
-def staged(plan: Plan) -> Iterator[PyinfraCommand]:
+def staged(plan: Plan) -> Iterator[FunctionCommand]:
     release_id, files = wanted(plan)
 
     def stage(host: Host) -> None:

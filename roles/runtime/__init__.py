@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host
-from pyinfra.api import PyinfraCommand, deploy, operation
+from pyinfra.api import FunctionCommand, deploy, operation
 
 from host.installer.environments import lock_id
 from host.supervisor import paths
@@ -25,7 +25,7 @@ def finish(plan: Plan) -> None:
 
 
 @operation()
-def tools(plan: Plan) -> Iterator[PyinfraCommand]:
+def tools(plan: Plan) -> Iterator[FunctionCommand]:
     lock = (locks.SHIPPED / "tools.txt").read_text("utf-8")
     if not _ready(paths.TOOLS, lock):
         yield step(lambda host: start_job(host, "tools", plan.settings, lock=lock))
@@ -33,13 +33,13 @@ def tools(plan: Plan) -> Iterator[PyinfraCommand]:
 
 
 @operation()
-def installing(plan: Plan) -> Iterator[PyinfraCommand]:
+def installing(plan: Plan) -> Iterator[FunctionCommand]:
     if not _ready(paths.RUNTIMES / plan.runtime, plan.lock):
         yield step(lambda host: start_job(host, "runtime", plan.settings, lock=plan.lock))
 
 
 @operation()
-def installed(plan: Plan) -> Iterator[PyinfraCommand]:
+def installed(plan: Plan) -> Iterator[FunctionCommand]:
     if not _ready(paths.RUNTIMES / plan.runtime, plan.lock):
         yield step(lambda host: await_job(host, "runtime"))
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from pyinfra import host, state
-from pyinfra.api import Host, PyinfraCommand, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from roles import release
 from roles.plan import Plan
-from roles.steps import Supervisor, narrator, step
+from roles.steps import Supervisor, narrator, say_last, step
 from sparkwright import lease, remote, wording
 from sparkwright.activate import activate
 from sparkwright.errors import Failure
-from sparkwright.pyinfra_hooks import say_last
 
 
 @deploy("verify")
@@ -21,7 +20,7 @@ def apply(plan: Plan) -> None:
 
 
 @operation()
-def answering(plan: Plan) -> Iterator[PyinfraCommand]:
+def answering(plan: Plan) -> Iterator[FunctionCommand]:
     release_id, _ = release.wanted(plan)
     status = host.get_fact(Supervisor, "status")
 
@@ -38,7 +37,7 @@ def answering(plan: Plan) -> Iterator[PyinfraCommand]:
 
 
 @operation()
-def pruned(keep: int) -> Iterator[PyinfraCommand]:
+def pruned(keep: int) -> Iterator[FunctionCommand]:
     if host.get_fact(Supervisor, "prunable", {"keep": keep}):
         yield step(lambda host: remote.supervisor(host, "prune", keep=keep))
     if state.is_executing:

@@ -1,0 +1,40 @@
+# Needs only python3 (3.11 or later) and make; everything else goes into .venv and the cache folder.
+BIN := .venv/bin
+# Disposable hosts need root. sudo would drop this machine's package settings.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -H --preserve-env=CI,SSL_CERT_FILE,REQUESTS_CA_BUNDLE,PIP_INDEX_URL,UV_DEFAULT_INDEX,HF_ENDPOINT,http_proxy,https_proxy,XDG_CACHE_HOME env "PATH=$$PATH:/usr/sbin" PYTHONDONTWRITEBYTECODE=1)
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup -p no:cacheprovider --durations 10
+
+.PHONY: install rehearse test quick faults lint locks docs
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	python3 -m venv .venv || { $(AS_ROOT) sh -c 'apt-get update && apt-get install -y python3-venv' && python3 -m venv .venv; }
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+rehearse: install
+	$(BIN)/sparkwright rehearse
+
+test: install
+	$(AS_ROOT) $(PYTEST) -m 'not faults'
+
+quick: install
+	$(BIN)/pytest -q -m 'not slow'
+
+faults: install
+	$(AS_ROOT) $(PYTEST) -m faults
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The date keeps the set of wheels on which the published GB10 figures were measured.
+locks: install
+	$(BIN)/sparkwright lock 0.27.1 --exclude-newer 2026-08-16 -i files
+	printf 'uv==0.13.15\nhuggingface-hub==1.27.0\n' | $(BIN)/uv pip compile - --quiet --generate-hashes --no-annotate \
+		--no-header --python-version 3.12 --only-binary :all: -o files/locks/tools.txt
+
+docs: install
+	$(BIN)/python -m sparkwright.reference >docs/settings.md

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
+def pytest_collection_modifyitems(items):
+    """Tests that share a host or a server stay in one worker: a file of tests/host, or any other folder."""
+    for item in items:
+        on_host = item.path.parent.name == "host"
+        item.add_marker(pytest.mark.xdist_group(item.path.stem if on_host else item.path.parent.name))
+        if on_host:
+            item.add_marker(pytest.mark.host)
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr[2]}"
+    return report

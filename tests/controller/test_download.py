@@ -1,0 +1,125 @@
+"""Shipped hashes against the real hub, and a scripted hub for the refusals that the real one will not make on demand."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from huggingface_hub import constants
+
+from host.installer import download, hub
+from host.supervisor import paths
+from host.supervisor.errors import Problem
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+GONE, OLD, NEW = "0" * 40, "1" * 40, "2" * 40
+GOOD = b"the weights"
+PIN = {"model.safetensors": {"size": len(GOOD), "sha256": hashlib.sha256(GOOD).hexdigest()}}
+
+
+def fetch(cache, model, revision, pinned=None):
+    with hub.explained(model, revision):
+        commit, files = hub.resolve(model, revision, pinned)
+        return download.snapshot(print, cache, model, commit, files)
+
+
+@pytest.mark.slow
+def test_a_vanished_pin_is_replaced_by_a_revision_with_the_same_files(tmp_path):
+    commit, files = hub.resolve(SMOL, "main", None)
+    config = next(file for file in files if file.name == "config.json")
+    _, hashes = download.snapshot(print, tmp_path / "first", SMOL, commit, [config])
+    pin = {"size": config.size, "sha256": hashes["config.json"]}
+
+    folder, _ = fetch(tmp_path, SMOL, GONE, {"config.json": pin})
+    assert folder.name == commit and json.loads((folder / "config.json").read_text())["model_type"] == "llama"
+    with pytest.raises(Problem, match="does not match its hash"):
+        fetch(tmp_path / "other", SMOL, GONE, {"config.json": pin | {"sha256": "f" * 64}})
+    with pytest.raises(Problem, match="no revision of .* with the files"):
+        fetch(tmp_path, SMOL, GONE, {"config.json": pin | {"size": 1}})
+
+
+class ScriptedHub(BaseHTTPRequestHandler):
+    """`main` has other weights than an older commit. The model `me/gated` wants the token `open-sesame`."""
+
+    def do_GET(self):
+        content = GOOD if OLD in self.path else b"new weights"
+        digest = hashlib.sha256(content).hexdigest()
+        if "/absent" in self.path:
+            self.reply(401, error="RepoNotFound")
+        elif GONE in self.path:
+            self.reply(404, error="RevisionNotFound")
+        elif "/revision/" in self.path:
+            self.reply(200, {"id": "me/model", "sha": OLD if OLD in self.path else NEW})
+        elif "/commits/" in self.path:
+            details = {"authors": [], "date": "2026-01-01T00:00:00.000Z", "title": "", "message": ""}
+            self.reply(200, [{"id": commit, **details} for commit in (NEW, OLD)])
+        elif "/tree/" in self.path:
+            lfs = {"oid": digest, "size": len(content), "pointerSize": 1}
+            self.reply(
+                200, [{"type": "file", "oid": OLD, "size": len(content), "path": "model.safetensors", "lfs": lfs}]
+            )
+        elif "/gated/" in self.path and self.headers["Authorization"] != "Bearer open-sesame":
+            self.reply(401, error="GatedRepo")
+        elif start := int(self.headers.get("Range", "bytes=0-")[6:-1]):
+            self.reply(206, content[start:])
+        else:
+            self.reply(200, content.upper() if "/corrupt/" in self.path else content)
+
+    def reply(self, status, body=b"", error=""):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("X-Error-Code", error)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedHub) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("model", "revision", "message"),
+    [
+        ("me/gated", "main", "is gated. Accept its terms"),
+        ("me/absent", "main", "The hub has no me/absent"),
+        ("me/model", GONE, "has no revision"),
+        ("me/corrupt", "main", "does not match its hash"),
+    ],
+)
+def test_each_refusal_has_its_own_message(scripted, tmp_path, model, revision, message):
+    with pytest.raises(Problem, match=message):
+        fetch(tmp_path, model, revision)
+    assert not list(tmp_path.glob("*/snapshots/*/*"))
+
+
+def test_the_token_opens_a_gated_model(scripted, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "open-sesame")
+    assert fetch(tmp_path, "me/gated", OLD)[1] == {"model.safetensors": PIN["model.safetensors"]["sha256"]}
+
+
+def test_history_is_searched_when_main_has_other_files(scripted, tmp_path):
+    folder, _ = fetch(tmp_path, "me/model", GONE, PIN)
+    assert (folder.name, (folder / "model.safetensors").read_bytes()) == (OLD, GOOD)
+
+
+def test_a_damaged_partial_file_is_downloaded_afresh(scripted, tmp_path):
+    blobs = tmp_path / "models--me--model/blobs"
+    blobs.mkdir(parents=True)
+    (blobs / (PIN["model.safetensors"]["sha256"] + paths.PARTIAL)).write_bytes(b"\0\0\0")
+    assert (fetch(tmp_path, "me/model", OLD)[0] / "model.safetensors").read_bytes() == GOOD
+
+
+def test_progress_gives_bytes_rate_and_time_left(scripted, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(download, "REPORT_SECONDS", 0)
+    fetch(tmp_path, "me/model", OLD)
+    assert "model.safetensors: 0 of 0 MB, 0.0 MB/s, 0 min left" in capsys.readouterr().out

@@ -1,0 +1,167 @@
+import json
+import subprocess
+
+import pytest
+
+from sparkwright import KIT, inventory
+from sparkwright.errors import BadInput
+from sparkwright.settings import DEFAULT_REVISION
+from tests.support.box import BIN
+
+HOSTS = "sparks:\n  hosts:\n    one:\n      ansible_host: 192.0.2.10\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(files, **overrides):
+        for name, content in ({"hosts.yml": HOSTS} | files).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return inventory.load(tmp_path, overrides)
+
+    return write_and_load
+
+
+def test_defaults(load):
+    (one,) = load({})
+    settings = one.settings.public()
+    assert one.connection == {"ssh_hostname": "192.0.2.10"}
+    assert settings["spark_model"] == settings["spark_served_model_name"] == "unsloth/Qwen3.8-27B-NVFP4"
+    assert settings["spark_model_revision"] == DEFAULT_REVISION
+    assert (settings["spark_bind"], settings["spark_port"], settings["spark_memory_fraction"]) == (
+        "127.0.0.1",
+        8000,
+        0.5,
+    )
+    assert settings["spark_thinking_budget"] == {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
+
+
+def test_another_model_does_not_inherit_the_pin(load):
+    assert load({}, spark_model="Qwen/Other")[0].settings.model_revision == "main"
+
+
+@pytest.mark.parametrize("winner", range(7))
+def test_precedence(load, winner):
+    port = [f"spark_port: {9000 + rank}" if rank <= winner else "" for rank in range(6)]
+    files = {
+        "hosts.yml": f"all:\n vars: {{{port[0]}}}\n children:\n  sparks:\n   children:\n    a:\n     hosts:\n"
+        f"      one: {{{port[4]}}}",
+        "group_vars/all.yml": port[1],
+        "group_vars/sparks/ports.yaml": port[2],
+        "group_vars/a": port[3],
+        "host_vars/one.yml": port[5],
+    }
+    assert load(files, **({"spark_port": 9006} if winner == 6 else {}))[0].settings.port == 9000 + winner
+
+
+def test_only_the_sparks_of_a_shared_inventory_are_deployed_to(load):
+    assert [each.name for each in load({"web.yml": "web:\n hosts:\n  www:\n   spark_nonsense: 1"})] == ["one"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"\xef\xbb\xbfspark_port: 8001\r\nspark_reasoning_effort: low\r\nspark_public_metrics: true\r\n",
+        "spark_port: 8001\nspark_reasoning_effort: low\nspark_public_metrics: true\n".encode("utf-16"),
+        "---\nspark_port: '8001'\nspark_reasoning_effort: ' LOW'\nspark_public_metrics: yes\nspark_model:\n",
+        "x: &x {spark_port: 8001}\n<<: *x\nspark_reasoning_effort: low\nspark_public_metrics: 'yes'\n"
+        "theirs: !vault abc\nalso: '{{ theirs }}'",
+    ],
+)
+def test_files_as_people_save_them(load, text):
+    settings = load({"group_vars/all.yml": text})[0].settings
+    assert (settings.port, settings.reasoning_effort, settings.public_metrics) == (8001, "low", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("spark_prot: 1", "spark_prot: no such setting. Did you mean spark_port"),
+        ("Spark_Port: 8001", "Spark_Port: no such setting. Did you mean spark_port"),
+        ("spark_port: eighty", "spark_port: it must be a valid integer"),
+        ("spark_port: 80", "spark_port: it must be greater than or equal to 1024"),
+        ("spark_max_num_seqs: yes", "spark_max_num_seqs: write a number"),
+        ("spark_memory_fraction: 50", "spark_memory_fraction: it must be less than 1"),
+        ("spark_memory_fraction: .nan", "spark_memory_fraction: it must be"),
+        ("spark_vllm_version: 0.27", "spark_vllm_version: this was read as a number"),
+        ("spark_vllm_version: 0.99.0", "sparkwright lock 0.99.0"),
+        ("spark_reasoning_effort: extreme", "'xhigh' or 'max'"),
+        ("spark_thinking_budget: {meduim: 5}", "'low', 'medium', 'high' or 'xhigh'"),
+        ("spark_thinking_budget: -2", "greater than or equal to -1"),
+        ("spark_model: ~/models/qwen", "an absolute directory on the host"),
+        ("spark_bind: localhost", "spark_bind: value is not a valid IPv4 or IPv6 address"),
+        ("spark_gate: health, go", "spark_gate: name one or more of health"),
+        ("spark_template: absent.jinja", "spark_template: name a UTF-8 file"),
+        ("spark_template_kwargs: {reasoning_effort: low}", "set spark_reasoning_effort"),
+        ("spark_max_model_len: 8192", "the Go task needs 27000"),
+        ("spark_extra_args: --port=9", "remove --port: set spark_port"),
+        ("spark_extra_args: --gpu_memory_util 0.9", "set spark_memory_fraction"),
+        ("spark_extra_args: --speculative-config.method x", "set spark_speculative_tokens"),
+        ("spark_extra_args: --kv-cache-memory-bytes 75G", "can freeze the box"),
+        ("spark_extra_env: {VLLM_USE_V2_MODEL_RUNNER: 1}", "no thinking budget"),
+        ("spark_model: '{{ model }}'", "{{ }} is not expanded"),
+        ("spark_model: {{ model }}", "{{ }} is not expanded"),
+        ("spark_hf_token: !vault abc", "!vault values are not supported"),
+        ("other: 2", "other is given twice"),
+        ("\tspark_port: 8001", "Replace the tab"),
+        ("ansible_port: ssh", "write a port number"),
+        ("ansible_become_password: 0123", "in quotes"),
+    ],
+)
+def test_a_mistake_names_file_line_and_remedy(load, tmp_path, line, message):
+    with pytest.raises(BadInput) as error:
+        load({"group_vars/all.yml": f"other: 1\n{line}\n"})
+    assert str(error.value).startswith(f"{tmp_path}/group_vars/all.yml:2: ")
+    assert message in str(error.value)
+
+
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("hosts", "message"),
+    [
+        ("", "hosts.yml: there are no hosts. Add your Spark there"),
+        ("[sparks]\none ansible_host=x\n", "INI inventories"),
+        ("sparks:\n  hosts:\n    - one\n", "not a list"),
+        ("sparks:\n  one:\n", "only hosts, vars and children"),
+        ("sparks:\n  hosts:\n    @local:\n", 'in quotes: "@local"'),
+        ("sparks:\n  hosts:\n    one:\n    ansible_user: me\n", "Indent it under one"),
+        (BOMB, "with aliases expanded"),
+        ("a: &a [*a]", "with aliases expanded"),
+        ("[" * 2000, "nested more than"),
+        ("#" * (1 << 20) + "\n", "larger than 1 MiB"),
+        (b"sparks: caf\xe9\n", "Save it as UTF-8"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_hosts_file_that_cannot_be_meant(load, hosts, message):
+    with pytest.raises(BadInput, match=message):
+        load({"hosts.yml": hosts})
+
+
+@pytest.mark.parametrize(
+    "line", ["spark_hf_token: 'hf_SECRET x'", "spark_proxy: me:SECRET@proxy", 'spark_hf_token: "SECRET']
+)
+def test_errors_do_not_repeat_secrets(load, line):
+    with pytest.raises(BadInput) as error:
+        load({"group_vars/all.yml": line})
+    assert "SECRET" not in str(error.value)
+
+
+def test_settings_command_masks_secrets(load, tmp_path):
+    load({"host_vars/one.yml": "spark_hf_token: SECRET\nspark_proxy: http://me:SECRET@p\nspark_extra_env: {A: SECRET}"})
+    output = subprocess.check_output([BIN / "sparkwright", "settings", "--json", "-i", tmp_path], text=True)
+    assert "SECRET" not in output and json.loads(output)["one"]["spark_port"] == 8000
+
+
+def test_init_writes_a_starter_and_overwrites_nothing(tmp_path):
+    init = [BIN / "sparkwright", "init", tmp_path]
+    subprocess.run(init, check=True)
+    assert (
+        subprocess.run(["diff", "-r", tmp_path / "inventory/group_vars", KIT / "files/starter/group_vars"]).returncode
+        == 0
+    )
+    (tmp_path / "inventory/hosts.yml").write_text(HOSTS)
+    assert subprocess.run(init).returncode == 2
+    assert (tmp_path / "inventory/hosts.yml").read_text() == HOSTS

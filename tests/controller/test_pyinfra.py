@@ -1,0 +1,55 @@
+"""Each way in which plain pyinfra would crash, or exit 0 having deployed nothing. Nothing here changes a host."""
+
+import pytest
+
+from sparkwright import KIT
+from tests.support.box import BIN, Run
+from tests.support.vllm import free_port
+
+pytestmark = pytest.mark.slow
+FAILING_DEPLOY = """
+from pyinfra.operations import python
+python.call(lambda state, host: False)
+"""
+
+
+@pytest.fixture
+def unreachable(tmp_path):
+    (tmp_path / "hosts.yml").write_text(
+        f"sparks: {{hosts: {{one: {{ansible_host: 127.0.0.1, ansible_port: {free_port()}}}}}}}"
+    )
+    return tmp_path
+
+
+def pyinfra(*arguments, stdin=""):
+    return Run([BIN / "pyinfra", *arguments], stdin=stdin)
+
+
+def test_the_starter_inventory_says_where_to_add_a_host():
+    pyinfra(KIT / "files/starter", "deploy.py").exits(2, "hosts.yml: there are no hosts")
+
+
+def test_a_mistyped_inventory_is_not_taken_for_a_host():
+    pyinfra("inventroy", "deploy.py").exits(2, "no such inventory")
+
+
+def test_choosing_no_host_is_an_error(unreachable):
+    pyinfra(unreachable, "deploy.py", "--limit", "two").exits(2, "matches no host")
+    pyinfra(unreachable, "deploy.py", "--exclude", "one").exits(2, "leaves no host")
+
+
+def test_data_is_validated_before_connecting(unreachable):
+    output = pyinfra(unreachable, "deploy.py", "--data", "spark_vllm_version=3.10").exits(2, "--data", "in quotes")
+    assert "Connecting" not in output
+
+
+def test_an_unreachable_host_fails(unreachable):
+    pyinfra(unreachable, "deploy.py", "-y", "--limit", "sparks").exits(1, "Could not connect")
+    Run([BIN / "sparkwright", "status", "-i", unreachable]).exits(1, "Check that the box is on")
+
+
+def test_a_failure_or_a_refused_prompt_never_exits_0(tmp_path):
+    (tmp_path / "failing.py").write_text(FAILING_DEPLOY)
+    pyinfra("@local", tmp_path / "failing.py", "-y", "--no-wait").exits(1)
+    pyinfra("@local", tmp_path / "failing.py", stdin="no\n").exits(1, "Stopped, as asked")
+    pyinfra("@local", tmp_path / "failing.py").exits(2, "Add -y")

@@ -1,0 +1,73 @@
+import hashlib
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from host.supervisor import paths
+from rehearsal import image, stage
+from rehearsal.cache import CACHE, exclusively
+from rehearsal.guest import Guest
+from roles.base import PACKAGES
+from sparkwright import locks
+from tests.support.box import MUTE, Box, unique
+
+
+@pytest.fixture(scope="module", autouse=True)
+def base_image():
+    if os.geteuid() != 0:
+        pytest.skip("disposable hosts need root")
+    image.build()
+
+
+@pytest.fixture(scope="module")
+def new_box(tmp_path_factory):
+    with ExitStack() as hosts:
+
+        def make(name, layers=()):
+            box = Box(Guest(unique(name), layers), tmp_path_factory.mktemp(name))
+            hosts.callback(box.guest.down)
+            box.boot()
+            return box
+
+        yield make
+
+
+@pytest.fixture(scope="module")
+def installed_disk(new_box):
+    """A disk with the packages and the runtime on it, so that tests of later steps need not install them again."""
+    inputs = sorted(locks.SHIPPED.iterdir())
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs) + f"{image.BASE}{PACKAGES}".encode())
+    disk = CACHE / f"installed-{digest.hexdigest()[:12]}"
+    with exclusively("installed"):
+        if not disk.exists():
+            for outdated in CACHE.glob("installed-*"):
+                shutil.rmtree(outdated)
+            box = new_box("installing")
+            stage.place_standin(box.guest)
+            box.deploy(spark_extra_args="--stop-here").exits(1, "vLLM rejects the command line")
+            box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {stage.MODEL}")
+            box.sh("rm -r /var/log/journal/*")
+            box.guest.kill()
+            box.guest.disk.rename(disk)
+    return disk
+
+
+@pytest.fixture(scope="module")
+def module_box(new_box, installed_disk):
+    box = new_box("box", [installed_disk])
+    stage.place_standin(box.guest)
+    stage.place_standin(box.guest, MUTE, "--stop-in-think")
+    return box
+
+
+@pytest.fixture
+def box(module_box):
+    """Serves the rehearsal's release, `box.good`. After each test, one more deploy must converge on it."""
+    if not hasattr(module_box, "good"):
+        module_box.deploy().exits(0)
+        module_box.good = module_box.status()["release"]
+    yield module_box
+    module_box.deploy().exits(0)
+    module_box.assert_serves(module_box.good)

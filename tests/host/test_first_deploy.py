@@ -1,0 +1,129 @@
+"""One bare host from refusal to reboot, by `pyinfra inventory deploy.py` as written. The tests run in order."""
+
+import json
+import re
+import shutil
+import threading
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from host.supervisor import paths
+from rehearsal import stage
+from sparkwright import KIT
+from tests.support.box import BIN, Run
+
+PASSWORD = "it's a $ecret pass"
+EVERYTHING = "find /etc /opt /usr /var/lib/dpkg /var/lib/sparkwright -xdev -printf '%p %s %T@\\n' 2>/dev/null | sort"
+
+
+@pytest.fixture(scope="module")
+def bare(new_box):
+    box = new_box("bare")
+    stage.place_standin(box.guest)
+    box.sh("chpasswd; echo 'lab ALL=(ALL) ALL' >/etc/sudoers.d/lab", f"lab:{PASSWORD}\n".encode())
+    box.sudo_password = box.settings["ansible_become_password"] = PASSWORD
+    for name in ("checks", "files", "host", "rehearsal", "roles", "sparkwright"):
+        shutil.copytree(KIT / name, box.folder / name)
+    for name in ("config.py", "deploy.py"):
+        shutil.copy(KIT / name, box.folder)
+    return box
+
+
+def pyinfra(box, *flags, **settings):
+    box.configure(**settings)
+    return Run([BIN / "pyinfra", "inventory", "deploy.py", *flags], cwd=box.folder, stdin="\n")
+
+
+def last_report(box):
+    report = json.loads(box.sh(f"cat $(ls {paths.REPORTS}/2*.json | tail -n 1)"))
+    return {check["name"]: check for check in report["checks"]}
+
+
+@contextmanager
+def process_lists():
+    """Every command line seen on this machine, and so in its guests."""
+    seen, done = set(), threading.Event()
+
+    def sample():
+        while not done.wait(0.05):
+            seen.update(" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield seen
+    finally:
+        done.set()
+        sampler.join()
+
+
+def test_refusals_and_a_dry_run_change_nothing(bare):
+    assert bare.sh("command -v python3 gcc || true") == ""
+    before = bare.sh(EVERYTHING)
+    pyinfra(bare, spark_platform="gb10").exits(1, "nothing was changed", "There is no nvidia-smi")
+    pyinfra(bare, spark_memory_fraction=0.99).exits(1, "The largest spark_memory_fraction that fits is")
+    pyinfra(bare, ansible_become_password=None).exits(1, "sudo wants a password")
+    pyinfra(bare, ansible_become_password="wrong").exits(1, "sudo refused")
+    pyinfra(bare, "--dry").exits(0, "Detected changes")
+    bare.configure()
+    bare.sparkwright("doctor").exits(0, "8000 is free")
+    bare.sparkwright("status").exits(1, "Nothing is deployed")
+    assert bare.sh(EVERYTHING) == before
+
+
+def test_without_the_budget_the_go_task_ends_in_length_and_the_deploy_fails(bare):
+    pyinfra(bare, spark_thinking_budget=-1, spark_gate="health,go_task").exits(
+        1, "Check go_task:", "26,000", "no other verified release", "Nothing is serving now."
+    )
+    figures = last_report(bare)["go_task"]["figures"]
+    assert (figures["finish_reason"], figures["completion_tokens"], figures["content_chars"]) == ("length", 26000, 0)
+    status = bare.status()
+    assert (status["engine"], status["starts_at_boot"], status["release"]) == ("inactive", False, None)
+
+
+def test_with_the_budget_it_answers_and_no_secret_shows(bare):
+    with process_lists() as commands:
+        output = pyinfra(bare, "-vvv", "--diff", spark_extra_env={"SOME_TOKEN": "tok-0123456789"}).exits(0)
+    report = last_report(bare)
+    assert {name: check["status"] for name, check in report.items()} == dict.fromkeys(
+        ["health", "go_task", "efforts", "budget", "tools", "auth"], "pass"
+    )
+    assert report["go_task"]["figures"]["finish_reason"] == "stop"
+    assert report["go_task"]["figures"]["content_chars"] == len(stage.ANSWER)
+    url, model, key = output.splitlines()[-3:]
+    assert "http://127.0.0.1:8000/v1" in url and "stand-in-not-qwen" in model and f"sudo cat {paths.KEYS}" in key
+
+    assert any("vllm serve" in command for command in commands)
+    visible = "\n".join([output, *commands, bare.sh(f"journalctl; cat {paths.STATE} {paths.REPORTS}/*.json")])
+    for secret in (bare.sh(f"cat {paths.KEYS}"), "$ecret pass", "tok-0123456789"):
+        assert secret not in visible
+    bare.settings["spark_extra_env"] = {"SOME_TOKEN": "tok-0123456789"}
+
+
+def test_a_second_run_changes_nothing(bare):
+    before = bare.sh(EVERYTHING), bare.engine_start()
+    output = pyinfra(bare).exits(0, "is serving, verified")
+    assert "No changes" in output and not re.search(r"\] Success", output)
+    assert (bare.sh(EVERYTHING), bare.engine_start()) == before  # a Go task would have left a report
+
+
+def test_the_service_is_confined_and_ssh_is_protected(bare):
+    units = " ".join(f"/etc/systemd/system/sparkwright-{name}.service" for name in ("vllm", "activate", "sentinel"))
+    assert bare.sh(f"systemd-analyze verify {units} 2>&1") == ""
+    pid = bare.sh(f"systemctl show --value -p MainPID {paths.ENGINE_UNIT}")
+    assert bare.sh(f"ps -o user:20= -p {pid}") == paths.USER
+    assert "NoNewPrivs:\t1" in bare.sh(f"cat /proc/{pid}/status")
+    assert "Read-only" in bare.sh(f"! nsenter -m -t {pid} touch {paths.VAR}/x 2>&1")
+    assert bare.sh("ss -Hltn 'sport = 8000'").split()[3] == "127.0.0.1:8000"
+    assert bare.guest.ssh(f"cat {paths.KEYS} || cat {paths.CURRENT}/manifest.json").returncode != 0
+    assert bare.sh(f"find {paths.RUNTIMES} -name 'api_server.*.pyc' | wc -l") != "0"
+    assert bare.sh("systemctl show --value -p MemoryMin ssh.service") == str(192 << 20)
+    assert bare.sh("systemctl show --value -p OOMScoreAdjust ssh.service") == "-900"
+
+
+def test_it_answers_after_a_reboot(bare):
+    release = bare.status()["release"]
+    bare.guest.reboot()
+    bare.assert_serves(release)

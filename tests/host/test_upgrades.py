@@ -1,0 +1,120 @@
+"""Upgrades that go well and badly. The `box` fixture ends each with a deploy that must converge."""
+
+import json
+import re
+import signal
+
+import pytest
+
+from host.supervisor import paths
+from rehearsal import stage
+from sparkwright import KIT
+from tests.support.box import ANSWERS_EMPTY, until
+
+ODD_TEXT = "a \"b\" 'c' $HOME %h `id`;\nExecStart=/bin/false"
+
+
+def assert_refused_with_no_downtime(box, message, **settings):
+    start = box.engine_start()
+    box.deploy(**settings).exits(1, message)
+    assert box.engine_start() == start
+    box.assert_serves(box.good)
+
+
+def test_a_bad_flag_is_refused(box):
+    assert_refused_with_no_downtime(box, "unrecognized arguments: --no-such-flag", spark_extra_args=["--no-such-flag"])
+
+
+def test_a_template_that_raises_is_refused(box, tmp_path):
+    (tmp_path / "mine.jinja").write_text("{{ raise_exception('no way') }}")
+    assert_refused_with_no_downtime(box, "does not render: no way", spark_template=str(tmp_path / "mine.jinja"))
+
+
+def test_missing_weights_are_refused(box):
+    box.sh(f"mkdir /srv/empty; cp {stage.MODEL}/config.json /srv/empty")
+    assert_refused_with_no_downtime(box, "has no config.json with .safetensors", spark_model="/srv/empty")
+    assert_refused_with_no_downtime(box, "is not a directory on the host", spark_model="/srv/nowhere")
+
+
+def test_settings_that_do_not_fit_in_memory_are_refused(box):
+    assert_refused_with_no_downtime(box, "The largest spark_memory_fraction that fits", spark_memory_fraction=0.95)
+    assert_refused_with_no_downtime(box, "or lower spark_max_model_len to", spark_max_model_len=50_000_000)
+
+
+def test_a_taken_port_is_refused(box):
+    box.sh("systemd-run --unit tenant python3 -m http.server --bind 127.0.0.1 8001")
+    until(lambda: box.sh("ss -Hltn 'sport = 8001'"))
+    assert_refused_with_no_downtime(box, "8001 is taken by python3", spark_port=8001)
+    box.sh("systemctl stop tenant")
+
+
+def test_a_release_that_answers_empty_is_rolled_back(box):
+    box.deploy(**ANSWERS_EMPTY).exits(1, "Check go_task:", "went back", f"Release {box.good} is serving, verified.")
+    box.assert_serves(box.good)
+    box.sparkwright("status").exits(0, box.good, "reverted", "Check go_task:")
+
+
+def test_an_upgrade_outlives_its_controller_and_rolls_back_offline(box, tmp_path):
+    template = (KIT / "files/chat_template.jinja").read_text()
+    (tmp_path / "mine.jinja").write_text("{{ motto }}" + template)
+    upgrade = {
+        "spark_template": str(tmp_path / "mine.jinja"),
+        "spark_template_kwargs": {"model_family": "qwen3.6", "motto": ODD_TEXT},
+        "spark_reasoning_effort": "xhigh",
+        "spark_extra_env": {"ODD": ODD_TEXT},
+    }
+    activations = len(box.status()["activations"])
+    first = box.deploy(**upgrade).says("Checking release")
+    with box.held_in("checking"):
+        box.deploy(**upgrade).exits(1, "Another deploy is running", f"(pid {first.process.pid})")
+        first.process.send_signal(signal.SIGINT)
+        first.exits(130, "goes on by itself")
+        second = box.deploy(**upgrade).says("already under way")
+    second.exits(0, "is serving, verified")
+    assert len(box.status()["activations"]) == activations + 1
+
+    tokens = json.loads(box.request("/tokenize", {"messages": [{"role": "user", "content": "Hi"}]}))["tokens"]
+    prompt = json.loads(box.request("/detokenize", {"tokens": tokens}))["prompt"]
+    assert prompt.startswith(ODD_TEXT) and "Reasoning effort" not in prompt  # Qwen3.6 has no effort sentence
+    assert f"ODD={ODD_TEXT}\0" in box.sh(f"cat /proc/$(systemctl show --value -p MainPID {paths.ENGINE_UNIT})/environ")
+
+    box.sh("ip route del default")
+    box.sparkwright("rollback").exits(0, f"Release {box.good} is serving, verified.")
+    box.sh("ip route add default via 10.0.2.2")
+    box.sparkwright("rollback", "0123456789ab").exits(1, "There is no release 0123456789ab")
+
+
+def test_an_os_update_makes_the_box_unverified_until_the_next_deploy(box):
+    start = box.engine_start()
+    box.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Updated OS\"/' /etc/os-release")
+    box.sparkwright("status").exits(1, "UNVERIFIED", "to Updated OS")
+    box.deploy().exits(0, "Verifying release")
+    assert box.engine_start() == start
+
+
+def test_a_silent_holder_of_the_lock_blocks_only_until_its_lease_ends(box):
+    holder = f"echo other 1 someone@laptop >{paths.RUN}/deploy.lease"
+    box.sh(holder)
+    box.deploy().exits(1, "someone@laptop")
+    box.sh(f"touch -d '3 minutes ago' {paths.RUN}/deploy.lease")
+    box.deploy().exits(0)
+
+
+def test_pruning_spares_good_releases_and_what_is_not_ours(box):
+    theirs = [f"{paths.RELEASES}/notes", f"{paths.RUNTIMES}/aaaaaaaaaaaa", f"{paths.CHECKPOINTS}/models--me--mine"]
+    old_runtime = f"{paths.RUNTIMES}/bbbbbbbbbbbb"
+    box.sh(f"mkdir -p {' '.join(theirs)} {old_runtime}; cp {paths.TOOLS}/{paths.MARKER} {old_runtime}")
+    failed = box.deploy(spark_max_model_len=50_000_000).exits(1)
+    good = box.status()["good_releases"]
+    box.deploy().exits(0)
+    assert set(box.sh(f"ls {paths.RELEASES}").split()) == {"notes", *good}
+    assert re.search(r"Release (\w+) was refused", failed)[1] not in good
+    box.sh(f"ls -d {' '.join(theirs)} {stage.MODEL}/model.safetensors /srv/mute/config.json; test ! -e {old_runtime}")
+
+
+@pytest.mark.faults
+def test_hand_edits_are_found_and_repaired(box):
+    box.sh(f"echo edited >>{paths.CURRENT}/chat_template.jinja")
+    box.sparkwright("status").exits(1, "changed by hand")
+    box.deploy().exits(0, "Verifying release")
+    assert "edited" not in box.sh(f"tail -n 1 {paths.CURRENT}/chat_template.jinja")

@@ -1,0 +1,149 @@
+"""The server after the deploy: crashes, hangs, load, memory, and who can reach it."""
+
+import json
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from host.supervisor import memory, paths
+from rehearsal import stage
+from tests.support.box import until
+
+STALL_SECONDS = 12
+CONNECT = "timeout 3 bash -c 'exec 3<>/dev/tcp/10.99.0.1/{port}'"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def watched_closely(module_box):
+    module_box.settings |= {"spark_stall_timeout": STALL_SECONDS, "spark_bind": "0.0.0.0", "spark_max_num_seqs": 2}
+
+
+@pytest.fixture(scope="module")
+def neighbour(module_box, new_box):
+    """A second host on a link of its own to the first."""
+    other = new_box("neighbour")
+    ends = [f"link0 netns {each.guest.pid}".split() for each in (module_box, other)]
+    subprocess.run(["ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1]], check=True)
+    for number, each in enumerate((module_box, other), 1):
+        each.sh(f"ip address add 10.99.0.{number}/24 dev link0; ip link set link0 up")
+    return other
+
+
+def reachable(box, neighbour):
+    ports = set(map(int, re.findall(r":(\d+) ", box.sh("ss -Hltn"))))
+    return {port for port in ports if neighbour.guest.ssh(CONNECT.format(port=port)).returncode == 0}
+
+
+def assert_restarts(box, start):
+    until(lambda: box.engine_start() not in (start, ""))
+    box.assert_serves(box.good)
+
+
+def test_only_the_api_is_reachable_from_another_host(box, neighbour):
+    assert reachable(box, neighbour) == {22, 8000}
+    rules = box.sh("nft list table inet sparkwright; nft delete table inet sparkwright")
+    assert reachable(box, neighbour) > {22, 8000}  # the engine's own port, which the rule is for
+    box.sh("nft -f -", rules.encode())
+
+
+@pytest.mark.faults
+def test_with_the_default_bind_nothing_is_reachable(box, neighbour):
+    box.deploy(spark_bind=None).exits(0)
+    assert reachable(box, neighbour) == {22}
+
+
+def test_a_killed_engine_comes_back(box):
+    start = box.engine_start()
+    box.signal_engine_core("KILL")
+    assert_restarts(box, start)
+
+
+def test_a_hung_engine_is_restarted_though_health_says_200(box):
+    start = box.engine_start()
+    box.signal_engine_core("STOP")
+    assert box.status()["healthy"]
+    assert_restarts(box, start)
+    assert "made no progress" in box.status()["events"][-1]["text"]
+
+
+def test_an_idle_or_busy_engine_is_never_restarted(box):
+    start = box.engine_start()
+    time.sleep(1.5 * STALL_SECONDS)
+
+    # A full queue: the watchdog's own request waits behind these.
+    busy_until = time.monotonic() + 2 * STALL_SECONDS
+    long_answer = {"prompt": "go", "max_tokens": 1200, "ignore_eos": True}
+    with ThreadPoolExecutor(6) as pool:
+        while time.monotonic() < busy_until:
+            list(pool.map(lambda _: box.request("/v1/completions", long_answer), range(6)))
+    assert box.engine_start() == start
+
+
+@pytest.mark.faults
+def test_an_engine_deep_in_a_long_prompt_is_never_restarted(box):
+    """Small chunks make one prompt outlast the stall timeout; with one seat, nothing else is served meanwhile."""
+    box.deploy(spark_max_num_seqs=1, spark_extra_args="--max-num-batched-tokens 8", spark_gate="health").exits(0)
+    start, began = box.engine_start(), time.monotonic()
+    reply = json.loads(box.request("/v1/completions", {"prompt": "x" * 32000, "max_tokens": 1}))
+    assert time.monotonic() - began > STALL_SECONDS, "the prompt was too quick to show anything"
+    assert reply["usage"]["prompt_tokens"] == 32000
+    assert box.engine_start() == start
+
+
+@contextmanager
+def memory_taken_down_to(box, gib):
+    """Really takes this machine's memory, a little at a time, and no further than asked."""
+    hog = f"""
+import re, time
+held = []
+for _ in range(1200):
+    if int(re.search(r"MemAvailable: +(\\d+)", open("/proc/meminfo").read())[1]) > {gib} * 2**20:
+        held.append(b"x" * 2**27)
+    time.sleep(0.05)
+"""
+    box.sh("cat >/run/hog.py; systemd-run --unit hog python3 /run/hog.py", hog.encode())
+    yield
+    box.sh("systemctl stop hog")
+
+
+@pytest.mark.faults
+def test_an_engine_is_killed_before_memory_runs_out(box):
+    floor = round(memory.total_and_available()[1] / memory.GIB / 3, 1)
+    with_floor = box.deploy(spark_memory_floor_gib=floor, spark_gate="health")
+    until(lambda: box.phase() == "starting" and box.engine_start())
+    with memory_taken_down_to(box, floor - 0.5):
+        until(lambda: (box.phase() or "").startswith("back"))
+    with_floor.exits(1, "of memory was left", f"Release {box.good} is serving, verified.")
+
+    box.deploy(spark_memory_floor_gib=floor, spark_gate="health").exits(0)
+    start = box.engine_start()
+    with memory_taken_down_to(box, floor - 0.5):
+        until(lambda: box.engine_start() == "")
+        time.sleep(10)
+        assert box.engine_start() == ""  # the gate holds the restart back, and SSH answers
+    assert "of memory was left" in box.status()["events"][-1]["text"]
+    until(lambda: box.engine_start() not in (start, "") and box.status()["healthy"])
+    assert box.ask() == stage.ANSWER
+
+
+@pytest.mark.faults
+def test_running_requests_finish_before_the_old_server_stops(box):
+    upgrade = box.deploy(spark_gate="health")
+    long_answer = {"prompt": "go", "max_tokens": 1500, "ignore_eos": True}
+    checker = "pgrep -u sparkwright -f 'dry_[r]un' || true"
+    with ThreadPoolExecutor(1) as pool:
+        until(lambda: box.sh(checker))
+        # Freeze the supervisor alone, so that its dry run ends and the next thing it does is to stop the server.
+        box.sh(f"systemctl kill --kill-whom=main -s STOP {paths.ACTIVATE_UNIT}")
+        until(lambda: not box.sh(checker))
+        reply = pool.submit(box.request, "/v1/completions", long_answer)
+        until(lambda: re.search(r"^vllm:num_requests_running\S* 1", box.request("/metrics"), re.M))
+        box.sh(f"systemctl kill --kill-whom=main -s CONT {paths.ACTIVATE_UNIT}")
+        until(lambda: box.phase() == "draining", every=0.01)
+        assert not reply.done()
+        assert json.loads(reply.result())["usage"]["completion_tokens"] == 1500
+    upgrade.exits(0)

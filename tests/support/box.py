@@ -1,0 +1,168 @@
+"""A disposable host with an inventory, driven the way a user would, and the means to inject faults into it."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from host.supervisor import paths
+from rehearsal import stage
+from sparkwright import KIT
+
+BIN = Path(sys.executable).parent
+MUTE = "/srv/mute"
+# A model that ends its turn inside the thought, with the guard's repair for that switched off.
+ANSWERS_EMPTY = {"spark_model": MUTE, "spark_repairs": ["budget"], "spark_gate": "health,go_task"}
+REQUEST = """
+import json, sys, urllib.request
+key = open("/etc/sparkwright/api-keys").read().split()[0]
+headers = {"Authorization": "Bearer " + key, "Content-Type": "application/json"}
+body = sys.stdin.buffer.read() or None
+sys.stdout.buffer.write(urllib.request.urlopen(urllib.request.Request(sys.argv[1], body, headers), timeout=900).read())
+"""
+
+
+def until(condition, seconds=600, every=0.25):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(every)
+    return result
+
+
+class Run:
+    """A command in the background, with both output streams in one text."""
+
+    def __init__(self, command, cwd=KIT, stdin=""):
+        self._log = Path(tempfile.mkstemp(prefix="sparkwright-run-")[1])
+        self._reader = self._log.open()
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                command, cwd=cwd, stdin=subprocess.PIPE, stdout=log, stderr=log, text=True, start_new_session=True
+            )
+        self._log.unlink()
+        self.process.stdin.write(stdin)
+        self.process.stdin.close()
+
+    @property
+    def output(self):
+        self._reader.seek(0)
+        return self._reader.read()
+
+    def says(self, text):
+        until(lambda: text in self.output or self.process.poll() is not None, 1200)
+        assert text in self.output, self.output
+        return self
+
+    def exits(self, status, *texts):
+        assert self.process.wait(1800) == status, self.output
+        assert "Traceback" not in self.output, self.output
+        for text in texts:
+            assert text in self.output, self.output
+        return self.output
+
+
+class Box:
+    def __init__(self, guest, folder):
+        self.guest, self.folder, self.inventory = guest, folder, folder / "inventory"
+        self.settings = {}
+        self.sudo_password = None
+        self.memory_is_hidden = False
+
+    def boot(self):
+        self.guest.up()
+        self.memory_is_hidden = False
+        self.configure()
+
+    def configure(self, **settings):
+        """Writes the inventory afresh: the rehearsal's, then `self.settings`, then these."""
+        stage.write_inventory(self.inventory, [self.guest])
+        (self.inventory / "host_vars").mkdir()
+        (self.inventory / f"host_vars/{self.guest.name}.yml").write_text(yaml.safe_dump(self.settings | settings))
+
+    def sparkwright(self, *arguments):
+        return Run([BIN / "sparkwright", *arguments, "-i", self.inventory])
+
+    def deploy(self, **settings):
+        self.configure(**settings)
+        return self.sparkwright("deploy")
+
+    def sh(self, script, stdin=b""):
+        """As root."""
+        password = f"{self.sudo_password}\n".encode() if self.sudo_password else b""
+        result = self.guest.ssh(f"sudo -S -k -p '' sh -ec {shlex.quote(script)}", password + stdin)
+        assert result.returncode == 0, result.stderr.decode()
+        return result.stdout.decode().strip()
+
+    def status(self):
+        return json.loads(self.sh(f"python3 {paths.PROGRAM} status", b"{}"))
+
+    def engine_start(self):
+        """Differs after any restart; empty while stopped."""
+        return self.sh(f"cat {paths.RUN}/engine.json 2>/dev/null || true")
+
+    def request(self, route, body=None):
+        command = f"python3 -c {shlex.quote(REQUEST)} http://127.0.0.1:8000{route}"
+        return self.sh(command, json.dumps(body).encode() if body else b"")
+
+    def ask(self, text="Hello", **fields):
+        body = {"messages": [{"role": "user", "content": text}], "max_tokens": 128, **fields}
+        return json.loads(self.request("/v1/chat/completions", body))["choices"][0]["message"]["content"]
+
+    def assert_serves(self, release):
+        """Waits out a start, then wants a real answer from that release, verified."""
+        until(lambda: self.status()["healthy"] and not self.stored_state()["starting"], every=1)
+        status = self.status()
+        assert (status["release"], status["verified"], status["starts_at_boot"]) == (release, True, True), status
+        assert self.ask() == stage.ANSWER
+
+    def stored_state(self):
+        """Read from outside, which is quick enough to catch a short phase."""
+        file = self.guest.disk / paths.STATE.relative_to("/")
+        return json.loads(file.read_text())
+
+    def phase(self):
+        activation = self.stored_state()["activations"][-1]
+        return None if activation["outcome"] else "back: " * activation["reverting"] + activation["phase"]
+
+    @contextmanager
+    def held_in(self, phase):
+        """Waits for a phase of an activation, and freezes the supervisor there, so that a fault cannot miss it."""
+        if phase.endswith("waiting") and not self.memory_is_hidden:
+            with self.held_in(phase.replace("waiting", "draining")):
+                self.report_memory(2)
+        until(lambda: self.phase() == phase, every=0.01)
+        freeze = next(self.guest.cgroup.rglob(paths.ACTIVATE_UNIT)) / "cgroup.freeze"
+        freeze.write_text("1")
+        assert self.phase() == phase
+        yield
+        if freeze.exists():
+            if phase.endswith("waiting"):
+                self.report_memory(None)
+            freeze.write_text("0")
+
+    def report_memory(self, available_gib):
+        """Shows the guest little free memory, as a dead GPU engine would. None shows the truth again."""
+        self.memory_is_hidden = available_gib is not None
+        if available_gib is None:
+            self.sh("umount /proc/meminfo")
+            return
+        self.sh(
+            f"sed 's/^MemAvailable.*/MemAvailable: {int(available_gib * 2**20)} kB/' /proc/meminfo >/run/meminfo;"
+            "mount --bind /run/meminfo /proc/meminfo"
+        )
+
+    def signal_engine_core(self, name):
+        pids = f"/sys/fs/cgroup/system.slice/{paths.ENGINE_UNIT}/cgroup.procs"
+        self.sh(f"kill -{name} $(ps -o pid=,args= -p $(paste -sd, {pids}) | awk '/EngineCore/ {{print $1}}')")
+
+
+def unique(name):
+    return f"{name}-{os.getpid()}"
