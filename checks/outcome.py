@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 READ_THE_LOG = "read the server's log from the time of this run"
+USE_OUR_TEMPLATE = "serve with sparkwright's chat template (--chat-template)"
 
 
 class Failed(Exception):

@@ -7,7 +7,7 @@ from itertools import product
 
 from .. import planted, threads
 from ..events import events_of
-from ..outcome import Failed, Json, Skipped, Unlucky
+from ..outcome import USE_OUR_TEMPLATE, Failed, Json, Skipped, Unlucky
 from ..probe import Probe
 from ..replies import NO_SUCH_ROUTE, body_of, shaped_as
 
@@ -72,7 +72,7 @@ def _attempt(probe: Probe, api: Api, stream: bool) -> bool:
             f"{_label(api, stream)} got HTTP {exchange.status} at effort high: {exchange.complaint}",
             expected="HTTP 200",
             cause="the chat template raises on the effort that coding agents send, as Qwen3.8's first one does",
-            remedy="serve with sparkwright's chat template (--chat-template)",
+            remedy=USE_OUR_TEMPLATE,
         )
     with shaped_as(f"a whole reply in the form of {api.path}", exchange):
         if stream:

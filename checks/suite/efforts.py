@@ -1,13 +1,12 @@
 """Every `reasoning_effort` that clients send is accepted, and `none` turns thinking off."""
 
 from .. import planted, threads
-from ..outcome import Failed, Skipped
+from ..outcome import USE_OUR_TEMPLATE, Failed, Skipped
 from ..probe import Probe
 from ..replies import completion_of
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 QUESTION = "What is the capital of France?"
-USE_OUR_TEMPLATE = "serve with sparkwright's chat template (--chat-template)"
 
 
 def run(probe: Probe) -> str:

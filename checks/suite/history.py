@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .. import planted, threads
-from ..outcome import Failed, Json, Unlucky
+from ..outcome import USE_OUR_TEMPLATE, Failed, Json, Unlucky
 from ..probe import Probe
 from ..replies import completion_of
 
@@ -35,13 +35,12 @@ def run(probe: Probe) -> str:
 def _attempt(probe: Probe, case: str) -> None:
     animal = planted.animal()
     exchange = probe.send_chat(CASES[case](f"Our mascot is the {animal}."), 128, **planted.NO_THINKING)
-    remedy = "serve with sparkwright's chat template (--chat-template)"
     if probe.rejected(exchange):
         raise Failed(
             f"{case} got HTTP {exchange.status}: {exchange.complaint}",
             expected="HTTP 200",
             cause="the chat template raises on it, and agents then retry without end",
-            remedy=remedy,
+            remedy=USE_OUR_TEMPLATE,
         )
     reply = completion_of(exchange)
     if not planted.names(reply, animal):
@@ -49,5 +48,5 @@ def _attempt(probe: Probe, case: str) -> None:
             f"{case} did not reach the answer: {reply}",
             expected=f"an answer that names the {animal}, as that message does",
             cause="the chat template drops the message",
-            remedy=remedy,
+            remedy=USE_OUR_TEMPLATE,
         )

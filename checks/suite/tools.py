@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from .. import planted
-from ..outcome import Failed, Json, Unlucky, quote
+from ..outcome import USE_OUR_TEMPLATE, Failed, Json, Unlucky, quote
 from ..probe import Probe
 from ..replies import Completion, completion_of
 
@@ -24,7 +24,6 @@ TOOL = {
 QUESTION = {"role": "user", "content": "Which animal is named on the door sign of room B12? Look it up with the tool."}
 MAX_TOKENS = 512
 SET_THE_PARSER = "serve with --enable-auto-tool-choice --tool-call-parser qwen3_xml"
-USE_OUR_TEMPLATE = "serve with sparkwright's chat template (--chat-template)"
 
 
 def run(probe: Probe) -> str:
