@@ -45,6 +45,7 @@ CPU = Platform(
     env={
         "VLLM_CPU_OMP_THREADS_BIND": "nobind",
         "OMP_NUM_THREADS": "1",
+        "TVM_FFI_DISABLE_TORCH_C_DLPACK": "1",  # or the first start compiles an extension that only GPU kernels use
         "TORCH_COMPILE_DISABLE": "1",  # or the first sampled request waits for a C++ compiler
     },
     memory=MemoryRules(beside_pool=GIB, beside_weights=GIB // 2, reserve=GIB, floor=GIB // 4, kv_value_bytes=4),

@@ -16,9 +16,13 @@ Set them in the [inventory](deploy.md#the-inventory). `sparkwright settings` sho
 """
 
 
+def _default(value: object) -> str:
+    return "" if value is None else f"`{json.dumps(value)}`"
+
+
 def page() -> str:
     rows = (
-        f"| `{PREFIX}{name}` | {'' if field.default is None else f'`{json.dumps(field.default)}`'} | {field.description} |\n"
+        f"| `{PREFIX}{name}` | {_default(field.default)} | {field.description} |\n"
         for name, field in Settings.model_fields.items()
     )
     return HEAD + "".join(rows)

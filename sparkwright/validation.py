@@ -14,8 +14,6 @@ from sparkwright.platforms import PLATFORMS
 from sparkwright.settings import PREFIX, Settings
 from sparkwright.yaml_file import Tagged
 
-GO_TASK_CONTEXT = 27_000  # its max_tokens of 26,000, and the prompt
-
 
 @dataclass(frozen=True)
 class Variable:
@@ -75,7 +73,5 @@ def _contradictions(settings: Settings, folder: Path) -> Iterator[tuple[str, str
         locks.find(version, architecture, folder) for architecture in PLATFORMS[settings.platform].architectures
     ):
         yield "vllm_version", f"there is no lock for {version}. Make one: sparkwright lock {version}"
-    if settings.max_model_len < GO_TASK_CONTEXT and {"go_task", "go_build"} & set(settings.gate):
-        yield "max_model_len", f"the Go task needs {GO_TASK_CONTEXT}. Raise it, or take go_task out of spark_gate"
     if settings.tool_parser == "none" and "tools" in settings.gate:
         yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"

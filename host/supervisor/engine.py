@@ -82,4 +82,4 @@ def telling_lines(log: list[str]) -> list[str]:
 
 def _first_key() -> str:
     lines = paths.KEYS.read_text("utf-8-sig", "replace").splitlines() if paths.KEYS.exists() else []
-    return next((key for line in lines if (key := line.strip()) and not key.startswith("#")), "")
+    return next((words[0] for words in map(str.split, lines) if words and not words[0].startswith("#")), "")

@@ -8,8 +8,8 @@ import pytest
 
 from checks.cli import main
 from checks.go import judge
-from tests.checks.programs import from_conda_forge
 from tests.checks.scripted import scripted_server
+from tests.support.programs import from_conda_forge
 
 
 @dataclass

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 from checks import NAMES
 from sparkwright import KIT
-from tests.checks.programs import from_conda_forge
+from tests.support.programs import from_conda_forge
 from tests.support.vllm import free_port, make_standin
 
 pytestmark = pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Shipped hashes against the real hub, and a scripted hub for the refusals that the real one will not make on demand."""
+"""Shipped hashes against the real hub, and a scripted hub for refusals that the real one cannot be asked for."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ def test_a_vanished_pin_is_replaced_by_a_revision_with_the_same_files(tmp_path):
     assert folder.name == commit and json.loads((folder / "config.json").read_text())["model_type"] == "llama"
     with pytest.raises(Problem, match="does not match its hash"):
         fetch(tmp_path / "other", SMOL, GONE, {"config.json": pin | {"sha256": "f" * 64}})
-    with pytest.raises(Problem, match="no revision of .* with the files"):
+    with pytest.raises(Problem, match=r"no revision of .* with the files"):
         fetch(tmp_path, SMOL, GONE, {"config.json": pin | {"size": 1}})
 
 

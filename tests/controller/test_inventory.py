@@ -93,7 +93,7 @@ def test_files_as_people_save_them(load, text):
         ("spark_gate: health, go", "spark_gate: name one or more of health"),
         ("spark_template: absent.jinja", "spark_template: name a UTF-8 file"),
         ("spark_template_kwargs: {reasoning_effort: low}", "set spark_reasoning_effort"),
-        ("spark_max_model_len: 8192", "the Go task needs 27000"),
+        ("spark_tool_parser: none", "take tools out of spark_gate"),
         ("spark_extra_args: --port=9", "remove --port: set spark_port"),
         ("spark_extra_args: --gpu_memory_util 0.9", "set spark_memory_fraction"),
         ("spark_extra_args: --speculative-config.method x", "set spark_speculative_tokens"),

@@ -75,13 +75,14 @@ def test_damaged_weights_are_found_fetched_again_and_finally_pruned(smol):
     smol.deploy().exits(0)
     start, weights = smol.engine_start(), smol.sh(f"realpath {REPOSITORY}/snapshots/*/model.safetensors")
     smol.sh(
-        f"touch -r {weights} /run/t; echo rot | dd of={weights} bs=1 seek=99999999 conv=notrunc; touch -r /run/t {weights}"
+        f"touch -r {weights} /run/t; echo rot | dd of={weights} bs=1 seek=99999999 conv=notrunc;"
+        f"touch -r /run/t {weights}"
     )
     smol.deploy(spark_max_num_seqs=4).exits(1, "model.safetensors has changed since it was hashed")
     assert smol.engine_start() == start
     smol.deploy(spark_max_num_seqs=4, spark_keep_releases=2).exits(0, "Downloading model.safetensors")
 
-    smol.settings = {"spark_keep_releases": 2, "spark_gate": "health"}
+    smol.settings = {"spark_max_model_len": 4096, "spark_keep_releases": 2, "spark_gate": "health"}
     smol.deploy().exits(0)
     smol.sh(f"test -e {weights}")  # the last good release but one needs it
     smol.deploy(spark_max_num_seqs=4).exits(0)

@@ -15,33 +15,14 @@ import minijinja
 import pytest
 import requests
 
-from rehearsal.cache import CACHE, exclusively
 from sparkwright.template.engine import environment
+from tests.support.programs import from_conda_forge, installed
 from tests.support.vllm import free_port
 from tests.template.tiny_gguf import write_model
 
 
 class Refused(Exception):
     """The engine gave an error instead of a prompt."""
-
-
-def _installed(name, tool, arguments):
-    """A folder in the cache, filled on first use by `tool --prefix FOLDER arguments`."""
-    folder = CACHE / name
-    done = CACHE / f"{name}.complete"
-    with exclusively(name):
-        if not done.exists():
-            if not shutil.which(tool[0]):
-                pytest.skip(f"{name} is installed with {tool[0]}, which is not on the PATH")
-            shutil.rmtree(folder, ignore_errors=True)
-            subprocess.run([*tool, "--prefix", folder, *arguments], check=True)
-            done.touch()
-    return folder
-
-
-def _from_conda_forge(name, package):
-    create = ["micromamba", "create", "--quiet", "--yes"]
-    return _installed(name, create, ["--override-channels", "-c", "conda-forge", package]) / "bin"
 
 
 @contextmanager
@@ -73,9 +54,9 @@ def on_minijinja(source, builtin_tojson=False):
 def on_javascript(source, version):
     with pytest.MonkeyPatch.context() as patch:
         if not (shutil.which("node") and shutil.which("npm")):
-            patch.setenv("PATH", str(_from_conda_forge("nodejs-22", "nodejs=22")), prepend=os.pathsep)
+            patch.setenv("PATH", str(from_conda_forge("nodejs-22", "nodejs=22")), prepend=os.pathsep)
         npm = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts"]
-        folder = _installed(f"huggingface-jinja-{version}", npm, [f"@huggingface/jinja@{version}"])
+        folder = installed(f"huggingface-jinja-{version}", npm, [f"@huggingface/jinja@{version}"])
         command = ["node", Path(__file__).with_name("render.cjs"), folder / "node_modules/@huggingface/jinja"]
         node = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
@@ -94,7 +75,7 @@ def on_javascript(source, version):
 @contextmanager
 def llama_server(source, *flags):
     """Yields the URL of llama.cpp's own server, with a weightless model and `source` as its template."""
-    program = _from_conda_forge("llama.cpp-9222", "llama.cpp=9222=cpu*") / "llama-server"
+    program = from_conda_forge("llama.cpp-9222", "llama.cpp=9222=cpu*") / "llama-server"
     with tempfile.TemporaryDirectory() as temporary:
         folder, port = Path(temporary), free_port()
         write_model(str(folder / "tiny.gguf"))
