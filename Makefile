@@ -17,6 +17,7 @@ rehearse: install
 	$(BIN)/sparkwright rehearse
 
 test: install
+	command -v git >/dev/null && command -v gcc >/dev/null || $(AS_ROOT) sh -c 'apt-get update && apt-get install -y git gcc libc6-dev'
 	$(AS_ROOT) $(PYTEST) -m 'not faults'
 
 quick: install

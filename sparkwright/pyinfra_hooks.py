@@ -28,7 +28,12 @@ ends with a verified release or says why not. Deploy again to follow it, or see 
 
 def install() -> None:
     own_inventory, own_exclude = pyinfra_cli.make_inventory, pyinfra_cli._apply_inventory_exclude
-    own_confirm, own_exit = pyinfra_cli._do_confirm, pyinfra_cli._exit
+    own_confirm, own_exit, own_overrides = pyinfra_cli._do_confirm, pyinfra_cli._exit, pyinfra_cli._set_override_data
+
+    def overrides(pairs: Iterable[str], *ssh_options: Any) -> Any:
+        if not all("=" in pair for pair in pairs):
+            _stop("--data takes KEY=VALUE.", BadInput.exit_status)
+        return own_overrides(pairs, *ssh_options)
 
     def make_inventory(name: str, override_data: dict[str, Any], **options: Any) -> Inventory:
         if name.endswith(".py") and Path(name).is_file():
@@ -58,7 +63,7 @@ def install() -> None:
             sys.exit(1)
         own_exit()
 
-    pyinfra_cli.make_inventory = make_inventory
+    pyinfra_cli.make_inventory, pyinfra_cli._set_override_data = make_inventory, overrides
     pyinfra_cli._apply_inventory_limit, pyinfra_cli._apply_inventory_exclude = limit, exclude
     pyinfra_cli._do_confirm, pyinfra_cli._exit = confirm, exit_by_results
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # already reported; --no-wait would add a traceback

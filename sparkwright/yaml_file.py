@@ -108,4 +108,4 @@ def _hint(problem: str) -> str:
         return 'Put the name in quotes: "@local".'
     if "<document start>" in problem:
         return "INI inventories are not supported; write YAML."
-    return "Check the indentation and quotes there."
+    return "Check the indentation and quotes there, and look for a pasted non-breaking space."

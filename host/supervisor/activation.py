@@ -108,7 +108,7 @@ def _revert(failed: Release, failure: str) -> None:
 
 def _bring_up(target: Release, restart: bool) -> str | None:
     """Starts and verifies a release, and records the verdict. Returns what went wrong, if anything."""
-    since, this_start, failure = time.time(), None, None
+    since, this_start, failure = None if restart else time.time(), None, None
     try:
         if restart:
             _enter("draining", "Letting running requests finish, and stopping the server")
@@ -121,14 +121,13 @@ def _bring_up(target: Release, restart: bool) -> str | None:
             engine.start()
         this_start = engine.running()
         engine.await_ready(target, this_start)
-        gate.warm_up(target, progress.say)
-        start.survived()
+        start.warm_up(target, progress.say)
         _enter("verifying", f"Verifying release {target.id}: {', '.join(target.gate)}")
         report = gate.verify(target, progress.say)
         if engine.running() != this_start:
             raise Problem("The engine crashed during its checks.")
     except Problem as problem:
-        failure = "\n".join([str(problem), *_evidence(target, since, this_start)])
+        failure = "\n".join([str(problem), *(_evidence(target, since, this_start) if since else [])])
         verdict = state.Verdict(False, failure)
     else:
         verdict = state.Verdict(True, f"Passed {', '.join(target.gate)}. Report: {report}")

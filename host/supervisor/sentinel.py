@@ -4,7 +4,7 @@ import os
 import threading
 import time
 
-from . import engine, gate, memory, release, start, state
+from . import engine, memory, release, start, state
 from .errors import Problem
 from .watchdog import Watchdog
 
@@ -40,7 +40,10 @@ def _watch_progress(watched: release.Release, this_start: tuple[str, str]) -> No
             _kill(watched, f"it was not ready after {watched.start_timeout} s")
         return
     if host_state.starting and not host_state.pending:  # an activation warms up its own starts
-        _warm_up(watched, this_start)
+        try:
+            start.warm_up(watched, print)
+        except Problem as problem:
+            state.note(f"The warm-up of {watched.id} failed. {problem}")
     while state.load().starting and engine.running() == this_start:  # kernels compile with no sign of progress
         time.sleep(1)
     watchdog = Watchdog(watched)
@@ -49,15 +52,6 @@ def _watch_progress(watched: release.Release, this_start: tuple[str, str]) -> No
             _kill(watched, f"it made no progress for {watched.stall_timeout} s")
             return
         time.sleep(watchdog.interval)
-
-
-def _warm_up(watched: release.Release, this_start: tuple[str, str]) -> None:
-    try:
-        gate.warm_up(watched, print)
-    except Problem as problem:
-        state.note(f"The warm-up of {watched.id} failed. {problem}")
-    if engine.running() == this_start:
-        start.survived()
 
 
 def _kill(watched: release.Release, reason: str) -> None:

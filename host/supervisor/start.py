@@ -3,7 +3,7 @@
 import os
 import time
 
-from . import engine, firewall, machine, memory, paths, release, state, store
+from . import engine, firewall, gate, machine, memory, paths, release, state, store
 from .errors import Problem
 
 MEMORY_WAIT_SECONDS = 120
@@ -33,10 +33,20 @@ def become_server() -> None:
 
 def after() -> None:
     engine.RUNNING.unlink(missing_ok=True)
-    survived()
+    _survived()
 
 
-def survived() -> None:
+def warm_up(started: release.Release, say: gate.Say) -> None:
+    """The last part of a start: a long prompt compiles the large kernels, and takes the most memory."""
+    this_start = engine.running()
+    try:
+        gate.warm_up(started, say)
+    finally:
+        if engine.running() == this_start:
+            _survived()
+
+
+def _survived() -> None:
     """This start is over and the box is still up, so a later power cut is not the release's fault."""
     with state.edit() as host_state:
         host_state.starting = None

@@ -41,6 +41,7 @@ def test_choosing_no_host_is_an_error(unreachable):
 def test_data_is_validated_before_connecting(unreachable):
     output = pyinfra(unreachable, "deploy.py", "--data", "spark_vllm_version=3.10").exits(2, "--data", "in quotes")
     assert "Connecting" not in output
+    pyinfra(unreachable, "deploy.py", "--data", "spark_port").exits(2, "KEY=VALUE")
 
 
 def test_an_unreachable_host_fails(unreachable):
