@@ -22,6 +22,8 @@ TOKENS = 128
 LEAST_THROUGHPUT, MOST_FIRST_TOKEN = 0.98, 1.05
 MIXED_REQUESTS, WARM_UP = 1000, 300
 MOST_GROWTH = 0.005  # of resident memory; allocators keep a little
+# In bfloat16, its default on the CPU, the engine of stock vLLM grows too, which would hide a leak of ours.
+FLOAT32 = ("--dtype", "float32")
 
 
 def compare_answers(stock: Any, guarded: Any) -> bool:
@@ -117,7 +119,10 @@ def main() -> int:
     seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as folder:
         model = make_moody_standin(Path(folder))
-        with serve(model, guard=False, settings=SETTINGS) as stock, serve(model, settings=SETTINGS) as guarded:
+        with (
+            serve(model, *FLOAT32, guard=False, settings=SETTINGS) as stock,
+            serve(model, *FLOAT32, settings=SETTINGS) as guarded,
+        ):
             answered = compare_answers(stock, guarded)
             throughput = ratio("tokens/s", tokens_per_second, stock, guarded, seconds)
             first_token = ratio("ms to first token", milliseconds_to_first_token, stock, guarded, seconds / 5)

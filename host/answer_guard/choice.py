@@ -37,6 +37,7 @@ class Choice:
             plan.tags.end_text, thinking=plan.thinking, stops=plan.stops, keep_stop=params.include_stop_str_in_output
         )
         self._tokens: list[int] = []
+        self._unread: list[str] = []
         self._may_rescue = plan.rescue
         self._second_run: Results | None = None
 
@@ -64,6 +65,12 @@ class Choice:
         reader = self._reader
         self._tokens += piece.token_ids
         over = piece.finish_reason is not None
+        if not over and not self._plan.stops:
+            self._unread.append(piece.text)  # this runs for every token, and nothing is decided before the end
+            return False
+        if self._unread:
+            reader.read("".join(self._unread))
+            self._unread.clear()
         ended_turn = piece.finish_reason == "stop" and not isinstance(piece.stop_reason, str)
         mark = self._end_mark(piece) if ended_turn else ""
         may_stop = len(self._tokens) > self._params.min_tokens
