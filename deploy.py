@@ -2,19 +2,20 @@
 
 from pyinfra import host
 
-from roles import base, checkpoint, preflight, release, runtime, service, verify
-from sparkwright.connections import target_of
+from sparkwright.roles import base, bundle, checkpoint, preflight, release, runtime, service, target_of, verify
 
-target = target_of(host)
-
-if plan := preflight.admit(target):
+if plan := preflight.admit(target_of(host)):
+    base.lock()
+    bundle.send(plan)
     base.apply(plan)
 
     # The slow work runs side by side on the host, beside any server that is already there.
     runtime.begin(plan)
+    base.toolchains(plan)
     checkpoint.apply(plan)
     runtime.finish(plan)
+    bundle.clear(plan)
 
     release.apply(plan)
-    service.apply()
+    service.apply(plan)
     verify.apply(plan)

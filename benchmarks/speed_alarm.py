@@ -7,25 +7,26 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from checks import cli
 from tests.support.vllm import make_standin, serve
 
-RUNNING_SECONDS, STOPPED_SECONDS = 0.04, 0.02
+PERIOD_SECONDS = 0.06
 
 
 @contextmanager
-def a_third_slower(process_group: int) -> Iterator[None]:
+def slowed(set_stopped: Callable[[bool], object], share: float) -> Iterator[None]:
+    """Holds a server still for this share of the time."""
     done = threading.Event()
 
     def stutter() -> None:
-        while not done.wait(RUNNING_SECONDS):
-            os.killpg(process_group, signal.SIGSTOP)
-            time.sleep(STOPPED_SECONDS)
-            os.killpg(process_group, signal.SIGCONT)
+        while not done.wait(PERIOD_SECONDS * (1 - share)):
+            set_stopped(True)
+            time.sleep(PERIOD_SECONDS * share)
+            set_stopped(False)
 
     thread = threading.Thread(target=stutter)
     thread.start()
@@ -55,7 +56,7 @@ def main() -> int:
         caught = 0
         for _ in range(args.slowed):
             alarm("--json", str(baseline))  # afresh, as other work on this machine comes and goes
-            with a_third_slower(server.pid):
+            with slowed(lambda stopped: os.killpg(server.pid, signal.SIGSTOP if stopped else signal.SIGCONT), 1 / 3):
                 caught += alarm("--baseline", str(baseline))
     print(f"unchanged: {false_alarms} alarms in {args.repeats} runs")
     print(f"a third slower: {caught} alarms in {args.slowed} runs")

@@ -48,7 +48,10 @@ WORKLOADS: dict[str, tuple[int, Callable[[int], Messages]]] = {
 
 
 def measure(render: Callable[[Any], str], clock: Callable[[], float], inputs: list[Messages]) -> list[float]:
-    """Seconds for one render of the small and the large input: the best of alternating rounds."""
+    """Seconds for one render of the small and the large input: the round of median ratio.
+
+    The two halves of a round run back to back, so a machine whose speed drifts slows both alike.
+    """
 
     def seconds(messages: Messages, times: int) -> float:
         gc.collect()
@@ -59,9 +62,9 @@ def measure(render: Callable[[Any], str], clock: Callable[[], float], inputs: li
 
     rounds: list[list[float]] = []
     deadline = time.monotonic() + 3
-    while len(rounds) < 3 or time.monotonic() < deadline:
+    while len(rounds) < 5 or time.monotonic() < deadline:
         rounds.append([seconds(inputs[0], 10), seconds(inputs[1], 1)])
-    return [min(column) for column in zip(*rounds, strict=True)]
+    return sorted(rounds, key=lambda pair: pair[1] / pair[0])[len(rounds) // 2]
 
 
 def main() -> int:

@@ -17,33 +17,43 @@ def parse(argv: list[str], prog: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog=prog,
         description="Check that an OpenAI-compatible endpoint really answers.",
-        epilog="Exit status: 0 passed, 1 failed, 2 wrong use or bad input.",
         allow_abbrev=False,
     )
+    add_to(parser)
+    return complete(parser, parser.parse_args(argv))
+
+
+def add_to(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        f"Example: {parser.prog} --url http://127.0.0.1:8000 --only health,go_task. "
+        "Exit status: 0 passed, 1 failed, 2 wrong use or bad input."
+    )
     add = parser.add_argument
-    add("--url", required=True, type=_url, help="the server's address, with or without /v1")
+    add("--url", required=True, type=address, help="the server's address, with or without /v1")
     add("--model", metavar="NAME", help="default: the first in /v1/models")
-    add("--api-key-file", dest="key", type=_key_file, metavar="FILE", help="default: the key in OPENAI_API_KEY")
-    add("--only", type=_names, metavar="A,B", help=f"run these, and let none be skipped: {', '.join(NAMES)}")
+    add("--api-key-file", dest="key", type=key_file, metavar="FILE", help="default: the key in OPENAI_API_KEY")
+    add("--only", type=names, metavar="A,B", help=f"run these, and let none be skipped: {', '.join(NAMES)}")
     add("--timeout", type=_seconds, metavar="SECONDS", help="for each request (default: 3600 to generate, else 30)")
     add("--jobs", type=_jobs, default=8, metavar="N", help="most requests at once (default: 8)")
     add("--warm-up", action="store_true", help="first send a prompt of about 26,000 tokens")
     add("--warm-up-only", action="store_true", help="send that prompt and run no check")
-    add("--json", type=_output, metavar="FILE", help="write the report as JSON")
-    add("--junit", type=_output, metavar="FILE", help="write the report as JUnit XML")
+    add("--json", type=output, metavar="FILE", help="write the report as JSON")
+    add("--junit", type=output, metavar="FILE", help="write the report as JUnit XML")
+    add("--progress-only", action="store_true", help="leave the results to --json and --junit")
     add("--baseline", type=_baseline, metavar="FILE", help="an earlier --json report: show changes, fail on a slowdown")
     add("--save-dir", type=Path, metavar="DIR", help="keep each check's requests and replies in DIR/NAME.json")
-    args = parser.parse_args(argv)
+
+
+def complete(parser: argparse.ArgumentParser, args: argparse.Namespace) -> argparse.Namespace:
     if args.warm_up_only and args.only:
         parser.error("--warm-up-only runs no check: leave --only out, or use --warm-up")
     if args.json and args.json == args.junit:
         parser.error("--json and --junit name the same file; give each its own")
     try:
-        if args.key is None and (key := os.environ.get("OPENAI_API_KEY", "").strip()):
-            args.key = _key(key, "OPENAI_API_KEY")
+        args.key = args.key or environment_key()
         if args.save_dir:
             args.save_dir.mkdir(parents=True, exist_ok=True)
-            _output(str(args.save_dir / "health.json"))
+            output(str(args.save_dir / "health.json"))
     except argparse.ArgumentTypeError as error:
         parser.error(str(error))
     except OSError as error:
@@ -51,7 +61,7 @@ def parse(argv: list[str], prog: str) -> argparse.Namespace:
     return args
 
 
-def _url(text: str) -> str:
+def address(text: str) -> str:
     try:
         parts = urlsplit(text := text.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -85,11 +95,16 @@ def _baseline(path: str) -> Baseline:
         raise argparse.ArgumentTypeError(f"cannot use {path}: {error}; name a file written by --json") from None
 
 
-def _key_file(path: str) -> str:
+def key_file(path: str) -> str:
     for line in _read(path).splitlines():
         if key := re.sub(r"(^|\s)#.*", "", line).strip():
             return _key(key, path)
     raise argparse.ArgumentTypeError(f"{path} holds no key; put one on a line of its own")
+
+
+def environment_key() -> str | None:
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    return _key(key, "OPENAI_API_KEY") if key else None
 
 
 def _key(key: str, source: str) -> str:
@@ -98,12 +113,12 @@ def _key(key: str, source: str) -> str:
     return key
 
 
-def _names(text: str) -> list[str]:
-    names = text.replace(",", " ").split()
-    unknown = [name for name in names if name not in NAMES]
-    if unknown or not names:
+def names(text: str) -> list[str]:
+    given = text.replace(",", " ").split()
+    unknown = [name for name in given if name not in NAMES]
+    if unknown or not given:
         raise argparse.ArgumentTypeError(f"no check is named {(unknown or [text])[0]!r}; use {', '.join(NAMES)}")
-    return names
+    return given
 
 
 def _seconds(text: str) -> float:
@@ -118,7 +133,7 @@ def _jobs(text: str) -> int:
     return int(text)
 
 
-def _output(text: str) -> Path:
+def output(text: str) -> Path:
     path = Path(os.path.realpath(text))
     if not os.access(f"{path.parent}/", os.W_OK | os.X_OK):
         raise argparse.ArgumentTypeError(f"cannot write in {path.parent}; name a folder that exists and is yours")

@@ -18,15 +18,20 @@ def main(argv: list[str], prog: str = "python -m checks") -> int:
         args = arguments.parse(argv, prog)
     except SystemExit as stop:
         return int(stop.code or 0)
+    return run(args)
+
+
+def run(args: argparse.Namespace) -> int:
     try:
         report = _run(args)
     except KeyboardInterrupt:
         print("interrupted; no report was written", file=sys.stderr)
         return INTERRUPTED
-    files = {args.json: report.as_json(), args.junit: as_junit(report)}
+    files = {args.json: report.as_json(), args.junit: as_junit({"checks": report})}
     written = [write(path, text) for path, text in files.items() if path]
     encoding = sys.stdout.encoding or "utf-8"
-    print(report.as_text().encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    if not args.progress_only:
+        print(report.as_text().encode(encoding, "backslashreplace").decode(encoding), flush=True)
     return 0 if report.passed and all(written) else 1
 
 

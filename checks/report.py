@@ -21,6 +21,11 @@ class Report:
     warm_up: Result | None = None
     changes: list[str] | None = None  # since the baseline, if one was given
 
+    @classmethod
+    def from_document(cls, document: Json) -> "Report":
+        checks = [Result(**check) for check in document["checks"]]
+        return cls(document["url"], document["model"], checks, document.get("required", ()))
+
     @property
     def results(self) -> list[Result]:
         return [self.warm_up, *self.checks] if self.warm_up else self.checks
@@ -37,6 +42,8 @@ class Report:
         document: Json = {"format": FORMAT, "url": self.url, "model": self.model, "passed": self.passed}
         if self.warm_up:
             document["warm_up"] = _record(self.warm_up)
+        if self.required:
+            document["required"] = sorted(set(self.required))
         if self.changes is not None:
             document["changes"] = self.changes
         return json.dumps(document | {"checks": [_record(result) for result in self.checks]}, indent=2) + "\n"

@@ -1,10 +1,11 @@
 """Run checks side by side, in the order that their needs allow, and say what is going on meanwhile."""
 
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -23,6 +24,10 @@ class Runner:
         self.endpoint, self.save_dir = endpoint, save_dir
         self.probes: dict[str, Probe] = {}
         self.obstacle: str | None = None
+
+    @cached_property
+    def _spare_dir(self) -> Path:
+        return Path(tempfile.mkdtemp(prefix="sparkwright-checks-"))
 
     def warm_up(self) -> Result:
         [result] = self._together(["warm_up"])
@@ -73,10 +78,10 @@ class Runner:
                 self.obstacle = f"{FIRST} failed"
         except Exception as error:  # the other checks' results, and the report, must survive it
             result = Result(name, "fail", f"{BROKEN}: {quote(repr(error))}", expected="a verdict")
-            result.cause, result.remedy = "a fault of this machine or of the check", "run it again with --save-dir"
+            result.cause, result.remedy = "a fault of this machine or of the check", "run it again"
         result.seconds, result.figures, result.tries = round(time.monotonic() - began, 2), probe.figures, probe.tries
-        if self.save_dir:
-            result.saved = report.save_exchanges(self.save_dir, name, probe)
+        if self.save_dir or (result.status == "fail" and any(exchange.status for exchange in probe.exchanges)):
+            result.saved = report.save_exchanges(self.save_dir or self._spare_dir, name, probe)
         _say(f"{name}: {result.status} after {result.seconds:.1f} s")
         return result
 

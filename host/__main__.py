@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 from host.installer import environments, jobs
-from host.supervisor import activation, prune, release, sentinel, start, status, weights
+from host.supervisor import activation, engine, logs, prune, release, sentinel, start, status, verification, weights
 from host.supervisor.errors import Problem
 
 FOR_UNITS: dict[str, Callable[..., None]] = {
@@ -19,6 +19,7 @@ FOR_UNITS: dict[str, Callable[..., None]] = {
     "after-stop": start.after,
     "activate": activation.run,
     "sentinel": sentinel.run,
+    "verify": verification.run,
     "job": jobs.run,
 }
 FOR_CONTROLLER: dict[str, Callable[..., object]] = {
@@ -26,12 +27,19 @@ FOR_CONTROLLER: dict[str, Callable[..., object]] = {
     "environment-ready": environments.ready,
     "checkpoint": weights.recorded,
     "release-intact": release.intact,
+    "describe-release": release.describe,
+    "first-key": engine.first_key,
+    "logs": logs.read,
     "prunable": lambda keep: [str(path) for path in prune.plan(keep)],
     "start-job": jobs.start,
     "watch-job": jobs.watch,
     "stage": release.stage,
     "request-activation": activation.request,
     "watch-activation": lambda seen: activation.progress.watch(seen, activation.result),
+    "request-verification": verification.request,
+    "watch-verification": lambda seen: verification.progress.watch(seen, verification.result),
+    "distrust": lambda why: release.distrust(release.current_id(), why),
+    "stop": start.stop_by_hand,
     "prune": prune.prune,
 }
 

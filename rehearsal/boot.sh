@@ -3,7 +3,8 @@
 set -eu
 name=$1 root=$PWD/root
 
-mount -t overlay overlay -o "lowerdir=$2,upperdir=$PWD/upper,workdir=$PWD/staging" "$root"
+# metacopy: a hard link to a file in a lower layer copies no data.
+mount -t overlay overlay -o "metacopy=on,lowerdir=$2,upperdir=$PWD/upper,workdir=$PWD/staging" "$root"
 mount -t cgroup2 cgroup2 /sys/fs/cgroup # also where this machine still has cgroup v1
 mount -t tmpfs tmpfs /run               # nspawn's locks
 echo "$name" >"$root/etc/hostname"

@@ -22,14 +22,15 @@ from .guest import Guest
 
 MODEL = "/srv/stand-in-not-qwen"  # the name under which it is served, and so in every report
 ANSWER = "This answer is scripted: the stand-in model proves the deployment, and nothing about Qwen."
+GO_ANSWER = f"{ANSWER}\n\n```go\n{(KIT / 'rehearsal/cache.go').read_text('utf-8')}```\n"  # one that go_build accepts
 
 
-def place_standin(guest: Guest, path: str = MODEL, *flags: str) -> None:
+def place_standin(guest: Guest, path: str = MODEL, *flags: str, answer: str = ANSWER) -> None:
     pins = (locks.SHIPPED / locks.name("0.27.1", "x86_64")).read_text("utf-8").split()
     needs = [f"--with={pin}" for pin in pins if pin.startswith(("numpy==", "safetensors==", "tokenizers=="))]
     with tempfile.TemporaryDirectory() as folder:
         python = [find_uv_bin(), "run", "--quiet", "--isolated", "--no-project", "--python", sys.executable, *needs]
-        made = subprocess.run([*python, "-m", "rehearsal.standin", folder, f"--answer={ANSWER}", *flags], cwd=KIT)
+        made = subprocess.run([*python, "-m", "rehearsal.standin", folder, f"--answer={answer}", *flags], cwd=KIT)
         if made.returncode:
             raise Failure("Could not make the stand-in model. Check that this machine reaches its package index.")
         archive = subprocess.run(["tar", "-c", "--mode=a+rX", "."], cwd=folder, capture_output=True, check=True).stdout

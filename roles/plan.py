@@ -7,6 +7,7 @@ from typing import Any
 
 from host.installer.environments import lock_id
 from sparkwright import KIT, locks
+from sparkwright.bundle import manifest
 from sparkwright.inventory import Target
 from sparkwright.settings import Settings
 
@@ -16,6 +17,10 @@ class Plan:
     settings: Settings
     lock: str
     pinned_files: dict[str, Any] | None  # shipped sizes and hashes of the checkpoint
+
+    @property
+    def bundle(self) -> manifest.Bundle | None:
+        return manifest.read(self.settings.bundle) if self.settings.bundle else None
 
     @property
     def runtime(self) -> str:

@@ -1,6 +1,5 @@
 """What the roles' own operations are made of: a fact, a step, and a job."""
 
-import atexit
 import json
 import shlex
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from pyinfra import logger
 from pyinfra.api import FactBase, FunctionCommand, Host, State
 
 from host.supervisor import paths
-from sparkwright import remote
+from sparkwright import network, remote, standing
 from sparkwright.errors import Failure
 from sparkwright.settings import Settings
 
@@ -26,27 +25,30 @@ class Supervisor(FactBase[Any]):
         return json.loads("".join(output))
 
 
-def step(work: Callable[[Host], object]) -> FunctionCommand:
+def ask(host: Host, question: str, **about: object) -> Any:
+    return host.get_fact(Supervisor, question, about, _sudo=True)
+
+
+def step(work: Callable[[Host], object], outcome: str = "failed") -> FunctionCommand:
     """A Failure fails the host with its message, where pyinfra would print a traceback."""
 
     def run(state: State, host: Host) -> bool:
         try:
             work(host)
         except Failure as failure:
-            report(host, failure)
+            report(host, failure, outcome)
             return False
         return True
 
     return FunctionCommand(run, (), {})
 
 
-def say_last(text: str) -> None:
-    """Prints after pyinfra's own table of results."""
-    atexit.register(print, text)
-
-
-def report(host: Host, failure: Failure) -> None:
-    say_last(f"{host.name}: FAILED. {failure}")
+def report(host: Host, failure: Failure, outcome: str) -> None:
+    """An outcome that the work has already named stands."""
+    here = standing.of(host.name)
+    standing.end(
+        host.name, outcome if here.outcome == standing.Standing.outcome else here.outcome, f"FAILED. {failure}"
+    )
 
 
 def narrator(host: Host) -> Callable[[str], None]:
@@ -54,18 +56,9 @@ def narrator(host: Host) -> Callable[[str], None]:
 
 
 def start_job(host: Host, name: str, settings: Settings, **arguments: object) -> None:
-    secrets = {
-        "PIP_INDEX_URL": settings.index_url,
-        "UV_DEFAULT_INDEX": settings.index_url,
-        "http_proxy": settings.proxy,
-        "https_proxy": settings.proxy,
-        "HF_ENDPOINT": settings.hf_endpoint,
-        "HF_TOKEN": settings.hf_token,
-    }
-    environment = {name: value.get_secret_value() for name, value in secrets.items() if value}
     spec = {
-        "environment": environment | {"no_proxy": ",".join(settings.no_proxy), "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
-        "extra_cas": settings.ca_bundle.read_text("utf-8-sig") if settings.ca_bundle else "",
+        "environment": network.environment(settings),
+        "extra_cas": network.extra_cas(settings),
         "arguments": arguments,
     }
     remote.supervisor(host, "start-job", name=name, spec=spec)

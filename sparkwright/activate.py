@@ -1,5 +1,6 @@
 """Asks a host to activate a release, and follows along. Upgrade and rollback both come here."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,18 @@ from pyinfra.api import Host
 
 from sparkwright import lease, remote, wording
 from sparkwright.errors import Failure
+
+
+class NotConfirmed(Failure):
+    def __init__(self, activation: dict[str, Any], status: dict[str, Any]) -> None:
+        super().__init__(wording.failed_activation(activation, status))
+        self.serving = status["release"] if status["healthy"] else None
+
+
+def activate_by_hand(host: Host, release_id: str | None) -> None:
+    with lease.held(host):
+        status = activate(host, release_id, lambda line: print(f"[{host.name}] {line}", file=sys.stderr))
+    print(f"{host.name}: {wording.how_to_connect(status)}")
 
 
 def activate(host: Host, release_id: str | None, say: Callable[[str], None]) -> dict[str, Any]:
@@ -20,5 +33,5 @@ def activate(host: Host, release_id: str | None, say: Callable[[str], None]) -> 
         result = remote.follow(host, say, "watch-activation")
     status: dict[str, Any] = remote.supervisor(host, "status")
     if result["outcome"] != "confirmed":
-        raise Failure(wording.failed_activation(result, status))
+        raise NotConfirmed(result, status)
     return status

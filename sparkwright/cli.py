@@ -2,8 +2,9 @@
 
 import argparse
 import importlib
+import os
 import sys
-from importlib.metadata import version
+from collections.abc import Collection
 
 from sparkwright.errors import Failure
 
@@ -11,39 +12,65 @@ COMMANDS = {
     "init": "write a starter inventory",
     "settings": "show each host's resolved settings, without connecting",
     "doctor": "look for known-bad states; changes nothing",
+    "plan": "say what a deploy would change; changes nothing",
     "deploy": "install, activate and verify; the same as `pyinfra inventory deploy.py -y`",
+    "verify": "run the checks on the host, and compare with its last good run",
     "status": "show the release, its health and verdict, and recent activations",
+    "logs": "print the log of the server and its guards",
+    "connect": "hold an SSH tunnel open, and print what clients need",
+    "stop": "stop the server and free the GPU",
+    "start": "start and verify the last good release",
     "rollback": "go back to an earlier verified release",
+    "uninstall": "remove all that the kit made, but for checkpoints",
+    "bundle": "collect all that an offline rebuild needs",
     "lock": "make the hash locks for another vLLM version",
     "check": "run the checks against any OpenAI-compatible endpoint",
+    "bench": "measure speed across concurrency and prompt length",
+    "ladder": "measure reasoning length and pass rate at each effort",
     "template": "render, export or install the chat template",
     "rehearse": "run the whole deploy on disposable hosts, with no Spark",
+    "completion": "print the shell completion script",
 }
-CONNECTING = ("doctor", "status", "rollback")
+NOT_CONNECTING = ("init", "settings", "deploy", "lock", "check", "template", "rehearse", "completion")
 
 
-def main() -> int:
+class ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"{parser.prog} {importlib.import_module('importlib.metadata').version('sparkwright')}")
+        parser.exit()
+
+
+def make_parser(detailed: Collection[str]) -> argparse.ArgumentParser:
+    """Only the `detailed` commands get their arguments."""
     parser = argparse.ArgumentParser(
         prog="sparkwright",
         description="Deploys vLLM and Qwen3.8 on a DGX Spark, and proves that it answers.",
-        epilog="Exit status: 0 done or passed, 1 failed, 2 wrong use or bad input.",
+        epilog="Example: sparkwright init . --host 192.0.2.10 --user me && sparkwright deploy. "
+        "Exit status: 0 done or passed, 1 failed, 2 wrong use or bad input.",
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('sparkwright')}")
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the kit's version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    subparsers = {name: commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
-    chosen = sys.argv[1] if sys.argv[1:] else ""
+    for name, text in COMMANDS.items():
+        subparser = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        if name in detailed:
+            importlib.import_module(f"sparkwright.commands.{name}").add_arguments(subparser)
+    return parser
+
+
+def main() -> int:
+    chosen = sys.argv[1:2]
+    if set(chosen) & COMMANDS.keys() - set(NOT_CONNECTING) and not {"-h", "--help"} & set(sys.argv):
+        # pyinfra's timeouts need it, and it must come before any import of ssl.
+        importlib.import_module("gevent.monkey").patch_all()
     try:
-        if chosen == "check":  # it has its own parser, as it also runs alone on the host
-            return int(importlib.import_module("checks.cli").main(sys.argv[2:], prog="sparkwright check"))
-        if chosen in CONNECTING:  # pyinfra's timeouts need it, and it must come before any import of ssl
-            importlib.import_module("gevent.monkey").patch_all()
-        if chosen in COMMANDS:
-            importlib.import_module(f"sparkwright.commands.{chosen}").add_arguments(subparsers[chosen])
-        args = parser.parse_args()
-        return int(importlib.import_module(f"sparkwright.commands.{chosen}").run(args))
+        args = make_parser(chosen).parse_args()
+        return int(importlib.import_module(f"sparkwright.commands.{args.command}").run(args))
     except Failure as failure:
         print(failure, file=sys.stderr)
         return failure.exit_status
     except KeyboardInterrupt:
-        print("\nInterrupted.", file=sys.stderr)
+        print("\nInterrupted. Work that a host had started goes on by itself.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -2,7 +2,8 @@
 
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pyinfra.api import Config, Host, Inventory, State
@@ -16,6 +17,9 @@ TARGET = "sparkwright_target"
 SSH_REMEDIES = {
     "resolve": "Correct ansible_host, or add the name to ~/.ssh/config.",
     "Authentication": "Check ansible_user and the key, as `ssh` would use them.",
+    "No authentication methods": "Name a key in ansible_ssh_private_key_file, or add one to ssh-agent.",
+    "rivate key": "Correct ansible_ssh_private_key_file.",
+    "No host key": "Connect once with `ssh`, to accept the host's key.",
     "host key": "If the box was reinstalled, remove its old key with `ssh-keygen -R`.",
     "": "Check that the box is on, and ansible_host and ansible_port.",
 }
@@ -48,25 +52,34 @@ def prepare(host: Host) -> None:
     sudo.prepare(host, str(password) if password else None)
 
 
-def on_each(targets: Sequence[Target], work: Callable[[Host], None]) -> int:
-    """The exit status. A host that fails is reported, and the others still get their turn."""
-    state = State(to_pyinfra(targets), Config())
-    status = 0
-    for host in state.inventory:
+@contextmanager
+def connected(target: Target) -> Iterator[Host]:
+    (host,) = State(to_pyinfra([target]), Config()).inventory
+    try:
         try:
-            _connect(host)
-            work(host)
+            host.connect(show_errors=False, raise_exceptions=True)
+        except PyinfraError as error:
+            raise Failure(with_remedy(error)) from error
+        prepare(host)
+        yield host
+    finally:
+        host.disconnect()
+
+
+def on_each(targets: Sequence[Target], work: Callable[[Host], None], stop_at_failure: bool = False) -> int:
+    """The exit status. A host that fails is reported, and the others still get their turn unless told otherwise."""
+    status = 0
+    for target in targets:
+        try:
+            if status and stop_at_failure:
+                raise Failure("Left as it is, because an earlier host failed.")
+            with connected(target) as host:
+                work(host)
         except Failure as failure:
-            print(f"{host.name}: {failure}", file=sys.stderr)
+            print(f"{target.name}: {failure}", file=sys.stderr)
             status = 1
-        finally:
-            host.disconnect()
     return status
 
 
-def _connect(host: Host) -> None:
-    try:
-        host.connect(show_errors=False, raise_exceptions=True)
-    except PyinfraError as error:
-        raise Failure(f"{error}. {next(fix for sign, fix in SSH_REMEDIES.items() if sign in str(error))}") from error
-    prepare(host)
+def with_remedy(error: Exception) -> str:
+    return f"{error}. {next(fix for sign, fix in SSH_REMEDIES.items() if sign in str(error))}"

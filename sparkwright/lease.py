@@ -5,7 +5,8 @@ import os
 import secrets
 import shlex
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import gevent
 from pyinfra.api import Host
@@ -50,6 +51,14 @@ def take(host: Host) -> None:
 
 def give_back(host: Host) -> None:
     remote.shell(host, f"{IF_OURS} rm {FILE}")
+
+
+@contextmanager
+def held(host: Host) -> Iterator[None]:
+    """After a failure the lease ends with the connection."""
+    take(host)
+    yield
+    give_back(host)
 
 
 def _renew(host: Host) -> None:

@@ -16,6 +16,11 @@ def name(version: str, architecture: str) -> str:
     return f"vllm-{version}-{architecture}.txt"
 
 
+def tools() -> str:
+    """The lock of uv and the hub client."""
+    return (SHIPPED / "tools.txt").read_text("utf-8")
+
+
 def find(version: str, architecture: str, inventory: Path) -> Path | None:
     """The inventory's own lock wins over a shipped one."""
     candidates = (folder / name(version, architecture) for folder in (inventory / "locks", SHIPPED))

@@ -11,24 +11,30 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
+import click
 import gevent
 from pyinfra import state
-from pyinfra.api import Host, Inventory
+from pyinfra.api import BaseStateCallback, Host, Inventory, State
 from pyinfra.api.exceptions import PyinfraError
+from pyinfra.api.output import set_formatter
 from pyinfra_cli import cli
 
-from sparkwright import connections, inventory
+from sparkwright import connections, inventory, standing
 from sparkwright.errors import BadInput
 
 pyinfra_cli: Any = cli
-INTERRUPTED = """
-Interrupted. An install, download or activation that had started goes on by itself on the host, and an activation
-ends with a verified release or says why not. Deploy again to follow it, or see `sparkwright status`."""
+
+
+class Unreachable(BaseStateCallback):
+    @staticmethod
+    def host_connect_error(state: State, host: Host, error: Exception) -> None:
+        standing.end(host.name, "unreachable", f"FAILED. {connections.with_remedy(error)}")
 
 
 def install() -> None:
     own_inventory, own_exclude = pyinfra_cli.make_inventory, pyinfra_cli._apply_inventory_exclude
     own_confirm, own_exit, own_overrides = pyinfra_cli._do_confirm, pyinfra_cli._exit, pyinfra_cli._set_override_data
+    own_connect = pyinfra_cli.connect_all
 
     def overrides(pairs: Iterable[str], *ssh_options: Any) -> Any:
         if not all("=" in pair for pair in pairs):
@@ -51,6 +57,12 @@ def install() -> None:
     def exclude(*arguments: Any) -> Any:
         return own_exclude(*arguments) or _stop("--exclude leaves no host to deploy to.", BadInput.exit_status)
 
+    def connect_all(state: State) -> None:
+        for host in filter(state.is_host_in_limit, state.inventory):
+            standing.of(host.name)  # in the inventory's order
+        state.add_callback_handler(Unreachable())
+        own_connect(state)
+
     def confirm(question: str) -> bool:
         try:
             return bool(own_confirm(question)) or _stop("Stopped, as asked.", 1)
@@ -66,8 +78,16 @@ def install() -> None:
     pyinfra_cli.make_inventory, pyinfra_cli._set_override_data = make_inventory, overrides
     pyinfra_cli._apply_inventory_limit, pyinfra_cli._apply_inventory_exclude = limit, exclude
     pyinfra_cli._do_confirm, pyinfra_cli._exit = confirm, exit_by_results
+    pyinfra_cli.connect_all = connect_all
+    if os.environ.get("NO_COLOR"):  # neither pyinfra nor click looks at it
+        click.style = click.termui.style = _plain
+        set_formatter(_plain)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # already reported; --no-wait would add a traceback
     signal.signal(signal.SIGINT, _interrupted)
+
+
+def _plain(text: Any, *_: Any, **__: Any) -> str:
+    return str(text)
 
 
 @contextmanager
@@ -80,7 +100,7 @@ def _exit_on_bad_input() -> Iterator[None]:
 
 def _interrupted(*_: object) -> None:
     # Not sys.exit: inside a greenlet it prints a traceback, and pyinfra then waits on its connections.
-    os.write(sys.stderr.fileno(), INTERRUPTED.encode() + b"\n")
+    os.write(sys.stderr.fileno(), standing.interrupted().encode())
     os._exit(130)
 
 

@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from host.supervisor.memory import GIB, Demand
-from host.supervisor.release import MANIFEST, id_of
+from host.supervisor.release import MANIFEST, SETTINGS, id_of
 from sparkwright import KIT, serve
 from sparkwright.platforms import PLATFORMS
-from sparkwright.settings import Settings
+from sparkwright.settings import PREFIX, Settings
 
 ENGINE_UNIT_FILE = KIT / "roles/service/sparkwright-vllm.service"
+# Settings that say how to install and keep releases, and are no part of one.
+OUTSIDE_A_RELEASE = (
+    *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
+    *("keep_releases", "verify_timer"),
+)
 
 
 def demand(settings: Settings, weight_bytes: int = 0, kv_values_per_token: int = 0) -> Demand:
@@ -27,21 +32,29 @@ def build(settings: Settings, runtime: str, checkpoint: Mapping[str, Any]) -> tu
     """The id, and each file's text by its name in the release."""
     plugin = PLATFORMS[settings.platform].plugin
     files = {
-        "chat_template.jinja": (settings.template or KIT / "files/chat_template.jinja").read_text("utf-8-sig"),
-        "guard.json": _json(serve.guard_config(settings)),
-        "lib/dry_run.py": (KIT / "host/dry_run.py").read_text("utf-8"),
+        "chat_template.jinja": template(settings),
         **read_tree(KIT / "host/answer_guard", "lib/answer_guard"),
-        **read_tree(KIT / "checks", "lib/checks"),
         **(read_tree(KIT / plugin, "lib") if plugin else {}),
         # A copy, so that a changed unit makes a new release and is verified like any other change.
         ENGINE_UNIT_FILE.name: ENGINE_UNIT_FILE.read_text("utf-8"),
     }
-    manifest = {
-        "format": 1,
+    guard = serve.guard_config(settings)
+    process = {
         "runtime": runtime,
         "checkpoint": checkpoint,
         "arguments": serve.arguments(settings, checkpoint["path"]),
         "environment": serve.environment(settings),
+    }
+    engine = id_of(_json([process, files, guard | {"budgets": None}]).encode())
+    files |= {
+        "guard.json": _json(guard),
+        "lib/dry_run.py": (KIT / "host/dry_run.py").read_text("utf-8"),
+        **read_tree(KIT / "checks", "lib/checks"),
+    }
+    manifest = {
+        "format": 1,
+        "engine": engine,
+        **process,
         "secret_environment": sorted(settings.extra_env),
         "url": serve.local_url(settings),
         "bind": str(settings.bind),
@@ -54,7 +67,18 @@ def build(settings: Settings, runtime: str, checkpoint: Mapping[str, Any]) -> tu
         "files": {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
     }
     files[MANIFEST] = _json(manifest)
+    files[SETTINGS] = _json({"format": 1, **own_settings(settings)})
     return id_of(files[MANIFEST].encode()), files
+
+
+def template(settings: Settings) -> str:
+    return (settings.template or KIT / "files/chat_template.jinja").read_text("utf-8-sig")
+
+
+def own_settings(settings: Settings) -> dict[str, Any]:
+    """Those that shape a release, with secrets masked."""
+    public = settings.public()
+    return {name: public[name] for name in public if name.removeprefix(PREFIX) not in OUTSIDE_A_RELEASE}
 
 
 def read_tree(folder: Path, prefix: str) -> dict[str, str]:

@@ -51,7 +51,10 @@ def _as_text(value: object) -> object:
 
 
 def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
-    path = Path((info.context or {}).get("folder", "."), path.expanduser())
+    return Path((info.context or {}).get("folder", "."), path.expanduser())
+
+
+def _readable(path: Path) -> Path:
     try:
         path.read_text("utf-8")
     except (OSError, UnicodeDecodeError) as error:
@@ -68,7 +71,8 @@ Count = Annotated[int, NUMBER, Field(ge=1)]
 Name = Annotated[str, _shaped(r"\w[\w./:+-]*", "use letters, digits and . / : + - _ only")]
 Text = Annotated[str, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
 Url = Annotated[SecretStr, _shaped(r"https?://[^\s\"\\;]+", "write a URL that starts with http:// or https://")]
-LocalFile = Annotated[Path, AfterValidator(_beside_inventory)]
+LocalFolder = Annotated[Path, AfterValidator(_beside_inventory)]
+LocalFile = Annotated[LocalFolder, AfterValidator(_readable)]
 Model = Annotated[
     str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
 ]
@@ -130,6 +134,11 @@ class Settings(BaseModel):
     stall_timeout: Count = _about(300, "Seconds without progress after which the engine is restarted.", ge=10)
     keep_releases: Count = _about(3, "Verified releases kept for rollback, with their runtimes and weights.", ge=2)
 
+    verify_timer: bool = _about(False, "Run `verify` daily, and after a boot on a new driver, kernel or OS.")
+
+    bundle: LocalFolder | None = _about(
+        None, "Install from this folder on the controller, made by `sparkwright bundle`."
+    )
     index_url: Url | None = _about(None, "Python package index. Unset: PyPI.")
     proxy: Url | None = _about(None, "Proxy for apt, the index and the hub.")
     no_proxy: Annotated[tuple[Text, ...], COMMAS] = _about((), "Index or hub hosts reached without the proxy.")

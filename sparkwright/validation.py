@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sparkwright import locks, serve
+from sparkwright.bundle import manifest
 from sparkwright.errors import BadInput
 from sparkwright.platforms import PLATFORMS
 from sparkwright.settings import PREFIX, Settings
@@ -73,5 +74,14 @@ def _contradictions(settings: Settings, folder: Path) -> Iterator[tuple[str, str
         locks.find(version, architecture, folder) for architecture in PLATFORMS[settings.platform].architectures
     ):
         yield "vllm_version", f"there is no lock for {version}. Make one: sparkwright lock {version}"
+    try:
+        bundled = settings.bundle and manifest.read(settings.bundle).checkpoint
+    except BadInput as error:
+        yield "bundle", str(error)
+    else:
+        holds_it = bundled and bundled.model == settings.model
+        holds_it = holds_it and bundled and settings.model_revision in (bundled.revision, bundled.commit)
+        if settings.bundle and not holds_it and not settings.model.startswith("/"):
+            yield "bundle", f"it does not hold {settings.model} at {settings.model_revision}. Make it again"
     if settings.tool_parser == "none" and "tools" in settings.gate:
         yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"

@@ -17,6 +17,10 @@ OUTCOMES = {
 
 def serving(status: Json) -> str:
     if not status["healthy"]:
+        if stopped := status.get("stopped"):
+            return (
+                f"Nothing is serving now: {stopped['by']} stopped it at {stopped['at']}. `sparkwright start` resumes."
+            )
         coming = status["engine"] in ("active", "activating")
         return f"Nothing is serving now{'; the engine is starting' if coming else ''}."
     verdict = "verified" if status["verified"] else "UNVERIFIED"
@@ -28,9 +32,9 @@ def failed_activation(activation: Json, status: Json) -> str:
     return f"{headline}\n{indent(activation['failure'], '  ')}\n{serving(status)}"
 
 
-def how_to_connect(name: str, status: Json) -> str:
+def how_to_connect(status: Json) -> str:
     return (
-        f"{name}: {serving(status)}\n"
+        f"{serving(status)}\n"
         f"  URL    {status['url']}/v1 (from the host)\n"
         f"  Model  {status['model']}\n"
         f"  Key    on the host, run: sudo cat {paths.KEYS}"
@@ -47,6 +51,9 @@ def status_page(name: str, status: Json) -> str:
         lines.append(f"  Verdict     {verdict['at']}  {_first_line(verdict['detail'])}")
     if status["release"] and not status["verified"]:
         lines.append(f"  Unverified  {_first_line(status['unverified_because'])}. `sparkwright deploy` verifies it.")
+    if last := status.get("last_verification"):
+        outcome = "passed" if last["passed"] else f"FAILED: {', '.join(last['failures'])}"
+        lines.append(f"  Last verify {last['at']}  {outcome}")
     lines.append(f"  Good        {', '.join(status['good_releases']) or 'none'}")
     lines.append("  Activations")
     for each in status["activations"][-5:]:
@@ -56,6 +63,17 @@ def status_page(name: str, status: Json) -> str:
     if status["events"]:
         lines += ["  Events", *(f"    {event['at']}  {event['text']}" for event in status["events"][-5:])]
     return "\n".join(lines)
+
+
+def verification(name: str, report: Json, results: str) -> str:
+    *table, tally = results.splitlines()
+    ran_on = ", ".join(f"{part} {value}" for part, value in report["ran_on"].items() if value != "none")
+    if report["compared_with"]:
+        changes = (f"      {change}" for change in report["changes"] or ["no change"])
+        comparison = [f"Since the last good run, of {report['compared_with']}:", *changes]
+    else:
+        comparison = ["Compared with no earlier run." + " Later runs are compared with this one." * report["passed"]]
+    return "\n".join([f"{name}: {ran_on}", *table, *comparison, tally])
 
 
 def _first_line(text: str) -> str:

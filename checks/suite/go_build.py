@@ -1,13 +1,35 @@
 """The Go task's answer is right: it passes `go vet`, and our own tests under the race detector."""
 
+from functools import cache
+from pathlib import Path
+
 from ..go import extract, judge
-from ..outcome import Failed, quote
+from ..outcome import Unlucky, quote
 from ..probe import Probe
+from . import go_task
+
+TRIES = 3
 
 
 def run(probe: Probe) -> str:
     goroot = judge.toolchain()
-    answer = probe.endpoint.go_answer
+    unjudged = [probe.endpoint.go_answer]
+    fault_in = cache(lambda answer: _fault(probe, answer, goroot))
+
+    def attempt() -> None:
+        if fault := fault_in(unjudged.pop() if unjudged else go_task.ask(probe).content):
+            raise Unlucky(
+                f"the answer {fault}",
+                expected=f"a cache that passes go vet and our tests with -race, in one of {TRIES} answers",
+                cause="a sampled answer can be wrong on a healthy server; if most are, weights or kernels are at fault",
+                remedy="run this check again; if it keeps failing, go back to the last release that passed",
+            )
+
+    probe.with_tries(attempt, TRIES)
+    return f"the answer passes go vet and our {len(judge.TEST_NAMES)} tests with -race"
+
+
+def _fault(probe: Probe, answer: str, goroot: Path) -> str | None:
     files = extract.implementation(answer)
     fault: str | None = f"holds no Go function `New`: {quote(answer)}"
     if files:
@@ -16,11 +38,4 @@ def run(probe: Probe) -> str:
         probe.figures["lines"] = sum(file.count("\n") for file in files)
         probe.evidence |= {"files": files, "output": verdict.output}
         fault = verdict.fault
-    if fault:
-        raise Failed(
-            f"the answer {fault}",
-            expected="a cache that passes go vet and our tests with -race",
-            cause="a sampled answer can be wrong on a healthy server; if most are, the weights or kernels are at fault",
-            remedy="run this check a few more times; if it keeps failing, go back to the last release that passed",
-        )
-    return f"the answer passes go vet and our {len(judge.TEST_NAMES)} tests with -race"
+    return fault

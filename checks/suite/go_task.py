@@ -32,6 +32,15 @@ Reply with cache.go and cache_test.go, each complete and in its own fenced code 
 
 
 def run(probe: Probe) -> str:
+    reply = ask(probe)
+    probe.endpoint.go_answer = reply.content
+    return (
+        f"answered in {reply.completion_tokens:,} tokens: {len(reply.reasoning):,} characters of reasoning, "
+        f"{len(reply.content):,} of content"
+    )
+
+
+def ask(probe: Probe) -> Completion:
     probe.doing = f"waiting for up to {MAX_TOKENS:,} tokens"
     # No effort, budget or sampling: the server's defaults are what is on trial.
     exchange = probe.send_chat(PROMPT, MAX_TOKENS)
@@ -43,11 +52,7 @@ def run(probe: Probe) -> str:
     if reply.finish_reason != "stop" or not reply.answered:
         got, cause, remedy = _diagnose(reply)
         raise Failed(got, expected="finish_reason 'stop' and content that is not blank", cause=cause, remedy=remedy)
-    probe.endpoint.go_answer = reply.content
-    return (
-        f"answered in {reply.completion_tokens:,} tokens: {len(reply.reasoning):,} characters of reasoning, "
-        f"{len(reply.content):,} of content"
-    )
+    return reply
 
 
 def _diagnose(reply: Completion) -> tuple[str, str, str]:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 VARIABLE = "SPARKWRIGHT_GUARD_CONFIG"
 EFFORTS = ("low", "medium", "high", "xhigh")
 REPAIRS = ("budget", "rescue", "stop_strings", "thinking_off")
+_latest: dict[str, Any] = {}
 
 
 class CannotGuardError(Exception):
@@ -50,6 +52,17 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
+def current_budgets() -> dict[str, int]:
+    """A deploy changes budgets with no restart, by pointing the file's path at another release."""
+    with suppress(OSError, CannotGuardError):  # a file broken since the start must not fail requests
+        found = Path(os.environ[VARIABLE]).stat()
+        if (version := (found.st_ino, found.st_mtime_ns)) != _latest.get("version"):
+            _latest["version"] = version
+            load_config()
+    budgets: dict[str, int] = _latest["budgets"]
+    return budgets
+
+
 def load_config() -> Config:
     path = os.environ.get(VARIABLE)
     if not path:
@@ -66,4 +79,5 @@ def load_config() -> Config:
     if unknown := sorted(stored.keys() - RULES.keys()):
         raise CannotGuardError(f'{path}: "{unknown[0]}" is not a setting; the settings are {", ".join(RULES)}')
     del stored["format"]
+    _latest["budgets"] = stored["budgets"]
     return Config(**stored)

@@ -10,7 +10,7 @@ from vllm.utils.async_utils import merge_async_iterators
 
 from .budget import OUT_OF_REACH, choose_budget, default_budget
 from .choice import Choice, Plan, Results
-from .config import Config
+from .config import Config, current_budgets
 from .exchange import Exchange, current_exchange
 from .metrics import count
 from .prompts import Prompt, ThinkTags, extended
@@ -20,7 +20,6 @@ class GuardedGenerate:
     def __init__(self, engine: Any, config: Config, tags: ThinkTags) -> None:
         self._generate = engine.generate
         self._engine = engine
-        self._budgets = config.budgets
         self._repairs = config.repairs
         self._tags = tags
 
@@ -85,7 +84,7 @@ class GuardedGenerate:
             asked = params.thinking_token_budget  # a spelling that only vLLM knows
         effort = exchange.template_kwarg("reasoning_effort")
         # vLLM has already cut max_tokens down to what is left of the context.
-        return choose_budget(asked, default_budget(self._budgets, effort), params.max_tokens)
+        return choose_budget(asked, default_budget(current_budgets(), effort), params.max_tokens)
 
     def _too_short_to_think(self, prompt: Prompt, params: Any) -> bool:
         """Whether merely closing the thought would use up max_tokens, while the prompt has room for it."""

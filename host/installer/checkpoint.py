@@ -1,5 +1,6 @@
 """Provides a checkpoint, from the hub or a directory on the host, and records its hashes."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from host.supervisor.errors import Problem
 from . import download, hub
 
 
-def provide(say: Callable[[str], None], model: str, revision: str, pinned: dict[str, Any] | None) -> None:
+def provide(say: Callable[[str], None], model: str, revision: str, pinned: Any, bundled: Any) -> None:
     if model.startswith("/"):
         folder = Path(model)
         if not folder.is_dir():
@@ -23,7 +24,7 @@ def provide(say: Callable[[str], None], model: str, revision: str, pinned: dict[
     known = weights.recorded(model, revision)
     try:
         with hub.explained(model, revision):
-            commit, files = hub.resolve(model, revision, pinned)
+            commit, files = _unpack(model, bundled) if bundled else hub.resolve(model, revision, pinned)
     except hub.Unreachable:
         if known is None:
             raise
@@ -39,3 +40,12 @@ def provide(say: Callable[[str], None], model: str, revision: str, pinned: dict[
     record = weights.describe(model, commit, folder, hashes)
     for name in (commit, revision):  # the commit's record remains for pruning when a branch has moved on
         store.write(weights.record_path(model, name), record)
+
+
+def _unpack(model: str, bundled: dict[str, Any]) -> tuple[str, list[hub.HubFile]]:
+    """Moves a bundle's files to where a download would have put them, so that nothing is left to download."""
+    blobs = download.blobs_folder(paths.CHECKPOINTS, model)
+    blobs.mkdir(parents=True, exist_ok=True)
+    for sent in paths.BUNDLE.glob("checkpoint/*"):
+        shutil.move(sent, blobs / sent.name)
+    return bundled["commit"], [hub.HubFile(**file) for file in bundled["files"]]

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import io
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -16,10 +17,12 @@ from huggingface_hub.utils import build_hf_headers
 from host.supervisor import paths, store, weights
 from host.supervisor.errors import Problem
 from host.supervisor.memory import gib
+from host.supervisor.progress import REPORT_SECONDS, transfer_line
 
 from .hub import HubFile
 
-REPORT_SECONDS = 5
+ROOT = Path("/")
+USERS_CACHES = [Path(home, ".cache/huggingface/hub") for home in ("root", "home/*")]
 Say = Callable[[str], None]
 
 
@@ -35,44 +38,63 @@ class Reporting(io.BufferedWriter):
         written = super().write(chunk)
         seconds, done = time.monotonic() - self.mark[0], self.tell()
         if seconds >= REPORT_SECONDS and (rate := (done - self.mark[1]) / seconds) > 0:
-            left = f"{rate / 1e6:.1f} MB/s, {(self.file.size - done) / rate / 60:.0f} min left"
-            self.say(f"{self.file.name}: {done / 1e6:,.0f} of {self.file.size / 1e6:,.0f} MB, {left}")
+            self.say(transfer_line(self.file.name, done, self.file.size, rate))
             self.mark = (time.monotonic(), done)
         return written
 
 
 def snapshot(say: Say, cache: Path, model: str, commit: str, files: list[HubFile]) -> tuple[Path, dict[str, str]]:
     """The snapshot's folder, and the sha256 of each file in it."""
-    repository = cache / repo_folder_name(repo_id=model, repo_type="model")
-    blobs, folder = repository / "blobs", repository / "snapshots" / commit
-    hashes = {}
-    try:
-        blobs.mkdir(parents=True, exist_ok=True)
-        _require_space(blobs, files)
-        folder.mkdir(parents=True, exist_ok=True)
-        for file in sorted(files, key=lambda file: file.size):  # a wrong small file ends it before the long wait
-            blob = blobs / file.blob
-            hashes[file.name] = _verified(blob, file) or _fetch(
-                say, hf_hub_url(model, file.name, revision=commit), blob, file
-            )
-            store.link(folder / file.name, Path("../../blobs", file.blob))
-    except OSError as error:
-        if error.errno != errno.ENOSPC:
-            raise
-        for partial in blobs.glob(f"*{paths.PARTIAL}"):
-            partial.unlink()  # the running server needs a disk with room
-        raise Problem(
-            f"The disk of {cache} filled up during the download. Free some space, and deploy again."
-        ) from error
+    hashes = blobs(say, blobs_folder(cache, model), model, commit, files)
+    folder = blobs_folder(cache, model).with_name("snapshots") / commit
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        store.link(folder / file.name, Path("../../blobs", file.blob))
     store.flush(folder)
     return folder, hashes
 
 
-def _require_space(blobs: Path, files: list[HubFile]) -> None:
-    here = sum(path.stat().st_size for file in files for path in blobs.glob(f"{file.blob}*"))
-    needed, free = sum(file.size for file in files) - here, shutil.disk_usage(blobs).free
+def blobs_folder(cache: Path, model: str) -> Path:
+    return Path(cache, repo_folder_name(repo_id=model, repo_type="model"), "blobs")
+
+
+def blobs(say: Say, folder: Path, model: str, commit: str, files: list[HubFile]) -> dict[str, str]:
+    """Each file in the folder under its blob's name; returns the sha256 of each."""
+    hashes = {}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _require_space(folder, files)
+        for file in sorted(files, key=lambda file: file.size):  # a wrong small file ends it before the long wait
+            blob, url = folder / file.blob, hf_hub_url(model, file.name, revision=commit)
+            hashes[file.name] = _verified(blob, file) or _reuse(say, model, blob, file) or _fetch(say, url, blob, file)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        for partial in folder.glob(f"*{paths.PARTIAL}"):
+            partial.unlink()  # the running server needs a disk with room
+        raise Problem(f"The disk of {folder} filled up during the download. Free some space, and try again.") from error
+    return hashes
+
+
+def _reuse(say: Say, model: str, blob: Path, file: HubFile) -> str | None:
+    """Copies from a user's own cache. A link would let that user change or remove what is served."""
+    partial = blob.with_name(blob.name + paths.PARTIAL)
+    for theirs in (found for cache in USERS_CACHES for found in ROOT.glob(f"{blobs_folder(cache, model)}/{file.blob}")):
+        if os.access(theirs, os.R_OK) and _verified(theirs, file):
+            say(f"Copying {file.name} from {theirs.parent.parent}")
+            shutil.copyfile(theirs, partial)
+            if digest := _verified(partial, file):
+                partial.replace(blob)
+                return digest
+            partial.unlink()
+    return None
+
+
+def _require_space(folder: Path, files: list[HubFile]) -> None:
+    here = sum(path.stat().st_size for file in files for path in folder.glob(f"{file.blob}*"))
+    needed, free = sum(file.size for file in files) - here, shutil.disk_usage(folder).free
     if needed > free:
-        raise Problem(f"The disk of {blobs} is too full: the download needs {gib(needed)} and {gib(free)} is free.")
+        raise Problem(f"The disk of {folder} is too full: the download needs {gib(needed)} and {gib(free)} is free.")
 
 
 def _fetch(say: Say, url: str, blob: Path, file: HubFile) -> str:

@@ -17,7 +17,7 @@ DIAGNOSES = {
     "hash mismatch": "A wheel does not match its hash in the lock. Distrust the index, or make the lock again.",
     "do not match the hashes": "A wheel does not match its hash in the lock. Distrust the index.",
     "certificate": "The index's certificate is not trusted. Set spark_ca_bundle.",
-    "": "Check that the host reaches the package index (spark_index_url, spark_proxy), and deploy again.",
+    "": "Check that the host reaches the package index (spark_index_url, spark_proxy), or that spark_bundle fits it.",
 }
 
 
@@ -30,14 +30,14 @@ def ready(folder: str, lock_id: str) -> bool:
     return store.read(Path(folder, paths.MARKER)) == {"lock": lock_id, "python": _python_version()}
 
 
-def install_tools(say: Callable[[str], None], lock: str) -> None:
+def install_tools(say: Callable[[str], None], lock: str, wheels: str | None) -> None:
     say("Installing uv and the Hugging Face client")
-    with _building(paths.TOOLS, lock) as requirements:
+    with _building(paths.TOOLS, lock, wheels) as requirements:
         _run(paths.PYTHON, "-m", "venv", paths.TOOLS)
         _run(paths.TOOLS / "bin/pip", "install", "--quiet", "--no-cache-dir", "--no-compile", *requirements)
 
 
-def install_runtime(say: Callable[[str], None], lock: str) -> None:
+def install_runtime(say: Callable[[str], None], lock: str, wheels: str | None) -> None:
     folder = paths.RUNTIMES / lock_id(lock)
     uv: list[str | Path] = [
         paths.TOOLS / "bin/uv",
@@ -47,19 +47,20 @@ def install_runtime(say: Callable[[str], None], lock: str) -> None:
         paths.UV_CACHE,
     ]
     say(f"Installing {lock.count('==')} wheels into {folder}")
-    with _building(folder, lock) as requirements:
+    with _building(folder, lock, wheels) as requirements:
         _run(*uv, "venv", "--quiet", "--allow-existing", "--python", paths.PYTHON, folder)
         _run(*uv, "pip", "install", "--quiet", "--python", folder, "--compile-bytecode", *requirements)
 
 
 @contextmanager
-def _building(folder: Path, lock: str) -> Iterator[list[str | Path]]:
+def _building(folder: Path, lock: str, wheels: str | None) -> Iterator[list[str | Path]]:
     """Yields the installer's arguments. The marker claims the folder first, and declares it complete last."""
     shutil.rmtree(folder, ignore_errors=True)
     try:
         store.write(folder / paths.MARKER, {})
         (folder / "lock.txt").write_text(lock)
-        yield ["--require-hashes", "--no-deps", "--only-binary", ":all:", "--requirement", folder / "lock.txt"]
+        source = ["--no-index", "--find-links", wheels] if wheels else []
+        yield [*source, "--require-hashes", "--no-deps", "--only-binary", ":all:", "--requirement", folder / "lock.txt"]
         store.flush(folder)
         store.write(folder / paths.MARKER, {"lock": lock_id(lock), "python": _python_version()})
     except (Problem, OSError) as error:

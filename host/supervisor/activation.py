@@ -9,6 +9,7 @@ from .errors import Problem
 from .precheck import precheck
 from .progress import Progress
 from .release import Release
+from .stages import Stages
 
 progress = Progress("activation")
 
@@ -54,9 +55,9 @@ def _keep_going() -> None:
 
 
 def _attempt(candidate: Release) -> None:
-    # After an OS update the same release needs its checks again, but no restart.
-    verdict, now = state.load().verdicts.get(candidate.id), engine.running()
-    in_place = bool(now and now[0] == candidate.id and verdict and verdict.passed)
+    # New budgets or checks, like an OS update, need the checks again but no restart.
+    in_place = engine.can_serve(candidate) and release.intact(candidate.id)
+    same = in_place and candidate.id == release.current_id()
     try:
         if not in_place:
             _enter("checking", f"Checking release {candidate.id}; nothing is stopped yet")
@@ -64,19 +65,24 @@ def _attempt(candidate: Release) -> None:
     except Problem as problem:
         _update(outcome="refused", failure=str(problem))
         return
+    systemd.systemctl("stop", paths.VERIFY_UNIT)
     failure = _bring_up(candidate, restart=not in_place)
     if failure is None:
-        systemd.systemctl("enable", paths.ENGINE_UNIT)
-        with state.edit() as host_state:
-            host_state.good = list(dict.fromkeys([candidate.id, *host_state.good]))
-            host_state.activations[-1].outcome = "confirmed"
-    elif in_place:
+        _settle(candidate, "confirmed")
+    elif same:
         _update(outcome="failed", failure=failure)
     else:
-        _revert(candidate, failure)
+        _revert(candidate, failure, engine_kept=in_place)
 
 
-def _revert(failed: Release, failure: str) -> None:
+def _settle(verified: Release, outcome: str) -> None:
+    systemd.systemctl("enable", paths.ENGINE_UNIT)
+    with state.edit() as host_state:
+        host_state.good = list(dict.fromkeys([verified.id, *host_state.good]))
+        host_state.activations[-1].outcome, host_state.stopped = outcome, None
+
+
+def _revert(failed: Release, failure: str, engine_kept: bool = False) -> None:
     _update(reverting=True, failure=failure)
     with state.edit() as host_state:
         # The last good release stays on the list even so: it is the best that the next boot has.
@@ -96,14 +102,14 @@ def _revert(failed: Release, failure: str) -> None:
         engine.stop()
         _update(outcome="failed", failure=f"{failure}\nGoing back failed too. {problem}")
         return
-    if second_failure := _bring_up(last_good, restart=True):
+    if engine_kept and last_good.engine == failed.engine and not _bring_up(last_good, restart=False):
+        _settle(last_good, "reverted")
+    elif second_failure := _bring_up(last_good, restart=True):
         if not engine.healthy(last_good):  # if it is up, it is no worse than the box that we found
             engine.stop()
         _update(outcome="failed", failure=f"{failure}\nGoing back to {fallback} failed too. {second_failure}")
-        return
-    with state.edit() as host_state:
-        host_state.good = list(dict.fromkeys([fallback, *host_state.good]))
-        host_state.activations[-1].outcome = "reverted"
+    else:
+        _settle(last_good, "reverted")
 
 
 def _bring_up(target: Release, restart: bool) -> str | None:
@@ -119,9 +125,12 @@ def _bring_up(target: Release, restart: bool) -> str | None:
             _enter("starting", f"Starting release {target.id}")
             since = time.time()
             engine.start()
+        else:
+            engine.take_up(target)
         this_start = engine.running()
-        engine.await_ready(target, this_start)
-        start.warm_up(target, progress.say)
+        engine.await_ready(target, this_start, Stages(since or time.time(), progress.say).tell)
+        if state.load().starting:
+            start.warm_up(target, progress.say)
         _enter("verifying", f"Verifying release {target.id}: {', '.join(target.gate)}")
         report = gate.verify(target, progress.say)
         if engine.running() != this_start:

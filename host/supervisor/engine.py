@@ -8,12 +8,13 @@ import signal
 import time
 import urllib.error
 import urllib.request
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from . import paths, store, systemd
+from . import paths, state, store, systemd
 from .errors import Problem
-from .release import Release
+from .release import Release, intact, load
 
 RUNNING = paths.RUN / "engine.json"  # exists from the end of the start guard until the engine has stopped
 PROCESSES = Path("/sys/fs/cgroup/system.slice") / paths.ENGINE_UNIT / "cgroup.procs"
@@ -26,9 +27,30 @@ def running() -> tuple[str, str] | None:
     return (record["release"], record["invocation"]) if record else None
 
 
+def started_from() -> str | None:
+    """The release whose folder the process runs in. It may since have taken up another's budgets and checks."""
+    return (store.read(RUNNING) or {}).get("started_from")
+
+
+def can_serve(release: Release) -> bool:
+    """Whether the running engine is sound, and is the one that this release would start."""
+    record = store.read(RUNNING)
+    if record is None or not intact(record["started_from"]):
+        return False
+    verdict = state.load().verdicts.get(record["release"])
+    return bool(verdict and verdict.passed) and load(record["started_from"]).engine == release.engine
+
+
+def take_up(release: Release) -> None:
+    """The guard reads its budgets through the link."""
+    store.link(paths.CURRENT, release.folder)
+    if record := store.read(RUNNING):
+        store.write(RUNNING, record | {"release": release.id})
+
+
 def request(release: Release, route: str, timeout: float, body: object = None) -> tuple[int | None, str]:
     """The status and text of the reply; no status if there was none."""
-    headers = {"Authorization": f"Bearer {_first_key()}", "Content-Type": "application/json"}
+    headers = {"Authorization": f"Bearer {first_key()}", "Content-Type": "application/json"}
     data = None if body is None else json.dumps(body).encode()
     try:
         with _direct.open(urllib.request.Request(release.url + route, data, headers), timeout=timeout) as reply:
@@ -64,13 +86,14 @@ def kill() -> None:
                 os.kill(int(pid), signal.SIGKILL)
 
 
-def await_ready(release: Release, this_start: tuple[str, str] | None) -> None:
+def await_ready(release: Release, this_start: tuple[str, str] | None, meanwhile: Callable[[], object] = bool) -> None:
     deadline = time.monotonic() + release.start_timeout
     while not healthy(release):
         if this_start is None or running() != this_start:
             raise Problem("The engine crashed while starting.")
         if time.monotonic() > deadline:
             raise Problem(f"The engine was not ready after {release.start_timeout} s (spark_start_timeout).")
+        meanwhile()
         time.sleep(0.25)
 
 
@@ -80,6 +103,6 @@ def telling_lines(log: list[str]) -> list[str]:
     return list(dict.fromkeys(match[0][:400] for match in errors if match))[:5] or log[-5:]
 
 
-def _first_key() -> str:
+def first_key() -> str:
     lines = paths.KEYS.read_text("utf-8-sig", "replace").splitlines() if paths.KEYS.exists() else []
     return next((words[0] for words in map(str.split, lines) if words and not words[0].startswith("#")), "")

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from . import paths, release
 from .errors import Problem
@@ -11,26 +12,37 @@ Say = Callable[[str], None]
 
 
 def warm_up(served: release.Release, say: Say) -> None:
-    _run_checks(served, "warm-up", ["--warm-up-only"], say)
+    _require(served, paths.REPORTS / f"warm-up-{served.id}.json", ["--warm-up-only"], say)
 
 
-def verify(served: release.Release, say: Say) -> str:
+def verify(served: release.Release, say: Say) -> Path:
     """The report's path. Raises if a check fails."""
-    return _run_checks(served, time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), ["--only", ",".join(served.gate)], say)
+    report = paths.REPORTS / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{served.id}.json"
+    _require(served, report, ["--only", ",".join(served.gate), "--save-dir", report.with_suffix("")], say)
+    return report
 
 
-def _run_checks(served: release.Release, name: str, selection: list[str], say: Say) -> str:
-    release.own(paths.REPORTS)
-    report = paths.REPORTS / f"{name}-{served.id}.json"
+def run_checks(served: release.Release, report: Path, selection: Sequence[str | Path], say: Say) -> bool:
+    """Whether they passed. Raises if they left no report."""
+    release.own(report.parent)
     report.unlink(missing_ok=True)
     target = ["--url", served.url, f"--model={served.model}", "--api-key-file", str(paths.KEYS)]
     last_line = ""
-    with served.python("-m", "checks", *target, "--json", report, *selection) as process:
+    with served.python("-m", "checks", *target, "--json", report, "--progress-only", *selection) as process:
         for last_line in process.stdout or ():
             say(last_line.rstrip())
-    if process.returncode == 0:
-        return str(report)
     if not report.exists():
         raise Problem(f"The checks could not run: {last_line.strip()}")
-    failed = (check for check in json.loads(report.read_text())["checks"] if check["status"] != "pass")
-    raise Problem("\n".join([*(f"Check {check['name']}: {check['detail']}" for check in failed), f"Report: {report}"]))
+    return process.returncode == 0
+
+
+def _require(served: release.Release, report: Path, selection: Sequence[str | Path], say: Say) -> None:
+    if run_checks(served, report, selection, say):
+        return
+    found = json.loads(report.read_text())
+    lines = []
+    for check in filter(None, [found.get("warm_up"), *found["checks"]]):
+        if check["status"] != "pass":
+            lines.append(f"Check {check['name']}: {check['detail']}")
+            lines += [f"  {part}: {check[part]}" for part in ("expected", "cause", "remedy") if part in check]
+    raise Problem("\n".join([*lines, f"Report: {report}"]))

@@ -8,6 +8,13 @@ from typing import Any
 from . import paths
 
 POLL_SECONDS = 10
+REPORT_SECONDS = 5
+
+
+def transfer_line(name: str, done: int, total: int, rate: float) -> str:
+    seconds = (total - done) / rate
+    left = f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"
+    return f"{name}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB, {rate / 1e6:.1f} MB/s, {left} left"
 
 
 class Progress:

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from . import paths, release, state, weights
+from . import engine, paths, release, state, weights
 
 KEPT_REPORTS = 100
 
@@ -16,7 +16,8 @@ def plan(keep: int) -> list[Path]:
     if host_state.pending:
         return []
     on_disk = {path.parent.name for path in paths.RELEASES.glob(f"*/{release.MANIFEST}") if _is_id(path.parent.name)}
-    kept = [release.load(kept_id) for kept_id in on_disk & {release.current_id(), *host_state.good[:keep]}]
+    in_use = {release.current_id(), engine.started_from(), *host_state.good[:keep]}
+    kept = [release.load(kept_id) for kept_id in on_disk & in_use]
     doomed = [paths.RELEASES / name for name in on_disk - {each.id for each in kept}]
 
     runtimes = (marker.parent for marker in paths.RUNTIMES.glob(f"*/{paths.MARKER}"))
@@ -27,7 +28,8 @@ def plan(keep: int) -> list[Path]:
     doomed += unused
 
     doomed += _unused_checkpoints({each.checkpoint["path"] for each in kept})
-    return doomed + sorted(paths.REPORTS.glob("2*Z-*.json"))[:-KEPT_REPORTS]
+    old_reports = sorted(paths.REPORTS.glob("2*Z-*.json"))[:-KEPT_REPORTS]
+    return [*doomed, *(report.with_suffix("") for report in old_reports), *old_reports]
 
 
 def prune(keep: int) -> None:

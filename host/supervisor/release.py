@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pwd
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -15,11 +16,13 @@ from .errors import Problem, redact
 from .memory import Demand, MemoryRules
 
 MANIFEST = "manifest.json"
+SETTINGS = "settings.json"  # what the inventory said, for `plan`; no part of the id
 
 
 @dataclass(frozen=True)
 class Release:
     id: str
+    engine: str  # equal for releases that differ only in what a running engine can take up
     runtime: str
     checkpoint: dict[str, Any]
     arguments: list[str]
@@ -44,6 +47,16 @@ class Release:
         return paths.RUNTIMES / self.runtime / "bin"
 
     @property
+    def vllm_version(self) -> str:
+        return "".join(re.findall(r"^vllm==(\S+)", (self.bin.parent / "lock.txt").read_text(), re.MULTILINE))
+
+    @property
+    def checkpoint_name(self) -> str:
+        """A directory has no commit, so its files' hashes stand in for one."""
+        version = self.checkpoint["commit"] or id_of(json.dumps(self.checkpoint["files"]).encode())
+        return f"{self.checkpoint['model']}@{version[:12]}"
+
+    @property
     def compile_cache(self) -> Path:
         """Outlives the release, but never serves another runtime or driver."""
         return paths.COMPILE_CACHES / f"{self.runtime}-{machine.fingerprint()['driver']}"
@@ -55,7 +68,7 @@ class Release:
     def process_environment(self) -> dict[str, str]:
         return {
             # Kernels are compiled at first start, by ninja from the runtime and nvcc from CUDA.
-            "PATH": f"{self.bin}:/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{paths.BIN}:/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin",
             "HOME": str(self.compile_cache),
             "LANG": "C.UTF-8",
             "PYTHONUNBUFFERED": "1",
@@ -107,15 +120,46 @@ def id_of(manifest: bytes) -> str:
 
 
 def intact(release_id: str) -> bool:
+    return not edited(release_id)
+
+
+def edited(release_id: str) -> list[str]:
+    """The files that were changed, added or removed since the release was staged."""
     folder = paths.RELEASES / release_id
-    try:
-        manifest = (folder / MANIFEST).read_bytes()
-        return id_of(manifest) == release_id and all(
-            hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
-            for name, digest in json.loads(manifest)["files"].items()
-        )
-    except OSError:
-        return False
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
+    found = {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    found.pop(SETTINGS, None)
+    if found.pop(MANIFEST, "")[:12] != release_id:
+        return [MANIFEST]
+    return sorted({name for name, _ in found.items() ^ load(release_id).files.items()})
+
+
+def describe(release_id: str) -> dict[str, Any]:
+    """What `plan` compares with. The values of the user's own variables stay on the host."""
+    folder, changed = paths.RELEASES / release_id, edited(release_id)
+    found = None if MANIFEST in changed else load(release_id)
+    secrets = {name: found.environment[name] for name in found.secret_environment} if found else {}
+    template = folder / "chat_template.jinja"
+    return {
+        "edited": changed,
+        "engine": found and found.engine,
+        "runtime": found and found.runtime,
+        "checkpoint": found and found.checkpoint,
+        "secrets": secrets_id(secrets),
+        "settings": store.read(folder / SETTINGS) or {},
+        "template": template.read_text("utf-8", "replace") if template.exists() else "",
+    }
+
+
+def secrets_id(variables: Mapping[str, str]) -> str:
+    return id_of(json.dumps(variables, sort_keys=True).encode())
+
+
+def distrust(release_id: str | None, why: str) -> None:
+    """The running engine may have read what was edited, so the next activation restarts it."""
+    if release_id:
+        with state.edit() as host_state:
+            host_state.verdicts[release_id] = state.Verdict(False, why)
 
 
 def stage(files: Mapping[str, str]) -> None:
@@ -130,7 +174,6 @@ def stage(files: Mapping[str, str]) -> None:
         (draft / name).write_bytes(text.encode())
     store.flush(draft)
     if folder.exists():
-        with state.edit() as host_state:
-            host_state.verdicts[release_id] = state.Verdict(False, "its files were edited on the host, and restored")
+        distrust(release_id, "its files were edited on the host, and restored")
         shutil.rmtree(folder)
     draft.rename(folder)

@@ -3,7 +3,7 @@
 import os
 import time
 
-from . import engine, firewall, gate, machine, memory, paths, release, state, store
+from . import engine, firewall, gate, machine, memory, paths, release, state, store, systemd
 from .errors import Problem
 
 MEMORY_WAIT_SECONDS = 120
@@ -20,7 +20,8 @@ def before() -> None:
     release.own(chosen.compile_cache)
     with state.edit() as host_state:
         host_state.starting = {"release": chosen.id, "boot_id": machine.boot_id()}
-    store.write(engine.RUNNING, {"release": chosen.id, "invocation": os.environ["INVOCATION_ID"]})
+    record = {"release": chosen.id, "started_from": chosen.id, "invocation": os.environ["INVOCATION_ID"]}
+    store.write(engine.RUNNING, record)
 
 
 def become_server() -> None:
@@ -28,7 +29,19 @@ def become_server() -> None:
     current = release.load(paths.CURRENT.readlink().name)
     os.chdir(current.folder)
     vllm = str(current.bin / "vllm")
-    os.execve(vllm, [vllm, "serve", *current.arguments], current.process_environment())
+    environment = current.process_environment() | {"SPARKWRIGHT_GUARD_CONFIG": str(paths.CURRENT / "guard.json")}
+    os.execve(vllm, [vllm, "serve", *current.arguments], environment)
+
+
+def stop_by_hand(by: str) -> None:
+    """Frees the GPU until the next activation, through reboots too."""
+    with state.edit() as host_state:
+        if pending := host_state.pending:
+            raise Problem(f"{pending.by} is activating {pending.release}. Wait for it: `sparkwright status`.")
+        host_state.stopped = {"by": by, "at": state.now()}
+    systemd.systemctl("stop", paths.VERIFY_UNIT)
+    systemd.systemctl("disable", "--now", paths.ENGINE_UNIT)
+    systemd.forget_failures(paths.ENGINE_UNIT)
 
 
 def after() -> None:

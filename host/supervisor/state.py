@@ -42,6 +42,7 @@ class State:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     blocked: list[str] = field(default_factory=list)  # were starting when the box went down
     starting: dict[str, str] | None = None
+    stopped: dict[str, str] | None = None  # by whom and when, until the next activation
     activations: list[Activation] = field(default_factory=list)
     events: list[dict[str, str]] = field(default_factory=list)
 

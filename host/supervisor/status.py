@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from . import engine, paths, release, state, systemd
+from . import engine, history, paths, release, state, systemd
 
 
 def status() -> dict[str, Any]:
@@ -26,6 +26,8 @@ def status() -> dict[str, Any]:
         "verified": unverified is None,
         "unverified_because": unverified,
         "verdict": verdict and asdict(verdict),
+        "last_verification": next(iter(history.summaries(last=1)), None),
+        "stopped": host_state.stopped,
         "good_releases": host_state.good,
         "blocked_releases": host_state.blocked,
         "activating": host_state.pending and host_state.pending.release,

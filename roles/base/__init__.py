@@ -7,60 +7,54 @@ from pathlib import Path
 
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy, operation
-from pyinfra.facts.deb import DebPackages
-from pyinfra.facts.files import File, Sha256File
-from pyinfra.operations import apt, files, server
+from pyinfra.facts.files import Directory, File, Sha256File
+from pyinfra.facts.server import Command
 
 from host.supervisor import paths
+from roles import placed
 from roles.plan import Plan
 from roles.steps import step
-from sparkwright import lease, remote
+from sparkwright import lease, remote, standing
 from sparkwright.errors import Failure
-from sparkwright.settings import Settings
 
-from . import program
+from . import packages, program
 
 HERE = Path(__file__).parent
-# The compilers and headers are for kernels built at first start; nftables shields the engine's internal port.
-PACKAGES = ["ca-certificates", "g++", "gcc", "nftables", "python3", "python3-dev", "python3-venv"]
-APT_CONFIG = paths.RUN / "apt.conf"
 DROP_INS = {
-    "ssh.conf": "/etc/systemd/system/ssh.service.d/sparkwright.conf",
-    "system-slice.conf": "/etc/systemd/system/system.slice.d/sparkwright.conf",
-    "user-slice.conf": "/etc/systemd/system/user.slice.d/sparkwright.conf",
-    "sysctl.conf": "/etc/sysctl.d/90-sparkwright.conf",
+    "/etc/systemd/system/ssh.service.d/sparkwright.conf": HERE / "ssh.conf",
+    "/etc/systemd/system/system.slice.d/sparkwright.conf": HERE / "system-slice.conf",
+    "/etc/systemd/system/user.slice.d/sparkwright.conf": HERE / "user-slice.conf",
+    "/etc/sysctl.d/90-sparkwright.conf": HERE / "sysctl.conf",
 }
+PROFILE = "/etc/apparmor.d/sparkwright-bwrap"
+RESTRICTED = "grep -qs 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+
+
+@deploy("base")
+def lock() -> None:
+    locked(name="Take the deploy lock")
 
 
 @deploy("base")
 def apply(plan: Plan) -> None:
-    locked(name="Take the deploy lock")
-    packages(plan.settings, name="System packages", _sudo=True, _env={"APT_CONFIG": str(APT_CONFIG)})
-    server.user(
-        paths.USER, system=True, home=str(paths.VAR), shell="/usr/sbin/nologin", ensure_home=False,
-        name="Service user", _sudo=True,
-    )  # fmt: skip
-    for folder in (paths.OPT, paths.RELEASES, paths.VAR, paths.KEYS.parent):
-        files.directory(str(folder), mode="755", name=f"Folder {folder}", _sudo=True)
+    packages.present(plan, packages.ESSENTIAL, name="System packages", _sudo=True)
+    service_user(name="Service user and folders", _sudo=True)
     api_key(name="API key", _sudo=True)
     supervisor(name="Supervisor", _sudo=True)
+    ssh_protected(name="Protect SSH", _sudo=True)
 
-    drop_ins = [
-        files.put(str(HERE / name), path, mode="644", name=f"Protect SSH: {name}", _sudo=True)
-        for name, path in DROP_INS.items()
-    ]
-    server.shell(
-        ["systemctl daemon-reload", "systemctl try-restart ssh.service systemd-sysctl.service"],  # sessions survive
-        name="Protect SSH: apply",
-        _if=lambda: any(drop_in.did_change() for drop_in in drop_ins),
-        _sudo=True,
-    )
+
+@deploy("base")
+def toolchains(plan: Plan) -> None:
+    packages.present(plan, packages.TOOLCHAINS, name="Compilers, Go and its sandbox", _sudo=True)
+    sandbox_allowed(name="Allow the sandbox", _sudo=True)
 
 
 @operation()
 def locked() -> Iterator[FunctionCommand]:
     """Holding the lock is no change to the host, so only a refusal becomes a command."""
     if state.is_executing:
+        standing.of(host.name).if_interrupted = standing.PREPARING
         try:
             lease.take(state.inventory.get_host(host.name))
         except Failure:
@@ -68,15 +62,31 @@ def locked() -> Iterator[FunctionCommand]:
 
 
 @operation()
-def packages(settings: Settings) -> Iterator[FunctionCommand | str]:
-    if set(PACKAGES) <= host.get_fact(DebPackages).keys():
-        return
-    # In a file, as a proxy's address may hold a password. Waiting for the lock outlasts unattended upgrades.
-    options = ['DPkg::Lock::Timeout "600";', 'APT::Install-Recommends "false";']
-    if settings.proxy:
-        options += [f'Acquire::{scheme}::Proxy "{settings.proxy.get_secret_value()}";' for scheme in ("http", "https")]
-    yield step(lambda host: remote.shell(host, f"umask 077; cat >{APT_CONFIG}", "\n".join(options)))
-    yield from apt.packages._inner(PACKAGES, update=True)
+def service_user() -> Iterator[str]:
+    if not host.get_fact(Command, f"getent passwd {paths.USER} || true"):
+        yield f"useradd --system --user-group --home-dir {paths.VAR} --shell /usr/sbin/nologin {paths.USER}"
+    folders = (paths.OPT, paths.RELEASES, paths.VAR, paths.KEYS.parent)
+    for folder in folders:
+        if (host.get_fact(Directory, str(folder)) or {}).get("mode") != 755:
+            yield f"install -d -m 755 {folder}"
+
+
+@operation()
+def ssh_protected() -> Iterator[object]:
+    if stale := placed.differing(host, DROP_INS):
+        yield f"test -e {paths.SWAPPINESS_BEFORE} || cat /proc/sys/vm/swappiness >{paths.SWAPPINESS_BEFORE}"
+        yield from placed.put(DROP_INS, stale)
+        yield "systemctl daemon-reload && systemctl try-restart ssh.service systemd-sysctl.service"  # sessions survive
+
+
+@operation()
+def sandbox_allowed() -> Iterator[object]:
+    """For a copy of bubblewrap that only the service user may run, so the restriction holds for everyone else."""
+    copy = paths.BIN / "bwrap"
+    if host.get_fact(Command, f"! {RESTRICTED} || cmp -s /usr/bin/bwrap {copy} || echo outdated"):
+        yield from placed.put({PROFILE: HERE / "bwrap.apparmor"}, [PROFILE])
+        yield f"install -D -m 750 -g {paths.USER} /usr/bin/bwrap {copy}"
+        yield f"apparmor_parser --replace {PROFILE} || true"  # go_build then skips, and says why
 
 
 @operation()
@@ -97,6 +107,11 @@ def supervisor() -> Iterator[FunctionCommand | str]:
         script = f"base64 -d >{draft} && chmod 644 {draft} && sync {draft} && mv {draft} {paths.PROGRAM}"
         remote.shell(host, script, b64encode(packed).decode())
 
-    if host.get_fact(Sha256File, str(paths.PROGRAM)) != hashlib.sha256(packed).hexdigest():
+    if not has_supervisor(host):
         yield step(replace)
         yield f"! systemctl is-active --quiet {paths.SENTINEL_UNIT} || systemctl restart {paths.SENTINEL_UNIT}"
+
+
+def has_supervisor(connected: Host) -> bool:
+    found = connected.get_fact(Sha256File, str(paths.PROGRAM), _sudo=True)
+    return bool(found == hashlib.sha256(program.build()).hexdigest())

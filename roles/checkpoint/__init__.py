@@ -7,7 +7,7 @@ from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from roles.plan import Plan
-from roles.steps import Supervisor, await_job, start_job, step
+from roles.steps import ask, await_job, start_job, step
 from sparkwright.errors import Failure
 
 
@@ -21,21 +21,28 @@ def present(plan: Plan) -> Iterator[FunctionCommand]:
     settings = plan.settings
 
     def provide(host: Host) -> None:
-        revision = settings.model_revision
-        start_job(host, "checkpoint", settings, model=settings.model, revision=revision, pinned=plan.pinned_files)
+        bundled = plan.bundle.checkpoint.model_dump() if plan.bundle and plan.bundle.checkpoint else None
+        about = {"model": settings.model, "revision": settings.model_revision}
+        start_job(host, "checkpoint", settings, **about, pinned=plan.pinned_files, bundled=bundled)
         await_job(host, "checkpoint")
 
-    known = recorded(plan)
+    known = recorded(host, plan)
     if known is None:
         yield step(provide)
-    elif state.is_executing and not plan.pinned_files and known["commit"] not in (None, settings.model_revision):
-        # A branch may have moved. Asking is no change; if it has moved, the release shows that.
+    elif state.is_executing and may_have_moved(plan, known):
+        # Asking is no change; if the branch has moved, the release shows that.
         try:
             provide(host)
         except Failure:
             yield step(lambda host: await_job(host, "checkpoint"))
 
 
-def recorded(plan: Plan) -> Any:
-    about = {"model": plan.settings.model, "revision": plan.settings.model_revision}
-    return host.get_fact(Supervisor, "checkpoint", about)
+def recorded(connected: Host, plan: Plan) -> Any:
+    known = ask(connected, "checkpoint", model=plan.settings.model, revision=plan.settings.model_revision)
+    bundled = plan.bundle and plan.bundle.checkpoint
+    outdated = known and known["commit"] and bundled and bundled.commit != known["commit"]
+    return None if outdated else known
+
+
+def may_have_moved(plan: Plan, known: Any) -> bool:
+    return not (plan.pinned_files or plan.bundle) and known["commit"] not in (None, plan.settings.model_revision)

@@ -1,5 +1,6 @@
 """Decides whether a host may be deployed to. Reads only."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pyinfra import host, logger, state
@@ -8,7 +9,7 @@ from pyinfra.api import Host
 from host.supervisor.machine import dgx_version
 from roles.plan import Plan, make_plan
 from roles.steps import report
-from sparkwright import connections, remote
+from sparkwright import connections, remote, standing
 from sparkwright.errors import Failure
 from sparkwright.inventory import Target
 from sparkwright.platforms import PLATFORMS
@@ -23,17 +24,23 @@ def admit(target: Target) -> Plan | None:
     """Not an operation: it runs before any does, so a refusal changes nothing, and --dry shows it."""
     try:
         connections.prepare(host)
-        readings = read(host)
-        findings = examine(readings, target)
-        for warning in (finding for finding in findings if finding.level == "warn"):
-            logger.warning(f"{host.print_prefix}{warning}")
-        if stops := [f"  {finding}" for finding in findings if finding.level == "stop"]:
-            raise Failure("\n".join(["Preflight refused this host, and nothing was changed:", *stops]))
+        return judge(host, target, lambda warning: logger.warning(f"{host.print_prefix}{warning}"))
     except Failure as failure:
-        report(host, failure)
+        report(host, failure, "refused")
         state.fail_hosts({state.inventory.get_host(host.name)})
         return None
-    return make_plan(target, readings["architecture"])
+
+
+def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> Plan:
+    readings = read(connected)
+    standing.of(connected.name).release = Path(readings["current"]).name if readings["engine_pids"] else None
+    findings = examine(readings, target)
+    for warning in (finding for finding in findings if finding.level == "warn"):
+        warn(warning)
+    stops = [f"  {finding}" for finding in findings if finding.level == "stop"]
+    if stops or (plan := make_plan(target, readings["architecture"])) is None:
+        raise Failure("\n".join(["Preflight refused this host, and nothing was changed:", *stops]))
+    return plan
 
 
 def read(connected: Host) -> Readings:

@@ -11,6 +11,8 @@ query='nvidia-smi --format=csv,noheader'
 probe architecture 'uname -m'
 probe kernel 'uname -r'
 probe os '. /etc/os-release; echo "$PRETTY_NAME"'
+probe os_id '. /etc/os-release; echo "$ID-$VERSION_ID"'
+probe current 'readlink /opt/sparkwright/current'
 probe dgx_release 'grep -sE "^DGX_(SWBUILD|OTA)_VERSION=" /etc/dgx-release' # named keys only: it holds the serial
 probe meminfo 'cat /proc/meminfo'
 probe disks 'df -B1 --output=source,avail /opt /var/lib | tail -n 2'

@@ -1,11 +1,12 @@
-"""Whether this deploy has the memory, disk and port that it needs."""
+"""Whether this deploy has the memory, disk, port and bundle that it needs."""
 
 import re
 from collections.abc import Iterator
 
+from host.installer.environments import lock_id
 from host.supervisor.memory import GIB, gib, parse_meminfo
 from roles.plan import Plan
-from sparkwright import release
+from sparkwright import locks, release
 
 from .findings import Finding, Readings, rows
 
@@ -17,6 +18,14 @@ def examine(readings: Readings, plan: Plan) -> Iterator[Finding]:
     yield _memory(readings, plan)
     yield from _disks(readings, plan)
     yield _port(readings, plan.settings.port)
+    if bundle := plan.bundle:
+        made_for = (bundle.architecture, bundle.os or readings["os_id"])
+        if made_for != (readings["architecture"], readings["os_id"]):
+            yield Finding(
+                "stop", "bundle", f"It was made for {' '.join(made_for)}.", "Make it with a host like this one."
+            )
+        elif bundle.locks != [lock_id(locks.tools()), plan.runtime]:
+            yield Finding("stop", "bundle", "Its wheels are from other locks.", "Run `sparkwright bundle` on it again.")
 
 
 def _memory(readings: Readings, plan: Plan) -> Finding:

@@ -7,7 +7,7 @@ from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from roles import checkpoint
 from roles.plan import Plan
-from roles.steps import Supervisor, step
+from roles.steps import ask, step
 from sparkwright import release, remote
 from sparkwright.errors import Failure
 
@@ -26,11 +26,11 @@ def staged(plan: Plan) -> Iterator[FunctionCommand]:
             raise Failure(f"The files of {plan.settings.model} changed during the deploy. Deploy again.")
         remote.supervisor(host, "stage", files=files)
 
-    if not release_id or not host.get_fact(Supervisor, "release-intact", {"release_id": release_id}):
+    if not release_id or not ask(host, "release-intact", release_id=release_id):
         yield step(stage)
 
 
 def wanted(plan: Plan) -> tuple[str | None, dict[str, str]]:
     """The id rests on the checkpoint's hashes, so it is unknown until the checkpoint is on the host."""
-    weights = checkpoint.recorded(plan)
+    weights = checkpoint.recorded(host, plan)
     return release.build(plan.settings, plan.runtime, weights) if weights else (None, {})

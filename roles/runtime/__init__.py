@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host
-from pyinfra.api import FunctionCommand, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from host.installer.environments import lock_id
 from host.supervisor import paths
 from roles.plan import Plan
-from roles.steps import Supervisor, await_job, start_job, step
+from roles.steps import ask, await_job, start_job, step
 from sparkwright import locks
 
 
@@ -26,23 +26,36 @@ def finish(plan: Plan) -> None:
 
 @operation()
 def tools(plan: Plan) -> Iterator[FunctionCommand]:
-    lock = (locks.SHIPPED / "tools.txt").read_text("utf-8")
-    if not _ready(paths.TOOLS, lock):
-        yield step(lambda host: start_job(host, "tools", plan.settings, lock=lock))
+    if not has_tools(host):
+        yield step(
+            lambda host: start_job(host, "tools", plan.settings, lock=locks.tools(), wheels=_sent(plan, "tools"))
+        )
         yield step(lambda host: await_job(host, "tools"))
 
 
 @operation()
 def installing(plan: Plan) -> Iterator[FunctionCommand]:
-    if not _ready(paths.RUNTIMES / plan.runtime, plan.lock):
-        yield step(lambda host: start_job(host, "runtime", plan.settings, lock=plan.lock))
+    if not has_runtime(host, plan):
+        yield step(lambda host: start_job(host, "runtime", plan.settings, lock=plan.lock, wheels=_sent(plan, "wheels")))
 
 
 @operation()
 def installed(plan: Plan) -> Iterator[FunctionCommand]:
-    if not _ready(paths.RUNTIMES / plan.runtime, plan.lock):
+    if not has_runtime(host, plan):
         yield step(lambda host: await_job(host, "runtime"))
 
 
-def _ready(folder: Path, lock: str) -> bool:
-    return bool(host.get_fact(Supervisor, "environment-ready", {"folder": str(folder), "lock_id": lock_id(lock)}))
+def has_tools(connected: Host) -> bool:
+    return _ready(connected, paths.TOOLS, locks.tools())
+
+
+def has_runtime(connected: Host, plan: Plan) -> bool:
+    return _ready(connected, paths.RUNTIMES / plan.runtime, plan.lock)
+
+
+def _ready(connected: Host, folder: Path, lock: str) -> bool:
+    return bool(ask(connected, "environment-ready", folder=str(folder), lock_id=lock_id(lock)))
+
+
+def _sent(plan: Plan, part: str) -> str | None:
+    return str(paths.BUNDLE / part) if plan.bundle else None

@@ -1,44 +1,68 @@
-"""Has the host activate the release and prove that it answers, then clears away what is left over."""
+"""Has each host in turn activate the release and prove that it answers, then clears away what is left over."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from gevent.lock import Semaphore
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy, operation
 
 from roles import release
 from roles.plan import Plan
-from roles.steps import Supervisor, narrator, say_last, step
-from sparkwright import lease, remote, wording
-from sparkwright.activate import activate
+from roles.steps import ask, narrator, step
+from sparkwright import lease, remote, standing, wording
+from sparkwright.activate import NotConfirmed, activate
 from sparkwright.errors import Failure
+
+FAILED = "activation failed"
+_turn = Semaphore()  # --no-wait ignores _serial
 
 
 @deploy("verify")
 def apply(plan: Plan) -> None:
-    answering(plan, name="Activate the release and run its checks", _sudo=True)
+    answering(plan, name="Activate the release and run its checks", _sudo=True, _serial=True)
     pruned(plan.settings.keep_releases, name="Prune old releases", _sudo=True)
 
 
 @operation()
 def answering(plan: Plan) -> Iterator[FunctionCommand]:
     release_id, _ = release.wanted(plan)
-    status = host.get_fact(Supervisor, "status")
-
-    def bring_up(host: Host) -> None:
-        if release_id is None:
-            raise Failure(f"The files of {plan.settings.model} changed during the deploy. Deploy again.")
-        say_last(wording.how_to_connect(host.name, activate(host, release_id, narrator(host))))
-
-    settled = status and status["release"] == release_id and not status["activating"]
-    if not (settled and status["healthy"] and status["verified"] and status["starts_at_boot"]):
-        yield step(bring_up)
+    status = ask(host, "status")
+    if not is_settled(status, release_id):
+        yield step(lambda host: _bring_up(host, plan, release_id), "held back")
     elif state.is_executing:
-        say_last(wording.how_to_connect(host.name, status))
+        _end(host, "unchanged", status)
+
+
+def is_settled(status: Any, release_id: str | None) -> bool:
+    serves_it = status and status["release"] == release_id and not status["activating"]
+    return bool(serves_it and status["healthy"] and status["verified"] and status["starts_at_boot"])
 
 
 @operation()
 def pruned(keep: int) -> Iterator[FunctionCommand]:
-    if host.get_fact(Supervisor, "prunable", {"keep": keep}):
+    if ask(host, "prunable", keep=keep):
         yield step(lambda host: remote.supervisor(host, "prune", keep=keep))
     if state.is_executing:
         lease.give_back(host)
+
+
+def _bring_up(host: Host, plan: Plan, release_id: str | None) -> None:
+    here = standing.of(host.name)
+    with _turn:
+        if earlier := standing.first_with(FAILED):
+            raise Failure(f"Not activated, because {earlier} failed first. The server was not touched.")
+        here.outcome = FAILED  # until it is known to have passed
+        if release_id is None:
+            raise Failure(f"The files of {plan.settings.model} changed during the deploy. Deploy again.")
+        here.if_interrupted = standing.ACTIVATING.format(release_id)
+        try:
+            _end(host, "verified", activate(host, release_id, narrator(host)))
+        except NotConfirmed as failure:
+            here.release = failure.serving
+            raise
+
+
+def _end(host: Host, outcome: str, status: Any) -> None:
+    standing.of(host.name).release = status["release"]
+    standing.end(host.name, outcome, wording.how_to_connect(status))

@@ -2,11 +2,6 @@ import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from pyinfra.api import Host
-
-from roles import preflight
-from roles.preflight.findings import Finding
-from sparkwright import connections
 from sparkwright.commands import _hosts
 
 
@@ -16,9 +11,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from roles import preflight
+    from roles.preflight.findings import Finding
+    from sparkwright import connections
+
     found: dict[str, list[Finding]] = {}
 
-    def examine(host: Host) -> None:
+    def examine(host: _hosts.Host) -> None:
         found[host.name] = preflight.examine(preflight.read(host), connections.target_of(host))
 
     unreachable = connections.on_each(_hosts.chosen(args), examine)

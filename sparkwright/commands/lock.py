@@ -2,9 +2,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sparkwright import locks
 from sparkwright.errors import BadInput
-from sparkwright.settings import VERSION
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from sparkwright import locks
+    from sparkwright.settings import VERSION
+
     if not re.fullmatch(VERSION, args.version):
         raise BadInput(f"{args.version} is not a full version, such as 0.27.1.")
     if not args.inventory.exists():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from host.supervisor import paths
 from host.supervisor.memory import GIB, gib
-from rehearsal import image, stage
+from rehearsal import downloads, image, stage
 from rehearsal.cache import CACHE
 from rehearsal.guest import Guest
 from sparkwright import KIT
@@ -71,13 +71,15 @@ def _rehearse(names: list[str]) -> int:
     image.build()
     FOLDER.mkdir()
     NAMES.write_text("\n".join(names))
-    guests = [Guest(name) for name in names]
+    guests = [Guest(name, downloads.layers()) for name in names]
     for guest in guests:
         guest.up()
-        stage.place_standin(guest)
+        stage.place_standin(guest, answer=stage.GO_ANSWER)
     inventory = (FOLDER / "inventory").resolve()
     stage.write_inventory(inventory, guests)
     status = subprocess.run([sys.executable, "-m", "pyinfra", "-y", inventory, "deploy.py"], cwd=KIT).returncode
+    if status == 0:
+        downloads.keep(guests[0])
     for guest in guests:
         _print_report(guest)
     print(f"\nThe rehearsal {'FAILED' if status else 'passed'} in {time.monotonic() - began:.0f} s.")

@@ -1,11 +1,6 @@
 import re
-import sys
 from argparse import ArgumentParser, Namespace
 
-from pyinfra.api import Host
-
-from sparkwright import connections, lease, wording
-from sparkwright.activate import activate
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput
 
@@ -16,13 +11,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from sparkwright.activate import activate_by_hand
+
     if args.release is not None and not re.fullmatch(r"[0-9a-f]{12}", args.release):
         raise BadInput(f"{args.release} is not a release id. `sparkwright status` lists them.")
-
-    def roll_back(host: Host) -> None:
-        lease.take(host)
-        status = activate(host, args.release, lambda line: print(f"[{host.name}] {line}", file=sys.stderr))
-        lease.give_back(host)
-        print(wording.how_to_connect(host.name, status))
-
-    return connections.on_each(_hosts.chosen(args), roll_back)
+    return _hosts.on_each(args, lambda host: activate_by_hand(host, args.release), stop_at_failure=True)

@@ -2,9 +2,6 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from pyinfra.api import Host
-
-from sparkwright import connections, remote, wording
 from sparkwright.commands import _hosts
 
 
@@ -14,12 +11,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from sparkwright import remote, wording
+
     statuses: dict[str, Any] = {}
-
-    def ask(host: Host) -> None:
-        statuses[host.name] = remote.supervisor(host, "status")
-
-    unreachable = connections.on_each(_hosts.chosen(args), ask)
+    unreachable = _hosts.on_each(args, lambda host: statuses.update({host.name: remote.supervisor(host, "status")}))
     pages = (wording.status_page(name, status) for name, status in statuses.items())
     print(json.dumps(statuses, indent=2) if args.json else "\n\n".join(pages))
     return unreachable or int(not all(status["healthy"] and status["verified"] for status in statuses.values()))

@@ -11,6 +11,7 @@ from sparkwright.template.source import DEFAULT_FAMILY, FAMILIES, export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Example: sparkwright template render request.json --kwarg reasoning_effort=low"
     actions = parser.add_subparsers(required=True, metavar="{render,export,install}")
 
     render = actions.add_parser("render", help="print the prompt for a request body or a list of messages")

@@ -1,3 +1,3 @@
-from pathlib import Path
+from sparkwright import KIT
 
-CACHE_GO = Path(__file__).with_name("cache.go").read_text()
+CACHE_GO = (KIT / "rehearsal/cache.go").read_text()

@@ -39,6 +39,20 @@ def test_a_vanished_pin_is_replaced_by_a_revision_with_the_same_files(tmp_path):
         fetch(tmp_path, SMOL, GONE, {"config.json": pin | {"size": 1}})
 
 
+def test_a_users_own_cache_is_reused_only_if_it_is_right(tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "ROOT", tmp_path)
+    digest = PIN["model.safetensors"]["sha256"]
+    for user, content in (("adam", GOOD[::-1]), ("eve", GOOD)):
+        theirs = download.blobs_folder(tmp_path / "home" / user / ".cache/huggingface/hub", "me/model")
+        theirs.mkdir(parents=True)
+        (theirs / digest).write_bytes(content)
+    said, file = [], hub.HubFile("model.safetensors", len(GOOD), digest, digest)
+    folder, _ = download.snapshot(said.append, tmp_path / "ours", "me/model", OLD, [file])
+    assert said == [f"Copying model.safetensors from {theirs.parent}"]
+    (theirs / digest).write_bytes(b"changed later")
+    assert (folder / file.name).read_bytes() == GOOD
+
+
 class ScriptedHub(BaseHTTPRequestHandler):
     """`main` has other weights than an older commit. The model `me/gated` wants the token `open-sesame`."""
 

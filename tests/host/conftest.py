@@ -6,10 +6,10 @@ from contextlib import ExitStack
 import pytest
 
 from host.supervisor import paths
-from rehearsal import image, stage
+from rehearsal import downloads, image, stage
 from rehearsal.cache import CACHE, exclusively
 from rehearsal.guest import Guest
-from roles.base import PACKAGES
+from roles.base import packages
 from sparkwright import locks
 from tests.support.box import MUTE, Box, unique
 
@@ -38,7 +38,7 @@ def new_box(tmp_path_factory):
 def installed_disk(new_box):
     """A disk with the packages and the runtime on it, so that tests of later steps need not install them again."""
     inputs = sorted(locks.SHIPPED.iterdir())
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs) + f"{image.BASE}{PACKAGES}".encode())
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs) + f"{image.BASE}{packages.ALL}".encode())
     disk = CACHE / f"installed-{digest.hexdigest()[:12]}"
     with exclusively("installed"):
         if not disk.exists():
@@ -50,6 +50,7 @@ def installed_disk(new_box):
             box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {stage.MODEL}")
             box.sh("rm -r /var/log/journal/*")
             box.guest.kill()
+            downloads.keep(box.guest)
             box.guest.disk.rename(disk)
     return disk
 

@@ -10,17 +10,23 @@ import psutil
 import pytest
 
 from host.supervisor import paths
-from rehearsal import stage
+from rehearsal import downloads, stage
 from sparkwright import KIT
 from tests.support.box import BIN, Run
 
 PASSWORD = "it's a $ecret pass"
-EVERYTHING = "find /etc /opt /usr /var/lib/dpkg /var/lib/sparkwright -xdev -printf '%p %s %T@\\n' 2>/dev/null | sort"
+# What a file holds, by its size outside /etc. Files that end in "-" are the account tools' own backups.
+CONTENTS = """
+find /etc -type f ! -name '*-' -exec md5sum {} + | sort -k2; find /etc ! -type f | sort
+find /opt /usr /var/lib/sparkwright ! -type d -printf '%p %s\n' 2>/dev/null | sort
+dpkg-query -W -f '${Package} ${Status}\n'; systemctl list-units --all --plain --no-legend 'sparkwright*'
+systemctl show -p MemoryMin -p OOMScoreAdjust ssh.service user.slice
+"""
 
 
 @pytest.fixture(scope="module")
-def bare(new_box):
-    box = new_box("bare")
+def bare(new_box, installed_disk):
+    box = new_box("bare", downloads.layers())
     stage.place_standin(box.guest)
     box.sh("chpasswd; echo 'lab ALL=(ALL) ALL' >/etc/sudoers.d/lab", f"lab:{PASSWORD}\n".encode())
     box.sudo_password = box.settings["ansible_become_password"] = PASSWORD
@@ -28,6 +34,7 @@ def bare(new_box):
         shutil.copytree(KIT / name, box.folder / name)
     for name in ("config.py", "deploy.py"):
         shutil.copy(KIT / name, box.folder)
+    box.before = set(box.sh(CONTENTS).splitlines())
     return box
 
 
@@ -61,7 +68,7 @@ def process_lists():
 
 def test_refusals_and_a_dry_run_change_nothing(bare):
     assert bare.sh("command -v python3 gcc || true") == ""
-    before = bare.sh(EVERYTHING)
+    before = bare.everything()
     pyinfra(bare, spark_platform="gb10").exits(1, "nothing was changed", "There is no nvidia-smi")
     pyinfra(bare, spark_memory_fraction=0.99).exits(1, "The largest spark_memory_fraction that fits is")
     pyinfra(bare, ansible_become_password=None).exits(1, "sudo wants a password")
@@ -69,8 +76,9 @@ def test_refusals_and_a_dry_run_change_nothing(bare):
     pyinfra(bare, "--dry").exits(0, "Detected changes")
     bare.configure()
     bare.sparkwright("doctor").exits(0, "8000 is free")
+    bare.sparkwright("plan").exits(0, "Install system packages", "Install vLLM 0.27.1", "The engine starts")
     bare.sparkwright("status").exits(1, "Nothing is deployed")
-    assert bare.sh(EVERYTHING) == before
+    assert bare.everything() == before
 
 
 def test_without_the_budget_the_go_task_ends_in_length_and_the_deploy_fails(bare):
@@ -103,15 +111,14 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
 
 
 def test_a_second_run_changes_nothing(bare):
-    before = bare.sh(EVERYTHING), bare.engine_start()
+    before = bare.everything(), bare.engine_start()
     output = pyinfra(bare).exits(0, "is serving, verified")
     assert "No changes" in output and not re.search(r"\] Success", output)
-    assert (bare.sh(EVERYTHING), bare.engine_start()) == before  # a Go task would have left a report
+    assert (bare.everything(), bare.engine_start()) == before  # a Go task would have left a report
 
 
 def test_the_service_is_confined_and_ssh_is_protected(bare):
-    units = " ".join(f"/etc/systemd/system/sparkwright-{name}.service" for name in ("vllm", "activate", "sentinel"))
-    assert bare.sh(f"systemd-analyze verify {units} 2>&1") == ""
+    assert bare.sh("systemd-analyze verify /etc/systemd/system/sparkwright-* 2>&1") == ""
     pid = bare.sh(f"systemctl show --value -p MainPID {paths.ENGINE_UNIT}")
     assert bare.sh(f"ps -o user:20= -p {pid}") == paths.USER
     assert "NoNewPrivs:\t1" in bare.sh(f"cat /proc/{pid}/status")
@@ -127,3 +134,12 @@ def test_it_answers_after_a_reboot(bare):
     release = bare.status()["release"]
     bare.guest.reboot()
     bare.assert_serves(release)
+
+
+def test_uninstall_leaves_the_host_as_it_was_but_for_checkpoints(bare):
+    bare.sh(f"mkdir -p {paths.CHECKPOINTS}; touch {paths.CHECKPOINTS}/weights")
+    bare.sparkwright("uninstall").exits(0, f"Kept {paths.CHECKPOINTS}")
+    bare.sh(f"test -e {paths.CHECKPOINTS}/weights")
+    assert "Kept" not in bare.sparkwright("uninstall", "--checkpoints").exits(0)
+    before = {line for line in bare.before if not line.startswith(str(paths.UV_CACHE))}  # the layer of downloads
+    assert sorted(before ^ set(bare.sh(CONTENTS).splitlines())) == []

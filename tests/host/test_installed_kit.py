@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,7 +16,6 @@ from uv import find_uv_bin
 from rehearsal.guest import HOSTS, Guest
 from sparkwright import KIT
 from tests.support.box import Run, until
-from tests.support.vllm import free_port
 
 
 def install(folder, requirement):
@@ -41,23 +42,29 @@ def assert_nothing_is_left(folder, name):
 
 
 @pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.faults)])
-def test_the_installed_kit_rehearses_deploys_and_checks(source, tmp_path):
+def test_the_installed_kit_follows_the_readme(source, tmp_path, installed_disk):
     sparkwright = source(tmp_path)
-    sparkwright("init", ".", "--host", "spark1", "--user", "me").exits(0)
-    assert json.loads(sparkwright("settings", "--json").exits(0))["spark1"]["spark_vllm_version"] == "0.27.1"
-    shutil.rmtree(tmp_path / "inventory")
+    init, *daily = map(
+        shlex.split, re.findall(r"^sparkwright ([^#\n]*)", (KIT / "README.md").read_text(), re.MULTILINE)
+    )
+    sparkwright(*init).exits(0)
+    assert json.loads(sparkwright("settings", "--json").exits(0))["192.0.2.10"]["spark_vllm_version"] == "0.27.1"
+    shutil.rmtree(tmp_path / "inventory")  # the example's address is nobody's; the rehearsal's host stands in
 
     try:
         sparkwright("rehearse", "--keep").exits(0, "It proves nothing about", "pass  go_task", "The rehearsal passed")
         guest = Guest((tmp_path / ".rehearsal/hosts").read_text())
-        sparkwright("deploy", "-i", ".rehearsal/inventory").exits(0, "is serving, verified")
-
-        (tmp_path / "key").write_bytes(guest.ssh("sudo cat /etc/sparkwright/api-keys").stdout)
-        port = free_port()
-        tunnel = ["ssh", "-F", guest.ssh_config, "-f", "-L", f"{port}:127.0.0.1:8000", guest.name, "sleep 120"]
-        subprocess.run(tunnel, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        check = ["check", "--url", f"http://127.0.0.1:{port}", "--api-key-file", "key", "--only", "health,go_task"]
-        sparkwright(*check).exits(0, "go_task")
+        (tmp_path / "inventory").symlink_to(".rehearsal/inventory")
+        assert [words[0] for words in daily] == ["deploy", "connect", "status", "plan", "verify"]
+        for words in daily:
+            if words[0] == "connect":
+                tunnel = sparkwright(*words).says("until you press Ctrl-C")
+            else:  # test_daily_use.py runs all the checks
+                sparkwright(*words, *["--only", "health"] * (words[0] == "verify")).exits(0)
+        url, key = re.findall(r"^export OPENAI_\w+=(.*)", tunnel.output, re.MULTILINE)
+        (tmp_path / "key").write_text(key)
+        sparkwright("check", "--url", url, "--api-key-file", "key", "--only", "health,auth").exits(0, "PASSED")
+        tunnel.process.terminate()
     finally:
         sparkwright("rehearse", "--down").exits(0)
     assert_nothing_is_left(tmp_path, guest.name)
@@ -68,5 +75,5 @@ def test_ctrl_c_leaves_nothing_of_a_rehearsal(tmp_path):
     until(lambda: "System packages" in run.output or run.process.poll() is not None)
     name = (tmp_path / ".rehearsal/hosts").read_text()
     os.killpg(run.process.pid, signal.SIGINT)
-    run.exits(130)
+    run.exits(130, "Interrupted")
     assert_nothing_is_left(tmp_path, name)

@@ -3,7 +3,7 @@
 import pytest
 
 from host.supervisor import paths
-from tests.support.box import ANSWERS_EMPTY, until
+from tests.support.box import ANSWERS_EMPTY, RESTARTING, until
 
 pytestmark = pytest.mark.faults
 FORWARD = ["checking", "draining", "waiting", "starting", "verifying"]
@@ -42,7 +42,7 @@ def test_with_no_controller_at_all_a_bad_release_is_rolled_back(box):
 
 
 def test_a_killed_supervisor_goes_back(box):
-    run = box.deploy(spark_gate="health")
+    run = box.deploy(**RESTARTING)
     until(lambda: box.phase() == "starting")
     box.sh(f"systemctl kill -s KILL {paths.ACTIVATE_UNIT}")
     run.exits(1, "The supervisor was killed in phase 'starting'", f"Release {box.good} is serving, verified.")

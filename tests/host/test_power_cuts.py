@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.box import ANSWERS_EMPTY, until
+from tests.support.box import ANSWERS_EMPTY, RESTARTING, until
 
 pytestmark = pytest.mark.faults
 
@@ -46,7 +46,7 @@ def test_a_power_cut_while_serving_just_comes_back_up(box):
 
 
 def test_a_verified_release_that_takes_the_box_down_at_boot_yields_to_the_one_before(box):
-    box.deploy(spark_gate="health").exits(0)
+    box.deploy(**RESTARTING).exits(0)
     newest = box.status()["release"]
     box.guest.kill()
     box.boot()

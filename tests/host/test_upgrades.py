@@ -115,6 +115,12 @@ def test_pruning_spares_good_releases_and_what_is_not_ours(box):
 @pytest.mark.faults
 def test_hand_edits_are_found_and_repaired(box):
     box.sh(f"echo edited >>{paths.CURRENT}/chat_template.jinja")
+    unit = f"/etc/systemd/system/{paths.ENGINE_UNIT}"
+    box.sh(f"echo '# edited' >>{unit}; mkdir {unit}.d; printf '[Service]\\nNice=5\\n' >{unit}.d/override.conf")
     box.sparkwright("status").exits(1, "changed by hand")
-    box.deploy().exits(0, "Verifying release")
+    box.sparkwright("plan").exits(
+        0, "chat_template.jinja, which was edited", f"Rewrite {unit}", "Set aside", "RESTARTS"
+    )
+    box.deploy().exits(0, "Starting release")
+    box.sparkwright("plan").exits(0, "Nothing to change")
     assert "edited" not in box.sh(f"tail -n 1 {paths.CURRENT}/chat_template.jinja")

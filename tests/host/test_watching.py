@@ -11,7 +11,7 @@ import pytest
 
 from host.supervisor import memory, paths
 from rehearsal import stage
-from tests.support.box import until
+from tests.support.box import RESTARTING, until
 
 STALL_SECONDS = 12
 CONNECT = "timeout 3 bash -c 'exec 3<>/dev/tcp/10.99.0.1/{port}'"
@@ -114,13 +114,13 @@ for _ in range(1200):
 @pytest.mark.faults
 def test_an_engine_is_killed_before_memory_runs_out(box):
     floor = round(memory.total_and_available()[1] / memory.GIB / 3, 1)
-    with_floor = box.deploy(spark_memory_floor_gib=floor, spark_gate="health")
+    with_floor = box.deploy(spark_memory_floor_gib=floor, **RESTARTING)
     until(lambda: box.phase() == "starting" and box.engine_start())
     with memory_taken_down_to(box, floor - 0.5):
         until(lambda: (box.phase() or "").startswith("back"))
     with_floor.exits(1, "of memory was left", f"Release {box.good} is serving, verified.")
 
-    box.deploy(spark_memory_floor_gib=floor, spark_gate="health").exits(0)
+    box.deploy(spark_memory_floor_gib=floor, **RESTARTING).exits(0)
     start = box.engine_start()
     with memory_taken_down_to(box, floor - 0.5):
         until(lambda: box.engine_start() == "")
@@ -133,7 +133,7 @@ def test_an_engine_is_killed_before_memory_runs_out(box):
 
 @pytest.mark.faults
 def test_running_requests_finish_before_the_old_server_stops(box):
-    upgrade = box.deploy(spark_gate="health")
+    upgrade = box.deploy(**RESTARTING)
     long_answer = {"prompt": "go", "max_tokens": 1500, "ignore_eos": True}
     checker = "pgrep -u sparkwright -f 'dry_[r]un' || true"
     with ThreadPoolExecutor(1) as pool:

@@ -20,6 +20,7 @@ BIN = Path(sys.executable).parent
 MUTE = "/srv/mute"
 # A model that ends its turn inside the thought, with the guard's repair for that switched off.
 ANSWERS_EMPTY = {"spark_model": MUTE, "spark_repairs": ["budget"], "spark_gate": "health,go_task"}
+RESTARTING = {"spark_max_num_seqs": 4, "spark_gate": "health"}  # a good release with another engine
 REQUEST = """
 import json, sys, urllib.request
 key = open("/etc/sparkwright/api-keys").read().split()[0]
@@ -103,6 +104,11 @@ class Box:
 
     def status(self):
         return json.loads(self.sh(f"python3 {paths.PROGRAM} status", b"{}"))
+
+    def everything(self):
+        """Each file with its size and time, but for logs and what is made afresh at each boot."""
+        folders = "/etc /opt /usr /var/lib/dpkg /var/lib/apt /var/lib/sparkwright"
+        return self.sh(f"find {folders} -xdev -printf '%p %s %T@\\n' 2>/dev/null | sort")
 
     def engine_start(self):
         """Differs after any restart; empty while stopped."""

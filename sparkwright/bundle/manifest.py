@@ -1,0 +1,86 @@
+"""What a bundle holds, and whether it is whole."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
+
+from sparkwright.errors import BadInput
+
+NAME = "manifest.json"
+PARTS = ("packages", "tools", "wheels", "checkpoint")
+AGAIN = "Copy the bundle again, or run `sparkwright bundle` on its folder"
+# These become paths on the host, written as root.
+FileName = Annotated[str, StringConstraints(pattern=rf"^({'|'.join(PARTS)})/[A-Za-z0-9_][A-Za-z0-9_.+~!-]*$")]
+Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
+
+
+class Entry(BaseModel):
+    size: int
+    sha256: Digest
+
+
+class HubEntry(BaseModel):
+    name: Annotated[str, StringConstraints(pattern=r"^[^./][^/]*$")]
+    size: int
+    blob: Digest
+    sha256: Digest | None
+
+
+class Checkpoint(BaseModel):
+    model: str
+    revision: str
+    commit: Digest
+    files: list[HubEntry]
+
+
+class Bundle(BaseModel):
+    format: Literal[1] = 1
+    architecture: str
+    python: str
+    os: str | None  # of its system packages, if it has any
+    locks: list[str]  # ids of the tools' lock and the runtime's
+    checkpoint: Checkpoint | None
+    files: dict[FileName, Entry]
+    folder: Path = Field(Path(), exclude=True)
+
+    def verify(self, names: list[str]) -> None:
+        """Reads every byte of these files."""
+        for name in names:
+            if sha256(self.folder / name) != self.files[name].sha256:
+                raise BadInput(f"{self.folder / name} is damaged. {AGAIN}.")
+
+
+@cache
+def read(folder: Path) -> Bundle:
+    """Checks that each file is there at its size, which is quick enough for every deploy."""
+    try:
+        bundle = Bundle.model_validate_json((folder / NAME).read_bytes())
+    except OSError as error:
+        raise BadInput(f"{folder / NAME}: {error.strerror}. Name a folder that `sparkwright bundle` made") from error
+    except ValidationError as error:
+        raise BadInput(f"{folder / NAME} is damaged, or from a newer kit. {AGAIN}") from error
+    for name, entry in bundle.files.items():
+        if not (path := folder / name).is_file() or path.stat().st_size != entry.size:
+            raise BadInput(f"{path} is {'incomplete' if path.exists() else 'missing'}. {AGAIN}")
+    bundle.folder = folder
+    return bundle
+
+
+def write(bundle: Bundle) -> None:
+    draft = bundle.folder / f".{NAME}.new"
+    draft.write_text(bundle.model_dump_json(indent=1), "utf-8")
+    draft.replace(bundle.folder / NAME)
+
+
+def sha256(path: Path) -> str:
+    found = path.stat()
+    return _sha256(path, found.st_size, found.st_mtime_ns)
+
+
+@cache  # several hosts share one bundle
+def _sha256(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

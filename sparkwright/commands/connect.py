@@ -1,0 +1,38 @@
+import json
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, suppress
+
+from sparkwright import clients
+from sparkwright.commands import _hosts
+from sparkwright.errors import BadInput, Failure
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _hosts.add_options(parser, "sparkwright connect --port 8001")
+    parser.add_argument("--port", type=int, help="on this machine; default: spark_port, or any if that is taken")
+    parser.add_argument("--json", action="store_true", help="print one line with base_url, api_key and model")
+
+
+def run(args: Namespace) -> int:
+    from sparkwright import connections, tunnel
+
+    if args.port is not None and not 0 <= args.port < 65536:
+        raise BadInput("--port takes a port number.")
+    target = _hosts.the_one(args)
+    with connections.connected(target) as host, ExitStack() as held:
+        try:
+            api = held.enter_context(tunnel.opened(host, target.settings.port if args.port is None else args.port))
+        except tunnel.PortTaken:
+            if args.port is not None:
+                raise
+            api = held.enter_context(tunnel.opened(host))
+        fields = {"base_url": api.base_url, "api_key": api.api_key, "model": api.model}
+        print(json.dumps(fields) if args.json else clients.instructions(*fields.values()), flush=True)
+        print(f"\n{target.name} answers at {api.base_url} until you press Ctrl-C.", file=sys.stderr)
+        with suppress(KeyboardInterrupt):
+            while api.is_open():
+                time.sleep(0.5)
+            raise Failure("The connection was lost. Run this again.")
+    return 0

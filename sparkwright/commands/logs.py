@@ -1,0 +1,36 @@
+import time
+from argparse import ArgumentParser, Namespace
+
+from sparkwright.commands import _hosts
+from sparkwright.errors import BadInput
+
+POLL_SECONDS = 1
+MOST_LINES = 100_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _hosts.add_options(parser, "sparkwright logs -f --limit spark1")
+    parser.add_argument("-f", "--follow", action="store_true", help="keep printing new lines; takes one host")
+    parser.add_argument("-n", "--lines", type=int, default=200, metavar="N", help="how far back; default: 200")
+
+
+def run(args: Namespace) -> int:
+    from sparkwright import remote
+
+    if not 0 < args.lines <= MOST_LINES:
+        raise BadInput(f"--lines takes 1 to {MOST_LINES:,}.")
+    if args.follow:
+        _hosts.the_one(args)
+
+    def show(host: _hosts.Host) -> None:
+        cursor = None
+        while True:
+            news = remote.supervisor(host, "logs", lines=args.lines, cursor=cursor)
+            for line in news["lines"]:
+                print(f"[{host.name}] {line}", flush=True)
+            if not args.follow:
+                return
+            cursor = news["cursor"]
+            time.sleep(POLL_SECONDS)
+
+    return _hosts.on_each(args, show)

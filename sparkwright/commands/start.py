@@ -1,0 +1,24 @@
+from argparse import ArgumentParser, Namespace
+
+from sparkwright.commands import _hosts
+from sparkwright.errors import Failure
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _hosts.add_options(parser, "sparkwright start --limit spark1")
+
+
+def run(args: Namespace) -> int:
+    from sparkwright import remote, wording
+    from sparkwright.activate import activate_by_hand
+
+    def start(host: _hosts.Host) -> None:
+        status = remote.supervisor(host, "status")
+        if status["healthy"] and status["verified"]:
+            print(f"{host.name}: {wording.how_to_connect(status)}")
+        elif status["good_releases"]:
+            activate_by_hand(host, status["good_releases"][0])
+        else:
+            raise Failure("No release has been verified on this host. Run `sparkwright deploy`.")
+
+    return _hosts.on_each(args, start)

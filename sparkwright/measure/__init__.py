@@ -1,0 +1,1 @@
+"""`sparkwright bench` and `sparkwright ladder`: measurements that judge no deploy."""

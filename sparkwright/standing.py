@@ -1,0 +1,50 @@
+"""Where each host stands in this deploy: for its last lines, and for Ctrl-C."""
+
+import atexit
+from dataclasses import dataclass
+
+UNTOUCHED = "Nothing was changed."
+PREPARING = "The server was not touched. An install or download that had started goes on by itself."
+ACTIVATING = "The activation of {} goes on by itself, and ends with a verified release or says why not."
+
+
+@dataclass
+class Standing:
+    release: str | None = None
+    outcome: str = "not deployed"
+    if_interrupted: str = UNTOUCHED
+    last_words: str = ""
+
+
+_hosts: dict[str, Standing] = {}
+
+
+def of(name: str) -> Standing:
+    if not _hosts:
+        atexit.register(_print_last_lines)  # after pyinfra's own table of results
+    return _hosts.setdefault(name, Standing())
+
+
+def end(name: str, outcome: str, last_words: str) -> None:
+    standing = of(name)
+    standing.outcome, standing.last_words, standing.if_interrupted = outcome, last_words, last_words.splitlines()[0]
+
+
+def first_with(outcome: str) -> str | None:
+    return next((name for name, standing in _hosts.items() if standing.outcome == outcome), None)
+
+
+def interrupted() -> str:
+    lines = [f"{name}: {standing.if_interrupted}" for name, standing in _hosts.items()] or [UNTOUCHED]
+    return "\n".join(["", "Interrupted.", *lines, "Deploy again to go on, or see `sparkwright status`.", ""])
+
+
+def _print_last_lines() -> None:
+    ended = {name: standing for name, standing in _hosts.items() if standing.last_words}
+    for name, standing in ended.items():
+        print(f"{name}: {standing.last_words}")
+    if ended and len(_hosts) > 1:
+        width = max(map(len, [*_hosts, "Host"]))
+        print(f"\n{'Host':{width}}  {'Release':12}  Outcome")
+        for name, standing in _hosts.items():
+            print(f"{name:{width}}  {standing.release or '-':12}  {standing.outcome}")

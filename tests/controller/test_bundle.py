@@ -1,0 +1,89 @@
+import json
+import subprocess
+
+import pytest
+
+from host.installer.environments import lock_id
+from roles import preflight
+from roles.plan import make_plan
+from roles.preflight.findings import parse
+from sparkwright import inventory, locks
+from sparkwright.bundle import collect, manifest
+from sparkwright.errors import BadInput
+from tests.controller.test_preflight import SPARK
+from tests.support.box import BIN
+
+WHEEL = "wheels/some-1.0-py3-none-any.whl"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "wheels").mkdir()
+    (tmp_path / WHEEL).write_bytes(b"a wheel")
+    runtime = make_plan(inventory.target("one", [], [], {}, tmp_path), "aarch64").runtime
+    files = {WHEEL: {"size": 7, "sha256": manifest.sha256(tmp_path / WHEEL)}}
+    made_for = {"architecture": "aarch64", "python": "3.12", "os": None, "locks": [lock_id(locks.tools()), runtime]}
+    manifest.write(manifest.Bundle(**made_for, checkpoint=None, files=files, folder=tmp_path))
+    return tmp_path
+
+
+def target(folder, **settings):
+    return inventory.target(
+        "one", [], [], {"spark_model": "/srv/model", "spark_bundle": str(folder)} | settings, folder
+    )
+
+
+def rewrite(folder, **changes):
+    (folder / manifest.NAME).write_text(json.dumps(json.loads((folder / manifest.NAME).read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / WHEEL).unlink(), f"{WHEEL} is missing"),
+        (lambda folder: (folder / WHEEL).write_bytes(b"a wh"), f"{WHEEL} is incomplete"),
+        (lambda folder: (folder / manifest.NAME).unlink(), "Name a folder that `sparkwright bundle` made"),
+        (lambda folder: (folder / manifest.NAME).write_text("{"), "manifest.json is damaged"),
+        (lambda folder: rewrite(folder, format=2), "from a newer kit"),
+        (lambda folder: rewrite(folder, files={"wheels/../x": {"size": 1, "sha256": "0" * 64}}), "is damaged"),
+    ],
+)
+def test_an_incomplete_bundle_is_refused_before_any_connection(folder, damage, message):
+    damage(folder)
+    with pytest.raises(BadInput, match=f"spark_bundle: .*{message}"):
+        target(folder)
+
+
+def test_a_bundle_without_the_model_is_refused(folder):
+    with pytest.raises(BadInput, match="does not hold me/model at main"):
+        target(folder, spark_model="me/model")
+
+
+def test_a_changed_byte_names_the_file(folder):
+    manifest.read(folder).verify([WHEEL])
+    (folder / WHEEL).write_bytes(b"a whale")
+    with pytest.raises(BadInput, match=f"{WHEEL} is damaged"):
+        manifest.read(folder).verify([WHEEL])
+
+
+@pytest.mark.parametrize("changes", [{}, {"architecture": "x86_64"}, {"os": "debian-13"}, {"locks": ["0", "1"]}])
+def test_a_bundle_for_another_host_is_refused(folder, changes):
+    rewrite(folder, **changes)
+    readings = parse("".join(f"\n@@ {name}\n{text}" for name, text in (SPARK | {"os_id": "ubuntu-24.04"}).items()))
+    stops = [finding.name for finding in preflight.examine(readings, target(folder)) if finding.level == "stop"]
+    assert stops == ["bundle"] * bool(changes)
+
+
+def test_a_folder_with_other_things_in_it_is_left_alone(tmp_path):
+    (tmp_path / "thesis.tex").touch()
+    result = subprocess.run([BIN / "sparkwright", "bundle", tmp_path], capture_output=True, text=True)
+    assert result.returncode == 2 and "holds thesis.tex" in result.stderr
+
+
+@pytest.mark.slow
+def test_wheels_are_collected_for_another_architecture_and_only_once(tmp_path):
+    pin = "pyyaml==" + locks.tools().partition("pyyaml==")[2].partition("\nt")[0]
+    said = []
+    for _ in range(2):
+        (wheel,) = collect.wheels(pin, "aarch64", "3.12", tmp_path, said.append)
+    assert "cp312" in wheel.name and "aarch64" in wheel.name and len(said) == 1

@@ -1,0 +1,63 @@
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from sparkwright import KIT
+from sparkwright.cli import COMMANDS, make_parser
+from tests.support.box import BIN
+
+LOADED = """
+import sys
+from sparkwright import cli
+try:
+    cli.{}
+finally:
+    print("loaded:", *sorted({{"pyinfra", "paramiko", "gevent", "requests", "pydantic"}} & sys.modules.keys()))
+"""
+
+
+def sparkwright(*arguments):
+    return subprocess.run([BIN / "sparkwright", *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_an_example(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        make_parser([command]).parse_args([command, "--help"])
+    assert re.search(rf"Example:.*sparkwright\s+{command}", capsys.readouterr().out, re.DOTALL)
+
+
+def test_help_and_settings_load_nothing_slow(tmp_path):
+    def loaded(call, *arguments):
+        output = subprocess.run([sys.executable, "-c", LOADED.format(call), *arguments], capture_output=True, text=True)
+        return output.stdout.splitlines()[-1]
+
+    sparkwright("init", tmp_path, "--host", "spark1")
+    assert loaded("make_parser(cli.COMMANDS)") == loaded("main()", "status", "--help") == "loaded:"
+    assert loaded("main()", "settings", "-i", tmp_path / "inventory") == "loaded: pydantic"
+
+
+def test_version():
+    assert re.fullmatch(r"sparkwright \d+\.\d+\.\d+\n", sparkwright("--version").stdout)
+
+
+@pytest.mark.parametrize(("words", "offered"), [("ver", "verify"), ("verify --new", "--new-baseline")])
+def test_bash_completes(words, offered):
+    script = sparkwright("completion", "bash").stdout
+    typed = f"COMP_WORDS=(sparkwright {words}); COMP_CWORD={len(words.split())}; _shtab_sparkwright; echo $COMPREPLY"
+    assert subprocess.run(["bash", "-c", f"{script}\n{typed}"], capture_output=True, text=True).stdout.split() == [
+        offered
+    ]
+
+
+def test_every_command_in_the_manual_parses():
+    pages = [KIT / "README.md", *(KIT / "docs").glob("*.md")]
+    blocks = [block for page in pages for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)]
+    lines = re.findall(r"^sparkwright ([^#>|\n]*)", "\n".join(blocks), re.MULTILINE)
+    assert len(lines) > 15
+    parser = make_parser(COMMANDS)
+    for line in lines:
+        assert parser.parse_args(shlex.split(line)).command in COMMANDS
