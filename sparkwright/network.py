@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from requests.certs import where
+from certifi import where
 
 from sparkwright.settings import Settings
 

@@ -76,21 +76,9 @@ class Deployed:
     def visit(self, work: Callable[[Server], T]) -> T:
         from sparkwright import connections, remote, tunnel  # pyinfra is slow to load, and a URL needs none of it
 
-        results: list[T] = []
-        failures: list[Failure] = []
-
-        def through_tunnel(host: "Host") -> None:
-            try:
-                release = remote.supervisor(host, "status")["release"]
-                with tunnel.opened(host) as api, _explained():
-                    results.append(work(Server.at(api.base_url, api.api_key, api.model, host, release)))
-            except Failure as failure:  # on_each would print it, and the caller may want to try again
-                failures.append(failure)
-
-        connections.on_each([self.target], through_tunnel)
-        if not results:
-            raise failures[0] if failures else Failure("The host was not reached.")
-        return results[0]
+        with connections.connected(self.target) as host, tunnel.opened(host) as api, _explained():
+            release = remote.supervisor(host, "status")["release"]
+            return work(Server.at(api.base_url, api.api_key, api.model, host, release))
 
 
 Source = Url | Deployed

@@ -17,7 +17,9 @@ def ladder_page(report: Json) -> str:
         runs=runs,
         wording=wording,
         plots=[_plot(figure, series) for figure in FIGURES],
-        task_plots={label: [_plot(figure, run["tasks"]) for figure in list(FIGURES)[:2]] for label, run in runs.items()},
+        task_plots={
+            label: [_plot(figure, run["tasks"]) for figure in list(FIGURES)[:2]] for label, run in runs.items()
+        },
     )
 
 

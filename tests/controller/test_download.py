@@ -136,4 +136,4 @@ def test_a_damaged_partial_file_is_downloaded_afresh(scripted, tmp_path):
 def test_progress_gives_bytes_rate_and_time_left(scripted, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(download, "REPORT_SECONDS", 0)
     fetch(tmp_path, "me/model", OLD)
-    assert "model.safetensors: 0 of 0 MB, 0.0 MB/s, 0 min left" in capsys.readouterr().out
+    assert "model.safetensors: 0 of 0 MB, 0.0 MB/s, 0 s left" in capsys.readouterr().out

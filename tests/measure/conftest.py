@@ -20,7 +20,7 @@ class Result:
 def command(tmp_path, monkeypatch, capsys):
     """Runs the command line in this process, in an empty folder, and without gevent's patches."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "CONNECTING", ())
+    monkeypatch.setattr(cli, "NOT_CONNECTING", tuple(cli.COMMANDS))
 
     def run(name, *flags):
         report = tmp_path / "report.json"

@@ -33,7 +33,9 @@ def place(cell: Json) -> str:
 def notes(run: Json) -> Iterator[str]:
     if shared := [place(cell) for cell in run["cells"] if cell["other_traffic"]]:
         yield f"Other clients were using the server during: {'; '.join(shared)}."
-    if any(cell["generated_tokens"] < run["output_tokens"] * (cell["requests"] - cell["failed"]) for cell in run["cells"]):
+    if any(
+        cell["generated_tokens"] < run["output_tokens"] * (cell["requests"] - cell["failed"]) for cell in run["cells"]
+    ):
         yield "The server does not obey ignore_eos, so some replies were shorter than asked."
     if run["failure"]:
         yield f"Stopped early. {run['failure']}"

@@ -24,7 +24,9 @@ def verdict(levels: Levels) -> tuple[str, list[str]]:
     """The verdict and its reasons."""
     if len(levels) < 2:
         return "not enough evidence", ["A ladder needs two efforts or more."]
-    falls = [(low, high, measure) for low, high in combinations(levels, 2) for measure in ("reasoning_tokens", "passed")]
+    falls = [
+        (low, high, measure) for low, high in combinations(levels, 2) for measure in ("reasoning_tokens", "passed")
+    ]
     reasons = []
     for low, high, measure in falls:
         shift = _shift(levels[low], levels[high], measure)
