@@ -4,7 +4,7 @@ BIN := .venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -H --preserve-env=CI,SSL_CERT_FILE,REQUESTS_CA_BUNDLE,PIP_INDEX_URL,UV_DEFAULT_INDEX,HF_ENDPOINT,http_proxy,https_proxy,XDG_CACHE_HOME env "PATH=$$PATH:/usr/sbin" PYTHONDONTWRITEBYTECODE=1)
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup -p no:cacheprovider --durations 10
 
-.PHONY: install rehearse test quick faults lint locks docs
+.PHONY: install rehearse test quick faults bench lint locks docs
 
 install: .venv/installed
 
@@ -25,6 +25,9 @@ quick: install
 
 faults: install
 	$(AS_ROOT) $(PYTEST) -m faults
+
+bench: install
+	$(AS_ROOT) $(BIN)/python -m benchmarks.rebuild
 
 lint: install
 	$(BIN)/ruff check .

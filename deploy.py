@@ -2,9 +2,11 @@
 
 from pyinfra import host
 
-from sparkwright.roles import base, bundle, checkpoint, preflight, release, runtime, service, target_of, verify
+from sparkwright.roles import base, bundle, checkpoint, preflight, release, router, runtime, service, target_of, verify
 
-if plan := preflight.admit(target_of(host)):
+target = target_of(host)
+
+if plan := preflight.admit(target):
     base.lock()
     bundle.send(plan)
     base.apply(plan)
@@ -19,3 +21,5 @@ if plan := preflight.admit(target_of(host)):
     release.apply(plan)
     service.apply(plan)
     verify.apply(plan)
+
+router.apply(target)

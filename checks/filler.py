@@ -27,7 +27,7 @@ class Filler:
 
     def text(self, tokens: int) -> str:
         """About that many tokens, with a new first line so that no prefix cache holds them."""
-        count = max(1, int((tokens - self.overhead) / self.tokens_per_line))
+        count = 1 + max(0, int((tokens - self.overhead) / self.tokens_per_line))  # the overhead holds one line
         return f"Stock list {secrets.token_hex(4)}\n{_lines(count)}"
 
 

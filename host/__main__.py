@@ -9,9 +9,23 @@ import os
 import sys
 from collections.abc import Callable
 
-from host.installer import environments, jobs
-from host.supervisor import activation, engine, logs, prune, release, sentinel, start, status, verification, weights
+from host.installer import jobs
+from host.supervisor import (
+    activation,
+    cluster,
+    engine,
+    logs,
+    peer,
+    prune,
+    release,
+    routing,
+    sentinel,
+    start,
+    status,
+    verification,
+)
 from host.supervisor.errors import Problem
+from host.survey import survey
 
 FOR_UNITS: dict[str, Callable[..., None]] = {
     "before-start": start.before,
@@ -20,17 +34,17 @@ FOR_UNITS: dict[str, Callable[..., None]] = {
     "activate": activation.run,
     "sentinel": sentinel.run,
     "verify": verification.run,
+    "cluster": cluster.run,
     "job": jobs.run,
 }
 FOR_CONTROLLER: dict[str, Callable[..., object]] = {
     "status": status.status,
-    "environment-ready": environments.ready,
-    "checkpoint": weights.recorded,
-    "release-intact": release.intact,
+    "survey": survey,
     "describe-release": release.describe,
     "first-key": engine.first_key,
+    "trust-routers": routing.trust,
+    "pair": peer.pair,
     "logs": logs.read,
-    "prunable": lambda keep: [str(path) for path in prune.plan(keep)],
     "start-job": jobs.start,
     "watch-job": jobs.watch,
     "stage": release.stage,

@@ -52,6 +52,18 @@ class Guest:
     def ssh(self, command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(["ssh", "-F", self.ssh_config, self.name, command], input=stdin, capture_output=True)
 
+    def forward(self, guest_port: int) -> int:
+        """The port on this machine's loopback that now leads there; 0 while the guest's network is not up."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port: int = free.getsockname()[1]
+        forward = {"proto": "tcp", "host_addr": "127.0.0.1", "host_port": port, "guest_port": guest_port}
+        with socket.socket(socket.AF_UNIX) as api:
+            if api.connect_ex(f"/proc/{self._network_pid}/cwd/slirp.sock"):  # a socket's path must be short
+                return 0
+            api.sendall(json.dumps({"execute": "add_hostfwd", "arguments": forward}).encode())
+            api.shutdown(socket.SHUT_WR)
+            return 0 if b"error" in api.recv(4096) else port
+
     def reboot(self) -> None:
         self.ssh("sudo touch /run/old-boot && sudo systemctl reboot")
         self._await(lambda: self.ssh("test ! -e /run/old-boot").returncode == 0)
@@ -87,16 +99,9 @@ class Guest:
         return process.pid
 
     def _forward_ssh(self) -> bool:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        forward = {"proto": "tcp", "host_addr": "127.0.0.1", "host_port": self.port, "guest_port": 22}
-        with socket.socket(socket.AF_UNIX) as api:
-            if api.connect_ex(f"/proc/{self._network_pid}/cwd/slirp.sock"):  # a socket's path must be short
-                return False
-            api.sendall(json.dumps({"execute": "add_hostfwd", "arguments": forward}).encode())
-            api.shutdown(socket.SHUT_WR)
-            if b"error" in api.recv(4096):
-                return False
+        self.port = self.forward(22)
+        if not self.port:
+            return False
         host_key = (image.BASE / "etc/ssh/ssh_host_ed25519_key.pub").read_text()
         (self.folder / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {host_key}")
         self.ssh_config.write_text(

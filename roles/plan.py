@@ -8,8 +8,9 @@ from typing import Any
 from host.installer.environments import lock_id
 from sparkwright import KIT, locks
 from sparkwright.bundle import manifest
-from sparkwright.inventory import Target
+from sparkwright.serve import Node
 from sparkwright.settings import Settings
+from sparkwright.target import Target
 
 
 @dataclass(frozen=True)
@@ -17,21 +18,28 @@ class Plan:
     settings: Settings
     lock: str
     pinned_files: dict[str, Any] | None  # shipped sizes and hashes of the checkpoint
+    nodes: tuple[Node, ...] = ()  # a cluster's head and worker
+    head: str | None = None  # its name, if this host is the worker
 
     @property
     def bundle(self) -> manifest.Bundle | None:
         return manifest.read(self.settings.bundle) if self.settings.bundle else None
 
     @property
+    def packages_are_bundled(self) -> bool:
+        return bool(self.bundle and self.bundle.os)
+
+    @property
     def runtime(self) -> str:
         return lock_id(self.lock)
 
 
-def make_plan(target: Target, architecture: str) -> Plan | None:
+def make_plan(target: Target, architecture: str, nodes: tuple[Node, ...] = ()) -> Plan | None:
     """None if there is no lock for this architecture."""
     settings = target.settings
     lock = locks.find(settings.vllm_version, architecture, target.folder)
     pins = map(json.loads, map(Path.read_bytes, (KIT / "files/checkpoints").glob("*.json")))
     wanted = (settings.model, settings.model_revision)
     pinned = next((pin["files"] for pin in pins if (pin["model"], pin["revision"]) == wanted), None)
-    return Plan(settings, lock.read_text("utf-8-sig"), pinned) if lock else None
+    head = target.cluster[0].name if target.is_worker else None
+    return Plan(settings, lock.read_text("utf-8-sig"), pinned, nodes, head) if lock else None

@@ -11,31 +11,30 @@ from pyinfra.facts.server import Command
 from host.supervisor import paths
 from host.supervisor.errors import Problem
 from host.supervisor.release import MANIFEST, secrets_id
-from roles import base, bundle, checkpoint, placed, runtime, service, verify
+from roles import base, bundle, checkpoint, placed, runtime, service, survey, verify
 from roles.base import packages
 from roles.plan import Plan
-from roles.steps import ask
-from sparkwright import network, release
+from sparkwright import network, release, remote
 from sparkwright.settings import Settings
 
 TEMPLATE = "chat_template.jinja"
 
 
 def describe(host: Host, plan: Plan) -> list[str]:
-    status, weights = ask(host, "status"), checkpoint.recorded(host, plan)
-    now = ask(host, "describe-release", release_id=status["release"]) if status and status["release"] else None
-    release_id, files = release.build(plan.settings, plan.runtime, weights) if weights else (None, {})
+    status, weights = survey.of(host).supervisor.get("status", {}), checkpoint.recorded(host, plan)
+    now = status and status["release"] and remote.supervisor(host, "describe-release", release_id=status["release"])
+    release_id, files = release.build(plan.settings, plan.runtime, weights, plan.nodes) if weights else (None, {})
     lines = [*_installs(host, plan, weights)]
     repairs = [*_repairs(host, now)] if now else []
     if now and release_id != status["release"]:
         differences = [*_settings(plan.settings, now), *_template(plan.settings, now)]
         differences += ["Checkpoint: its files changed."] if weights and weights != now["checkpoint"] else []
         lines += differences or (["The kit's own files, or the lock, changed."] if weights else [])
-    if service.timer_is_on(host) != plan.settings.verify_timer:
+    if (paths.VERIFY_TIMER in survey.of(host).enabled) != plan.settings.verify_timer:
         lines.append(f"Turn the daily verification {'on' if plan.settings.verify_timer else 'off'}.")
     restarts_for_repair = bool(now and now["edited"]) or any(paths.ENGINE_UNIT in line for line in repairs)
     if verify.is_settled(status, release_id) and not restarts_for_repair:
-        return [*lines, *repairs, "The engine keeps running."] if lines or repairs else ["Nothing to change."]
+        return [*lines, *repairs, "The engine keeps running."] if lines or repairs else []
 
     gate = ", ".join(plan.settings.gate)
     if status and status["activating"]:
@@ -96,8 +95,8 @@ def _repairs(host: Host, now: Any) -> Iterator[str]:
     yield from (f"Restore {paths.CURRENT / name}, which was edited by hand." for name in now["edited"])
     for path in placed.differing(host, base.DROP_INS | service.UNITS):
         yield f"Rewrite {path}, which was edited by hand or is from another version of the kit."
-    yield from (f"Set aside {path}, which was added by hand." for path in service.overrides(host))
-    if not base.has_supervisor(host):
+    yield from (f"Set aside {path}, which was added by hand." for path in survey.of(host).overrides)
+    if not survey.of(host).has_supervisor:
         yield "Update the supervisor."
 
 

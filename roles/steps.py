@@ -1,32 +1,32 @@
-"""What the roles' own operations are made of: a fact, a step, and a job."""
+"""What the roles' own operations are made of: steps and jobs."""
 
-import json
-import shlex
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial, wraps
 
-from pyinfra import logger
-from pyinfra.api import FactBase, FunctionCommand, Host, State
+from pyinfra import api, host, logger, state
+from pyinfra.api import FunctionCommand, Host, State
 
-from host.supervisor import paths
 from sparkwright import network, remote, standing
 from sparkwright.errors import Failure
 from sparkwright.settings import Settings
 
 
-class Supervisor(FactBase[Any]):
-    """The supervisor's answer to a question; None until it is installed."""
+def operation(commands: Callable[..., Iterator[object]]) -> Callable[..., object]:
+    """pyinfra's, but a Failure while it looks at the host fails that host with its message."""
 
-    def command(self, question: str, about: dict[str, Any] | None = None) -> str:
-        arguments = shlex.quote(json.dumps(about or {}))
-        return f"! test -e {paths.PROGRAM} || printf %s {arguments} | {remote.SUPERVISOR} {question}"
+    @wraps(commands)
+    def guarded(*arguments: object, **options: object) -> Iterator[object]:
+        try:
+            yield from commands(*arguments, **options)
+        except Failure as failure:
+            yield step(partial(_raise, failure))
 
-    def process(self, output: list[str]) -> Any:
-        return json.loads("".join(output))
+    decorated: Callable[..., object] = api.operation()(guarded)
+    return decorated
 
 
-def ask(host: Host, question: str, **about: object) -> Any:
-    return host.get_fact(Supervisor, question, about, _sudo=True)
+def _raise(failure: Failure, _: Host) -> None:
+    raise failure
 
 
 def step(work: Callable[[Host], object], outcome: str = "failed") -> FunctionCommand:
@@ -49,6 +49,12 @@ def report(host: Host, failure: Failure, outcome: str) -> None:
     standing.end(
         host.name, outcome if here.outcome == standing.Standing.outcome else here.outcome, f"FAILED. {failure}"
     )
+
+
+def refuse(failure: Failure) -> None:
+    """Fails the current host before any operation runs."""
+    report(host, failure, "refused")
+    state.fail_hosts({state.inventory.get_host(host.name)})
 
 
 def narrator(host: Host) -> Callable[[str], None]:

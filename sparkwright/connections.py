@@ -11,7 +11,7 @@ from pyinfra.api.exceptions import PyinfraError
 
 from sparkwright import inventory, sudo
 from sparkwright.errors import Failure
-from sparkwright.inventory import Target
+from sparkwright.target import Target
 
 TARGET = "sparkwright_target"
 SSH_REMEDIES = {
@@ -53,14 +53,15 @@ def prepare(host: Host) -> None:
 
 
 @contextmanager
-def connected(target: Target) -> Iterator[Host]:
+def connected(target: Target, with_sudo: bool = True) -> Iterator[Host]:
     (host,) = State(to_pyinfra([target]), Config()).inventory
     try:
         try:
             host.connect(show_errors=False, raise_exceptions=True)
         except PyinfraError as error:
             raise Failure(with_remedy(error)) from error
-        prepare(host)
+        if with_sudo:
+            prepare(host)
         yield host
     finally:
         host.disconnect()

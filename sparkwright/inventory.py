@@ -1,17 +1,16 @@
 """Reads an inventory in Ansible's shapes, and validates every host's settings before any connection."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from sparkwright import yaml_file
+from sparkwright import topology, yaml_file
 from sparkwright.errors import BadInput
-from sparkwright.settings import Settings
+from sparkwright.target import LOCAL, Target
 from sparkwright.validation import Variable, ansible_only, to_settings
 from sparkwright.yaml_file import Located
 
-LOCAL = "@local"
 ANSIBLE_NAMES = {
     "ssh_hostname": ("ansible_host", "ansible_ssh_host"),
     "ssh_user": ("ansible_user", "ansible_ssh_user"),
@@ -21,15 +20,6 @@ ANSIBLE_NAMES = {
     "sudo_password": ("ansible_become_password", "ansible_become_pass", "_sudo_password"),
 }
 PYINFRA_NAMES = {alias: name for name, aliases in ANSIBLE_NAMES.items() for alias in aliases}
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    groups: tuple[str, ...]
-    connection: Mapping[str, object] = field(repr=False)
-    settings: Settings
-    folder: Path
 
 
 @dataclass
@@ -69,7 +59,7 @@ class _Tree:
 
 
 def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Target]:
-    """The hosts of the group `sparks`; where there is no such group, every host."""
+    """The routers, and the hosts of the group `sparks`; where there is no such group, every other host."""
     if not path.exists():
         raise BadInput(f"{path}: no such inventory. Correct the path, or write one with `sparkwright init .`")
     folder = path if path.is_dir() else path.parent
@@ -80,19 +70,20 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
     targets = []
     for host, entries in tree.entries.items():
         groups = tree.groups_of(host)
-        if "sparks" in tree.variables and "sparks" not in groups:
+        serves = "sparks" in groups if "sparks" in tree.variables else topology.ROUTERS not in groups
+        if not serves and topology.ROUTERS not in groups:
             continue
         layers: list[Located] = []
         for group in groups:
             layers += [*tree.variables.get(group, []), *_variable_files(folder / "group_vars", group)]
         layers += [*entries, *_variable_files(folder / "host_vars", host)]
-        targets.append(target(host, groups, layers, overrides or {}, folder))
-    if not targets:
+        targets.append(replace(target(host, groups, layers, overrides or {}, folder), serves=serves))
+    if not any(each.serves for each in targets):
         hosts_file = path / "hosts.yml" if path.is_dir() else path
         raise BadInput(f"{hosts_file}: there are no hosts. Add your Spark there, under `sparks:` and `hosts:`.")
     if [each.name for each in targets].count(LOCAL) > 1:
         raise BadInput(f"{path}: more than one host has a local connection. Keep one.")
-    return targets
+    return topology.arrange(targets)
 
 
 def target(
@@ -103,7 +94,8 @@ def target(
     variables = {PYINFRA_NAMES.get(name, name): variable for name, variable in found}
     local = variables.get("ansible_connection", Variable("ssh", "")).value == "local"
     settings = to_settings(variables, folder)
-    return Target(LOCAL if local else host, tuple(groups), dict(_connection(variables)), settings, folder)
+    where = {name: variable.where for name, variable in variables.items()}
+    return Target(LOCAL if local else host, tuple(groups), dict(_connection(variables)), settings, folder, where)
 
 
 def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:

@@ -14,6 +14,8 @@ class Platform:
     env: Mapping[str, str]
     memory: MemoryRules
     plugin: str | None = None  # a folder of the kit that joins the release's import path
+    rdma: bool = False  # whether a cluster's link must be an RDMA one
+    cluster_args: tuple[str, ...] = ()
 
 
 GB10 = Platform(
@@ -36,6 +38,8 @@ GB10 = Platform(
         "VLLM_MARLIN_USE_ATOMIC_ADD": "1",
     },
     memory=MemoryRules(beside_pool=4 * GIB, beside_weights=6 * GIB, reserve=14 * GIB, floor=3 * GIB, kv_value_bytes=1),
+    rdma=True,
+    cluster_args=("--kernel-config", '{"enable_flashinfer_autotune":false}'),  # or the start takes over 40 minutes
 )
 
 CPU = Platform(

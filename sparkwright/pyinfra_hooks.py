@@ -3,6 +3,7 @@
 The wrapped names are private to pyinfra: its version is capped, and tests/controller/test_pyinfra.py covers each.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -84,6 +85,7 @@ def install() -> None:
         set_formatter(_plain)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # already reported; --no-wait would add a traceback
     signal.signal(signal.SIGINT, _interrupted)
+    gc.freeze()  # scanning what is imported by now takes a tenth of a deploy that has nothing to do
 
 
 def _plain(text: Any, *_: Any, **__: Any) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ ENGINE_UNIT_FILE = KIT / "roles/service/sparkwright-vllm.service"
 # Settings that say how to install and keep releases, and are no part of one.
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
-    *("keep_releases", "verify_timer"),
+    *("keep_releases", "verify_timer", "address", "router_port"),
 )
 
 
@@ -25,10 +25,15 @@ def demand(settings: Settings, weight_bytes: int = 0, kv_values_per_token: int =
     rules = PLATFORMS[settings.platform].memory
     if settings.memory_floor_gib:
         rules = replace(rules, floor=int(settings.memory_floor_gib * GIB))
-    return Demand(rules, settings.memory_fraction, settings.max_model_len, weight_bytes, kv_values_per_token)
+    nodes = 2 if settings.cluster else 1
+    return Demand(
+        rules, settings.memory_fraction, settings.max_model_len, weight_bytes // nodes, kv_values_per_token // nodes
+    )
 
 
-def build(settings: Settings, runtime: str, checkpoint: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+def build(
+    settings: Settings, runtime: str, checkpoint: Mapping[str, Any], nodes: Sequence[serve.Node] = ()
+) -> tuple[str, dict[str, str]]:
     """The id, and each file's text by its name in the release."""
     plugin = PLATFORMS[settings.platform].plugin
     files = {
@@ -44,6 +49,7 @@ def build(settings: Settings, runtime: str, checkpoint: Mapping[str, Any]) -> tu
         "checkpoint": checkpoint,
         "arguments": serve.arguments(settings, checkpoint["path"]),
         "environment": serve.environment(settings),
+        "nodes": serve.per_node(settings, nodes),
     }
     engine = id_of(_json([process, files, guard | {"budgets": None}]).encode())
     files |= {

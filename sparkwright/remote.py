@@ -16,11 +16,11 @@ ANSWER_SECONDS = 300  # a frozen box never closes the connection
 LOST = "The connection was lost. Work that had started goes on by itself: run this again to follow it."
 
 
-def shell(host: Host, command: str, stdin: str | None = None) -> str:
-    """Standard output of a command run as root."""
+def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True) -> str:
+    """Standard output of a command, which runs as root unless told otherwise."""
     try:
         with gevent.Timeout(ANSWER_SECONDS, TimeoutError):
-            succeeded, output = host.run_shell_command(command, _sudo=True, _stdin=stdin)
+            succeeded, output = host.run_shell_command(command, _sudo=sudo, _stdin=stdin)
     except (OSError, SSHException, EOFError) as error:
         raise Failure(LOST) from error
     if not succeeded:

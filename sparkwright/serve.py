@@ -1,8 +1,8 @@
 """From settings to vLLM's command line, its environment and the guard's configuration."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from host.supervisor import paths
 from sparkwright.platforms import PLATFORMS
@@ -32,6 +32,7 @@ OWNED_FLAGS = {
     "--enable-prefix-caching": "set spark_prefix_caching",
     "--no-enable-prefix-caching": "set spark_prefix_caching",
     "--allowed-media-domains": "set spark_media_domains",
+    **dict.fromkeys(("--nnodes", "--node-rank", "--master-addr", "--master-port", "--headless"), "set spark_cluster"),
     "--disable-log-stats": "the watchdog needs the engine's metrics",
 }
 OWNED_ENV = {
@@ -40,6 +41,14 @@ OWNED_ENV = {
     "PYTHONPATH": "the release's guard is loaded from it",
     "SPARKWRIGHT_GUARD_CONFIG": "the guard's settings are in the inventory",
 }
+
+
+class Node(NamedTuple):
+    """A node's end of its cluster's link."""
+
+    address: str
+    interface: str
+    rdma_devices: list[str]
 
 
 def conflicts(settings: Settings) -> Iterator[tuple[str, str]]:
@@ -76,7 +85,7 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
         "--enable-chunked-prefill",
         "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
         "--enable-force-include-usage",
-        *("--disable-access-log-for-endpoints", "/health,/metrics"),
+        *("--disable-access-log-for-endpoints", "/health,/metrics,/ready"),
         *PLATFORMS[settings.platform].args,
     ]
     if settings.reasoning_parser != "none":
@@ -106,22 +115,37 @@ def environment(settings: Settings) -> dict[str, str]:
     }
 
 
+def per_node(settings: Settings, nodes: Sequence[Node]) -> dict[str, Any]:
+    """The further arguments and environment of a cluster's head and worker."""
+    found = {}
+    for rank, (name, node) in enumerate(zip(("head", "worker"), nodes, strict=False)):
+        args = ["--tensor-parallel-size", "2", "--nnodes", "2", "--node-rank", str(rank), *["--headless"] * rank]
+        args += ["--master-addr", nodes[0].address, *PLATFORMS[settings.platform].cluster_args]
+        env = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), node.interface)
+        env["VLLM_HOST_IP"] = node.address
+        if node.rdma_devices:  # NCCL_IB_GID_INDEX stays unset: it differs by host
+            env |= {"NCCL_IB_HCA": ",".join(node.rdma_devices), "NCCL_IB_DISABLE": "0"}
+        found[name] = {"arguments": args, "environment": {k: v for k, v in env.items() if k not in settings.extra_env}}
+    return found
+
+
 def guard_config(settings: Settings) -> dict[str, Any]:
     return {
         "format": 1,
         "budgets": settings.thinking_budget,
         "repairs": settings.repairs,
         "keys_file": str(paths.KEYS),
+        "ready_file": str(paths.READY),
         "public_metrics": settings.public_metrics,
         "max_body_bytes": settings.max_body_mib << 20,
         "media_domains": settings.media_domains,
     }
 
 
-def local_url(settings: Settings) -> str:
-    """Where the host itself reaches the server."""
+def local_url(settings: Settings, port: int | None = None) -> str:
+    """Where the host itself reaches the server, or its router on `port`."""
     address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(settings.bind), str(settings.bind))
-    return f"http://[{address}]:{settings.port}" if ":" in address else f"http://{address}:{settings.port}"
+    return f"http://{f'[{address}]' if ':' in address else address}:{port or settings.port}"
 
 
 def _json(value: object) -> str:

@@ -78,6 +78,7 @@ Model = Annotated[
 ]
 Version = Annotated[str, _shaped(VERSION, "write a full version, such as 0.27.1")]
 Domain = Annotated[str, LOWER, _shaped(r"[a-z0-9][a-z0-9.-]*", "write a bare host name, such as images.example.com")]
+Address = Annotated[str, _shaped(r"[\w:][\w.:-]*", "write an IP address or a host name, with no port")]
 Budget = Annotated[int, NUMBER, Field(ge=-1)]
 Level = Annotated[Literal["low", "medium", "high", "xhigh"], LOWER]
 Effort = Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"], LOWER]
@@ -135,6 +136,10 @@ class Settings(BaseModel):
     keep_releases: Count = _about(3, "Verified releases kept for rollback, with their runtimes and weights.", ge=2)
 
     verify_timer: bool = _about(False, "Run `verify` daily, and after a boot on a new driver, kernel or OS.")
+
+    cluster: Name | None = _about(None, "The two hosts with the same name here serve one model; the first is the head.")
+    address: Address | None = _about(None, "Where routers reach this host. Unset: `spark_bind`, or its SSH address.")
+    router_port: Count = _about(8080, "Port on which a host of the group `routers` listens.", ge=1024, le=65535)
 
     bundle: LocalFolder | None = _about(
         None, "Install from this folder on the controller, made by `sparkwright bundle`."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 UNTOUCHED = "Nothing was changed."
 PREPARING = "The server was not touched. An install or download that had started goes on by itself."
 ACTIVATING = "The activation of {} goes on by itself, and ends with a verified release or says why not."
+SERVING = ("verified", "unchanged")
 
 
 @dataclass
@@ -28,6 +29,18 @@ def of(name: str) -> Standing:
 def end(name: str, outcome: str, last_words: str) -> None:
     standing = of(name)
     standing.outcome, standing.last_words, standing.if_interrupted = outcome, last_words, last_words.splitlines()[0]
+
+
+def add(name: str, outcome: str, last_words: str) -> None:
+    """For a host with two parts to play."""
+    if (standing := of(name)).last_words:
+        outcome, last_words = f"{standing.outcome}, {outcome}", f"{standing.last_words}\n{name}: {last_words}"
+    end(name, outcome, last_words)
+
+
+def outcome_of(name: str) -> str:
+    """Of its server."""
+    return _hosts.get(name, Standing()).outcome.partition(",")[0]
 
 
 def first_with(outcome: str) -> str | None:

@@ -33,6 +33,8 @@ def failed_activation(activation: Json, status: Json) -> str:
 
 
 def how_to_connect(status: Json) -> str:
+    if status["node"] == "worker":
+        return f"{serving(status)} This is the cluster's worker: clients use its head."
     return (
         f"{serving(status)}\n"
         f"  URL    {status['url']}/v1 (from the host)\n"
@@ -47,6 +49,10 @@ def status_page(name: str, status: Json) -> str:
         boot = "starts at boot" if status["starts_at_boot"] else "does not start at boot"
         lines.append(f"  Release     {status['release']} ({status['model']} at {status['url']}/v1)")
         lines.append(f"  Engine      {status['engine']}, {'healthy' if status['healthy'] else 'not answering'}, {boot}")
+    if status["node"]:
+        lines.append(f"  Cluster     the {status['node']}")
+    if status["routed"] and status["node"] != "worker":
+        lines.append(f"  Router      {'may send' if status['ready'] else 'sends no'} requests")
     if verdict := status["verdict"]:
         lines.append(f"  Verdict     {verdict['at']}  {_first_line(verdict['detail'])}")
     if status["release"] and not status["verified"]:

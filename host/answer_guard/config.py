@@ -23,6 +23,7 @@ class Config:
     budgets: dict[str, int]
     repairs: list[str]
     keys_file: str
+    ready_file: str
     public_metrics: bool
     max_body_bytes: int
     media_domains: list[str]
@@ -43,6 +44,7 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         f"a list drawn from {', '.join(REPAIRS)}",
     ),
     "keys_file": (lambda value: isinstance(value, str) and bool(value), "the path of the file that holds the API keys"),
+    "ready_file": (lambda value: isinstance(value, str) and bool(value), "the path of the file that /ready looks for"),
     "public_metrics": (lambda value: isinstance(value, bool), "true or false"),
     "max_body_bytes": (lambda value: type(value) is int and value > 0, "a number of bytes above 0"),
     "media_domains": (

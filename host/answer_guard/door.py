@@ -47,6 +47,7 @@ class Door:
         self._keys = KeyFile(Path(config.keys_file))
         self._open_paths = {"/health", "/metrics"} if config.public_metrics else {"/health"}
         self._max_body_bytes = config.max_body_bytes
+        self._ready_file = Path(config.ready_file)
 
     def is_open(self, scope: Scope) -> bool:
         method = scope.get("method")
@@ -61,6 +62,12 @@ class Door:
                 HTTPStatus.UNAUTHORIZED,
                 "This server needs a valid API key. Send it as 'Authorization: Bearer KEY' or 'x-api-key: KEY'.",
             )
+
+    def as_health_check(self, scope: Scope) -> Scope:
+        """A router asks /ready: it is vLLM's /health, while the supervisor vouches for this server."""
+        if not self._ready_file.exists():
+            raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "This server is draining, or is not verified.")
+        return scope | {"path": "/health", "raw_path": b"/health"}
 
     async def read_body(self, scope: Scope, receive: Receive) -> bytes | None:
         """The whole body, or None if the client left first."""

@@ -23,6 +23,8 @@ class AnswerGuard:
             return
         try:
             admitted = await self._admit(scope, receive)
+            if self._door and scope["path"] == "/ready":
+                scope = self._door.as_health_check(scope)
         except RefusedError as refusal:
             await refusal.answer(scope, send)
             return

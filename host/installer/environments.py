@@ -25,9 +25,10 @@ def lock_id(lock: str) -> str:
     return hashlib.sha256(lock.encode()).hexdigest()[:12]
 
 
-def ready(folder: str, lock_id: str) -> bool:
-    """A new system Python breaks every environment made on the old one."""
-    return store.read(Path(folder, paths.MARKER)) == {"lock": lock_id, "python": _python_version()}
+def complete_lock(folder: Path) -> str | None:
+    """The id of the lock that is installed there. A new system Python breaks every environment made on the old one."""
+    marker = (store.read(folder / paths.MARKER) if folder.is_dir() else None) or {}
+    return marker["lock"] if marker.get("python") == _python_version() else None
 
 
 def install_tools(say: Callable[[str], None], lock: str, wheels: str | None) -> None:

@@ -1,10 +1,12 @@
 """Activation is a transaction: it ends with the new release confirmed or the last good one back."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from . import engine, gate, paths, release, start, state, store, systemd
+from . import engine, gate, paths, peer, release, routing, start, state, store, systemd
 from .errors import Problem
 from .precheck import precheck
 from .progress import Progress
@@ -12,6 +14,7 @@ from .release import Release
 from .stages import Stages
 
 progress = Progress("activation")
+WORKER_CHECK_SECONDS = 1800
 
 
 def request(release_id: str | None, by: str) -> None:
@@ -57,14 +60,17 @@ def _keep_going() -> None:
 def _attempt(candidate: Release) -> None:
     # New budgets or checks, like an OS update, need the checks again but no restart.
     in_place = engine.can_serve(candidate) and release.intact(candidate.id)
-    same = in_place and candidate.id == release.current_id()
     try:
+        if candidate.node == "worker":
+            raise Problem("This host is the worker of that release's cluster. Activate it on the head.")
+        in_place = in_place and (not candidate.node or peer.call("can_serve", release_id=candidate.id))
         if not in_place:
             _enter("checking", f"Checking release {candidate.id}; nothing is stopped yet")
-            precheck(candidate)
+            _check_everywhere(candidate)
     except Problem as problem:
         _update(outcome="refused", failure=str(problem))
         return
+    same = in_place and candidate.id == release.current_id()
     systemd.systemctl("stop", paths.VERIFY_UNIT)
     failure = _bring_up(candidate, restart=not in_place)
     if failure is None:
@@ -75,8 +81,19 @@ def _attempt(candidate: Release) -> None:
         _revert(candidate, failure, engine_kept=in_place)
 
 
+def _check_everywhere(candidate: Release) -> None:
+    with ThreadPoolExecutor(1) as pool:
+        on_worker = candidate.node and pool.submit(peer.call, "check", WORKER_CHECK_SECONDS, release_id=candidate.id)
+        precheck(candidate)
+        if on_worker:
+            on_worker.result()
+
+
 def _settle(verified: Release, outcome: str) -> None:
     systemd.systemctl("enable", paths.ENGINE_UNIT)
+    if verified.node:
+        peer.tell("confirm", release_id=verified.id, detail=f"Passed {', '.join(verified.gate)}, on the head.")
+    routing.admit()
     with state.edit() as host_state:
         host_state.good = list(dict.fromkeys([verified.id, *host_state.good]))
         host_state.activations[-1].outcome, host_state.stopped = outcome, None
@@ -88,6 +105,9 @@ def _revert(failed: Release, failure: str, engine_kept: bool = False) -> None:
         # The last good release stays on the list even so: it is the best that the next boot has.
         host_state.good[1:] = [good for good in host_state.good[1:] if good != failed.id]
         fallback = next((good for good in host_state.good if good not in (failed.id, *host_state.blocked)), None)
+    if failed.node and not engine_kept and failed.id not in host_state.good:
+        engine.stop()
+        peer.tell("resume")
     if fallback is None:
         if not (failed.id in host_state.good and engine.healthy(failed)):
             engine.stop()
@@ -118,7 +138,7 @@ def _bring_up(target: Release, restart: bool) -> str | None:
     try:
         if restart:
             _enter("draining", "Letting running requests finish, and stopping the server")
-            engine.stop()
+            _drain()
             _enter("waiting", "Waiting for memory to come back")
             start.await_memory(target)
             store.link(paths.CURRENT, target.folder)
@@ -126,6 +146,7 @@ def _bring_up(target: Release, restart: bool) -> str | None:
             since = time.time()
             engine.start()
         else:
+            routing.withdraw()
             engine.take_up(target)
         this_start = engine.running()
         engine.await_ready(target, this_start, Stages(since or time.time(), progress.say).tell)
@@ -147,12 +168,23 @@ def _bring_up(target: Release, restart: bool) -> str | None:
     return failure
 
 
+def _drain() -> None:
+    was_ready = paths.READY.exists()
+    routing.withdraw()
+    if was_ready and (now := engine.running()) and release.intact(now[0]):
+        routing.await_idle(release.load(now[0]))
+    engine.stop()
+
+
 def _evidence(target: Release, since: float, this_start: tuple[str, str] | None) -> list[str]:
     """The sentinel's reason if it killed the engine, else the engine's own last words."""
     if engine.running() == this_start and engine.healthy(target):
         return []
     interventions = [line for line in systemd.journal(paths.SENTINEL_UNIT, since) if line.startswith("Killed")]
     lines = interventions or engine.telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
+    if target.node:
+        with suppress(Problem):
+            lines += [f"worker: {line}" for line in peer.call("last_words", seconds=time.time() - since)]
     return [f"  {target.redact(line)}" for line in lines]
 
 

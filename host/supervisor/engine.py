@@ -11,6 +11,7 @@ import urllib.request
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from . import paths, state, store, systemd
 from .errors import Problem
@@ -21,31 +22,33 @@ PROCESSES = Path("/sys/fs/cgroup/system.slice") / paths.ENGINE_UNIT / "cgroup.pr
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def record() -> dict[str, Any]:
+    return store.read(RUNNING) or {}
+
+
 def running() -> tuple[str, str] | None:
     """The release's id, and systemd's id for this start of it."""
-    record = store.read(RUNNING)
-    return (record["release"], record["invocation"]) if record else None
+    return (now["release"], now["invocation"]) if (now := record()) else None
 
 
 def started_from() -> str | None:
     """The release whose folder the process runs in. It may since have taken up another's budgets and checks."""
-    return (store.read(RUNNING) or {}).get("started_from")
+    return record().get("started_from")
 
 
 def can_serve(release: Release) -> bool:
     """Whether the running engine is sound, and is the one that this release would start."""
-    record = store.read(RUNNING)
-    if record is None or not intact(record["started_from"]):
+    if not (now := record()) or not intact(now["started_from"]):
         return False
-    verdict = state.load().verdicts.get(record["release"])
-    return bool(verdict and verdict.passed) and load(record["started_from"]).engine == release.engine
+    verdict = state.load().verdicts.get(now["release"])
+    return bool(verdict and verdict.passed) and load(now["started_from"]).engine == release.engine
 
 
 def take_up(release: Release) -> None:
     """The guard reads its budgets through the link."""
     store.link(paths.CURRENT, release.folder)
-    if record := store.read(RUNNING):
-        store.write(RUNNING, record | {"release": release.id})
+    if now := record():
+        store.write(RUNNING, now | {"release": release.id})
 
 
 def request(release: Release, route: str, timeout: float, body: object = None) -> tuple[int | None, str]:

@@ -1,9 +1,13 @@
-"""The engine opens an internal port on all interfaces. Other hosts get replies from the API's port alone."""
+"""The engine opens an internal port on all interfaces. Other hosts get replies from the API's port alone.
+
+In a cluster the other node gets all replies, and a worker has no API.
+"""
 
 import subprocess
 
-from . import paths
+from . import paths, peer
 from .errors import Problem
+from .release import Release
 
 RULES = """
 table inet sparkwright
@@ -12,15 +16,18 @@ table inet sparkwright {{
     chain replies {{
         type filter hook output priority filter; policy accept;
         oifname "lo" accept
-        tcp sport {port} accept
+        {exceptions}
         meta skuid "{user}" ct direction reply drop
     }}
 }}
 """
 
 
-def allow_only(port: int) -> None:
-    rules = RULES.format(port=port, user=paths.USER)
+def shield(served: Release) -> None:
+    exceptions = [f"tcp sport {served.port} accept"] * (served.node != "worker")
+    if served.node:
+        exceptions += [f"ip daddr {peer.link()['peer']} accept", f"tcp sport {peer.PORT} ct direction reply drop"]
+    rules = RULES.format(exceptions="; ".join(exceptions), user=paths.USER)
     result = subprocess.run(["/usr/sbin/nft", "--file", "-"], input=rules, capture_output=True, text=True)
     if result.returncode:
         raise Problem(f"nft could not shield the engine's internal port: {result.stderr.strip()}")

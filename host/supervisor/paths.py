@@ -8,6 +8,8 @@ ACTIVATE_UNIT = "sparkwright-activate.service"
 SENTINEL_UNIT = "sparkwright-sentinel.service"
 VERIFY_UNIT = "sparkwright-verify.service"
 VERIFY_TIMER = "sparkwright-verify.timer"
+CLUSTER_UNIT = "sparkwright-cluster.service"
+ROUTER_UNIT = "sparkwright-router.service"
 
 PYTHON = "/usr/bin/python3"
 OPT = Path("/opt/sparkwright")
@@ -29,9 +31,13 @@ BUNDLE = VAR / "bundle"
 PACKAGES_ADDED = VAR / "packages-added"
 SWAPPINESS_BEFORE = VAR / "swappiness-before"
 STATE = VAR / "state.json"
+LINK = VAR / "link.json"
 
 KEYS = Path("/etc/sparkwright/api-keys")
+ROUTER_KEYS = KEYS.with_name("router-keys")
+ROUTER_CONFIG = KEYS.with_name("router.cfg")
 RUN = Path("/run/sparkwright")
+READY = RUN / "ready"  # exists while routers may send this host requests
 
 MARKER = "sparkwright.json"  # in each virtual environment that the kit made
 PARTIAL = ".sparkwright-partial"  # suffix of a download that can be resumed

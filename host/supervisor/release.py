@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import machine, paths, state, store
+from . import machine, paths, peer, state, store
 from .errors import Problem, redact
 from .memory import Demand, MemoryRules
 
@@ -37,6 +37,7 @@ class Release:
     start_timeout: int
     stall_timeout: int
     files: dict[str, str]
+    node: str | None = None  # "head" or "worker" in a cluster
 
     @property
     def folder(self) -> Path:
@@ -107,6 +108,10 @@ def load(release_id: str) -> Release:
     manifest = store.read(paths.RELEASES / release_id / MANIFEST)
     if manifest is None:
         raise Problem(f"There is no release {release_id} on this host. `sparkwright status` lists them.")
+    if nodes := manifest.pop("nodes"):
+        manifest["node"] = "head" if peer.link().get("head") else "worker"
+        manifest["arguments"] += nodes[manifest["node"]]["arguments"]
+        manifest["environment"] |= nodes[manifest["node"]]["environment"]
     return Release(id=release_id, **manifest)
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 
-from . import engine, memory, release, start, state
+from . import engine, memory, release, routing, start, state, status
 from .errors import Problem
 from .watchdog import Watchdog
 
@@ -16,7 +16,8 @@ def run() -> None:
     while True:
         if this_start := engine.running():
             watched = release.load(this_start[0])
-            threading.Thread(target=_watch_progress, args=(watched, this_start), daemon=True).start()
+            if watched.node != "worker":  # it has no API; the head watches for both
+                threading.Thread(target=_watch_progress, args=(watched, this_start), daemon=True).start()
             _watch_memory(watched, this_start)
         time.sleep(MEMORY_POLL_SECONDS)
 
@@ -42,6 +43,8 @@ def _watch_progress(watched: release.Release, this_start: tuple[str, str]) -> No
     if host_state.starting and not host_state.pending:  # an activation warms up its own starts
         try:
             start.warm_up(watched, print)
+            if state.load().pending is None and status.why_unverified(watched) is None:
+                routing.admit()
         except Problem as problem:
             state.note(f"The warm-up of {watched.id} failed. {problem}")
     while state.load().starting and engine.running() == this_start:  # kernels compile with no sign of progress

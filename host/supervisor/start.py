@@ -2,26 +2,38 @@
 
 import os
 import time
+from contextlib import suppress
 
-from . import engine, firewall, gate, machine, memory, paths, release, state, store, systemd
+from . import engine, firewall, gate, machine, memory, paths, peer, release, routing, state, store, systemd
 from .errors import Problem
 
 MEMORY_WAIT_SECONDS = 120
+ORDER = paths.RUN / "order.json"  # on a cluster's worker: the one start that the head has asked for
 
 
 def before() -> None:
+    invocation, order = os.environ["INVOCATION_ID"], store.read(ORDER) or {}
+    ORDER.unlink(missing_ok=True)
     try:
-        chosen = _choose()
+        chosen = release.load(order["release"]) if order else _choose()
+        if chosen.node == "worker" and not order:
+            raise Problem("Only its head starts a cluster's worker.")
+        store.link(paths.CURRENT, chosen.folder)
         await_memory(chosen)
-        firewall.allow_only(chosen.port)
+        firewall.shield(chosen)
+        if chosen.node == "head":
+            activating = state.load().pending is not None
+            peer.call(
+                "join", 2 * MEMORY_WAIT_SECONDS, release_id=chosen.id, invocation=invocation, activating=activating
+            )
     except Problem as problem:
         state.note(f"The engine was not started. {problem}")
         raise
     release.own(chosen.compile_cache)
     with state.edit() as host_state:
         host_state.starting = {"release": chosen.id, "boot_id": machine.boot_id()}
-    record = {"release": chosen.id, "started_from": chosen.id, "invocation": os.environ["INVOCATION_ID"]}
-    store.write(engine.RUNNING, record)
+    record = {"release": chosen.id, "started_from": chosen.id, "invocation": invocation, "node": chosen.node}
+    store.write(engine.RUNNING, record | order)
 
 
 def become_server() -> None:
@@ -40,13 +52,21 @@ def stop_by_hand(by: str) -> None:
             raise Problem(f"{pending.by} is activating {pending.release}. Wait for it: `sparkwright status`.")
         host_state.stopped = {"by": by, "at": state.now()}
     systemd.systemctl("stop", paths.VERIFY_UNIT)
+    routing.withdraw()
     systemd.systemctl("disable", "--now", paths.ENGINE_UNIT)
     systemd.forget_failures(paths.ENGINE_UNIT)
 
 
 def after() -> None:
+    node = engine.record().get("node")
+    paths.READY.unlink(missing_ok=True)
     engine.RUNNING.unlink(missing_ok=True)
-    _survived()
+    survived()
+    if node == "head":
+        peer.tell("leave", 45)
+    elif node == "worker":
+        with suppress(Problem):  # the box is shutting down
+            systemd.systemctl("stop", "--no-block", paths.ENGINE_UNIT)  # or systemd would start it again, alone
 
 
 def warm_up(started: release.Release, say: gate.Say) -> None:
@@ -56,10 +76,12 @@ def warm_up(started: release.Release, say: gate.Say) -> None:
         gate.warm_up(started, say)
     finally:
         if engine.running() == this_start:
-            _survived()
+            survived()
+            if started.node:
+                peer.tell("survived")
 
 
-def _survived() -> None:
+def survived() -> None:
     """This start is over and the box is still up, so a later power cut is not the release's fault."""
     with state.edit() as host_state:
         host_state.starting = None
@@ -80,8 +102,7 @@ def _choose() -> release.Release:
         pending = host_state.pending
         if pending and pending.phase == "starting":
             return release.load(paths.CURRENT.readlink().name)
-        trusted = next((good for good in host_state.good if good not in host_state.blocked), None)
-    if trusted is None:
-        raise Problem("No verified release may start by itself. Run `sparkwright deploy` or `sparkwright rollback`.")
-    store.link(paths.CURRENT, paths.RELEASES / trusted)
-    return release.load(trusted)
+    for trusted in (release.load(good) for good in host_state.good if good not in host_state.blocked):
+        if trusted.node != "head" or trusted.id not in peer.call("report")["blocked"]:
+            return trusted
+    raise Problem("No verified release may start by itself. Run `sparkwright deploy` or `sparkwright rollback`.")

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from . import engine, gate, history, machine, paths, release, state, store, systemd
+from . import engine, gate, history, machine, paths, peer, release, routing, state, store, systemd
 from .errors import Problem
 from .progress import Progress
 
@@ -115,3 +115,9 @@ def _record_verdict(served: release.Release, report: dict[str, Any], path: Path)
         with state.edit() as host_state:
             detail = "\n".join(failed) or f"Passed {', '.join(served.gate)}."
             host_state.verdicts[served.id] = state.Verdict(not failed, f"{detail} Report: {path}")
+        if failed:
+            routing.withdraw()
+            return
+        if served.node:
+            peer.tell("confirm", release_id=served.id, detail=detail)
+        routing.admit()

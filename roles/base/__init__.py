@@ -1,23 +1,20 @@
 """System packages, the service user, the key, the supervisor, and SSH's protection under memory pressure."""
 
-import hashlib
 from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host, state
-from pyinfra.api import FunctionCommand, Host, deploy, operation
-from pyinfra.facts.files import Directory, File, Sha256File
-from pyinfra.facts.server import Command
+from pyinfra.api import FunctionCommand, Host, deploy
 
 from host.supervisor import paths
-from roles import placed
+from roles import placed, program, survey
 from roles.plan import Plan
-from roles.steps import step
+from roles.steps import operation, step
 from sparkwright import lease, remote, standing
-from sparkwright.errors import Failure
+from sparkwright.errors import Failure as Failure
 
-from . import packages, program
+from . import packages
 
 HERE = Path(__file__).parent
 DROP_INS = {
@@ -27,7 +24,6 @@ DROP_INS = {
     "/etc/sysctl.d/90-sparkwright.conf": HERE / "sysctl.conf",
 }
 PROFILE = "/etc/apparmor.d/sparkwright-bwrap"
-RESTRICTED = "grep -qs 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
 @deploy("base")
@@ -37,7 +33,7 @@ def lock() -> None:
 
 @deploy("base")
 def apply(plan: Plan) -> None:
-    packages.present(plan, packages.ESSENTIAL, name="System packages", _sudo=True)
+    packages.present(plan.settings, packages.ESSENTIAL, plan.packages_are_bundled, name="System packages", _sudo=True)
     service_user(name="Service user and folders", _sudo=True)
     api_key(name="API key", _sudo=True)
     supervisor(name="Supervisor", _sudo=True)
@@ -46,32 +42,32 @@ def apply(plan: Plan) -> None:
 
 @deploy("base")
 def toolchains(plan: Plan) -> None:
-    packages.present(plan, packages.TOOLCHAINS, name="Compilers, Go and its sandbox", _sudo=True)
+    packages.present(
+        plan.settings, packages.TOOLCHAINS, plan.packages_are_bundled, name="Compilers, Go and its sandbox", _sudo=True
+    )
     sandbox_allowed(name="Allow the sandbox", _sudo=True)
 
 
-@operation()
+@operation
 def locked() -> Iterator[FunctionCommand]:
-    """Holding the lock is no change to the host, so only a refusal becomes a command."""
+    """Holding the lock is no change to the host, so it takes no command."""
     if state.is_executing:
         standing.of(host.name).if_interrupted = standing.PREPARING
-        try:
-            lease.take(state.inventory.get_host(host.name))
-        except Failure:
-            yield step(lease.take)
+        lease.take(state.inventory.get_host(host.name))
+    yield from ()
 
 
-@operation()
+@operation
 def service_user() -> Iterator[str]:
-    if not host.get_fact(Command, f"getent passwd {paths.USER} || true"):
+    found = survey.of(host)
+    if not found.has_user:
         yield f"useradd --system --user-group --home-dir {paths.VAR} --shell /usr/sbin/nologin {paths.USER}"
-    folders = (paths.OPT, paths.RELEASES, paths.VAR, paths.KEYS.parent)
-    for folder in folders:
-        if (host.get_fact(Directory, str(folder)) or {}).get("mode") != 755:
+    for folder in map(str, survey.FOLDERS):
+        if folder not in found.files or found.files[folder].mode != "755":
             yield f"install -d -m 755 {folder}"
 
 
-@operation()
+@operation
 def ssh_protected() -> Iterator[object]:
     if stale := placed.differing(host, DROP_INS):
         yield f"test -e {paths.SWAPPINESS_BEFORE} || cat /proc/sys/vm/swappiness >{paths.SWAPPINESS_BEFORE}"
@@ -79,27 +75,27 @@ def ssh_protected() -> Iterator[object]:
         yield "systemctl daemon-reload && systemctl try-restart ssh.service systemd-sysctl.service"  # sessions survive
 
 
-@operation()
+@operation
 def sandbox_allowed() -> Iterator[object]:
     """For a copy of bubblewrap that only the service user may run, so the restriction holds for everyone else."""
     copy = paths.BIN / "bwrap"
-    if host.get_fact(Command, f"! {RESTRICTED} || cmp -s /usr/bin/bwrap {copy} || echo outdated"):
+    if survey.of(host).sandbox_is_outdated:
         yield from placed.put({PROFILE: HERE / "bwrap.apparmor"}, [PROFILE])
         yield f"install -D -m 750 -g {paths.USER} /usr/bin/bwrap {copy}"
         yield f"apparmor_parser --replace {PROFILE} || true"  # go_build then skips, and says why
 
 
-@operation()
+@operation
 def api_key() -> Iterator[str]:
     """Made on the host, so that it never crosses to the controller or its logs."""
-    keys = host.get_fact(File, str(paths.KEYS))
-    if not keys or not keys["size"]:
+    keys = survey.of(host).files.get(str(paths.KEYS))
+    if not keys or keys.size == "0":
         yield f"umask 077; {paths.PYTHON} -c 'import secrets; print(\"sk-\" + secrets.token_hex(24))' >{paths.KEYS}"
-    if not keys or (keys["user"], keys["group"], keys["mode"]) != ("root", paths.USER, 640):
+    if not keys or (keys.owner, keys.mode) != (f"root:{paths.USER}", "640"):
         yield f"chown root:{paths.USER} {paths.KEYS} && chmod 640 {paths.KEYS}"
 
 
-@operation()
+@operation
 def supervisor() -> Iterator[FunctionCommand | str]:
     packed, draft = program.build(), f"{paths.PROGRAM}.new"
 
@@ -107,11 +103,7 @@ def supervisor() -> Iterator[FunctionCommand | str]:
         script = f"base64 -d >{draft} && chmod 644 {draft} && sync {draft} && mv {draft} {paths.PROGRAM}"
         remote.shell(host, script, b64encode(packed).decode())
 
-    if not has_supervisor(host):
+    if not survey.of(host).has_supervisor:
         yield step(replace)
-        yield f"! systemctl is-active --quiet {paths.SENTINEL_UNIT} || systemctl restart {paths.SENTINEL_UNIT}"
-
-
-def has_supervisor(connected: Host) -> bool:
-    found = connected.get_fact(Sha256File, str(paths.PROGRAM), _sudo=True)
-    return bool(found == hashlib.sha256(program.build()).hexdigest())
+        for unit in (paths.SENTINEL_UNIT, paths.CLUSTER_UNIT):
+            yield f"! systemctl is-active --quiet {unit} || systemctl restart {unit}"

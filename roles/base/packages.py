@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from pyinfra import host
-from pyinfra.api import FactBase, FunctionCommand, Host, operation
+from pyinfra.api import FunctionCommand, Host
 
 from host.supervisor import paths
-from roles.plan import Plan
-from roles.steps import step
+from roles import survey
+from roles.steps import operation, step
 from sparkwright import network, remote
+from sparkwright.settings import Settings
 
 # nftables shields the engine's internal port.
 ESSENTIAL = ["ca-certificates", "nftables", "python3", "python3-venv"]
@@ -17,34 +18,29 @@ TOOLCHAINS = ["bubblewrap", "g++", "gcc", "golang-go", "libc6-dev", "python3-dev
 ALL = ESSENTIAL + TOOLCHAINS
 
 CONFIG, SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.conf", "apt.list", "apt-lists", "packages"))
-INSTALLED = "dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | sed -n 's/^installed //p' | sort -u"
 INSTALL = f"""
 export APT_CONFIG={CONFIG} DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 LC_ALL=C
 install -d -m 755 {paths.VAR} {LISTS} {LISTS}/partial
-{INSTALLED} >{BEFORE}
+{survey.INSTALLED} >{BEFORE}
 apt-get update
 apt-get install --yes --no-remove $names; status=$?
-{INSTALLED} | comm -13 {BEFORE} - >>{paths.PACKAGES_ADDED}
+{survey.INSTALLED} | comm -13 {BEFORE} - >>{paths.PACKAGES_ADDED}
 exit $status
 """
 
 
-class Installed(FactBase[list[str]]):
-    def command(self) -> str:
-        return INSTALLED
-
-
 def missing(connected: Host, names: list[str]) -> list[str]:
-    return sorted(set(names) - set(connected.get_fact(Installed, _sudo=True)))
+    return sorted(set(names) - survey.of(connected).packages)
 
 
-@operation()
-def present(plan: Plan, names: list[str]) -> Iterator[FunctionCommand | str]:
-    if not (wanted := missing(host, names)):
+@operation
+def present(settings: Settings, names: list[str], bundled: bool = False) -> Iterator[FunctionCommand | str]:
+    if not (wanted := names and missing(host, names)):
         return
+    yield f"install -d -m 755 {paths.RUN}"
     # Waiting for the lock outlasts unattended upgrades.
-    options = ['DPkg::Lock::Timeout "600";', 'APT::Install-Recommends "false";', *network.apt_proxy(plan.settings)]
-    if plan.bundle and plan.bundle.os:
+    options = ['DPkg::Lock::Timeout "600";', 'APT::Install-Recommends "false";', *network.apt_proxy(settings)]
+    if bundled:
         options += [f'Dir::Etc::SourceList "{SOURCES}";', 'Dir::Etc::SourceParts "/dev/null";']
         options += [f'Dir::State::Lists "{LISTS}";']
         yield f"echo 'deb [trusted=yes] file:{paths.BUNDLE}/packages ./' >{SOURCES}"

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from pyinfra import host
-from pyinfra.api import FunctionCommand, Host, deploy, operation
-from pyinfra.facts.files import Directory
+from pyinfra.api import FunctionCommand, Host, deploy
 
 from host.supervisor import paths
-from roles import checkpoint, runtime
+from roles import checkpoint, runtime, survey
 from roles.base import packages
 from roles.plan import Plan
-from roles.steps import narrator, step
+from roles.steps import narrator, operation, step
 from sparkwright.bundle import transfer
 
 
@@ -26,15 +25,15 @@ def clear(plan: Plan) -> None:
         cleared(name="Clear the bundle away", _sudo=True)
 
 
-@operation()
+@operation
 def sent(plan: Plan) -> Iterator[FunctionCommand]:
     if (bundle := plan.bundle) and (names := lacking(host, plan)):
         yield step(lambda host: transfer.send(host, bundle, names, narrator(host)))
 
 
-@operation()
+@operation
 def cleared() -> Iterator[str]:
-    if host.get_fact(Directory, str(paths.BUNDLE)):
+    if str(paths.BUNDLE) in survey.of(host).files:
         yield f"rm -r {paths.BUNDLE}"
 
 

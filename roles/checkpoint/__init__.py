@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from pyinfra import host, state
-from pyinfra.api import FunctionCommand, Host, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy
 
+from roles import survey
 from roles.plan import Plan
-from roles.steps import ask, await_job, start_job, step
-from sparkwright.errors import Failure
+from roles.steps import await_job, operation, start_job, step
+from sparkwright.errors import Failure as Failure
 
 
 @deploy("checkpoint")
@@ -16,7 +17,7 @@ def apply(plan: Plan) -> None:
     present(plan, name=plan.settings.model, _sudo=True)
 
 
-@operation()
+@operation
 def present(plan: Plan) -> Iterator[FunctionCommand]:
     settings = plan.settings
 
@@ -31,14 +32,12 @@ def present(plan: Plan) -> Iterator[FunctionCommand]:
         yield step(provide)
     elif state.is_executing and may_have_moved(plan, known):
         # Asking is no change; if the branch has moved, the release shows that.
-        try:
-            provide(host)
-        except Failure:
-            yield step(lambda host: await_job(host, "checkpoint"))
+        provide(host)
+        survey.forget(host)
 
 
 def recorded(connected: Host, plan: Plan) -> Any:
-    known = ask(connected, "checkpoint", model=plan.settings.model, revision=plan.settings.model_revision)
+    known = survey.of(connected).supervisor.get("checkpoint")
     bundled = plan.bundle and plan.bundle.checkpoint
     outdated = known and known["commit"] and bundled and bundled.commit != known["commit"]
     return None if outdated else known

@@ -3,42 +3,45 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from pyinfra import host, logger, state
+from pyinfra import host, logger
 from pyinfra.api import Host
 
 from host.supervisor.machine import dgx_version
 from roles.plan import Plan, make_plan
-from roles.steps import report
+from roles.readings import Readings, parse
+from roles.steps import refuse
 from sparkwright import connections, remote, standing
 from sparkwright.errors import Failure
-from sparkwright.inventory import Target
 from sparkwright.platforms import PLATFORMS
+from sparkwright.target import Target
 
-from . import gb10, resources
-from .findings import Finding, Readings, parse
+from . import gb10, link, resources
+from .findings import Finding
 
 PROBE = Path(__file__).with_name("probe.sh")
 
 
 def admit(target: Target) -> Plan | None:
     """Not an operation: it runs before any does, so a refusal changes nothing, and --dry shows it."""
+    if not target.serves:
+        return None
     try:
         connections.prepare(host)
         return judge(host, target, lambda warning: logger.warning(f"{host.print_prefix}{warning}"))
     except Failure as failure:
-        report(host, failure, "refused")
-        state.fail_hosts({state.inventory.get_host(host.name)})
+        refuse(failure)
         return None
 
 
 def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> Plan:
     readings = read(connected)
     standing.of(connected.name).release = Path(readings["current"]).name if readings["engine_pids"] else None
-    findings = examine(readings, target)
+    nodes, findings = link.find(connected, target)
+    findings += examine(readings, target)
     for warning in (finding for finding in findings if finding.level == "warn"):
         warn(warning)
     stops = [f"  {finding}" for finding in findings if finding.level == "stop"]
-    if stops or (plan := make_plan(target, readings["architecture"])) is None:
+    if stops or (plan := make_plan(target, readings["architecture"], nodes)) is None:
         raise Failure("\n".join(["Preflight refused this host, and nothing was changed:", *stops]))
     return plan
 

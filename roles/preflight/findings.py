@@ -1,12 +1,9 @@
-"""What the probe read, and one judgement of it."""
+"""One judgement of what the probe read."""
 
-import re
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
 NO_ANSWER = "(no answer)"
-Readings = defaultdict[str, str]
 
 
 @dataclass(frozen=True)
@@ -18,11 +15,6 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.level.upper():4}  {self.name}: {self.detail} {self.remedy}".rstrip()
-
-
-def parse(output: str) -> Readings:
-    _, *parts = re.split(r"^@@ (\w+)$", output, flags=re.MULTILINE)
-    return defaultdict(str, zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
 
 
 def rows(csv: str) -> list[list[str]]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from host.supervisor.memory import gib, parse_meminfo
+from roles.readings import Readings
 
-from .findings import NO_ANSWER, Finding, Readings, rows
+from .findings import NO_ANSWER, Finding, rows
 
 GOOD_DRIVER = "580.178.04"
 UPDATE = "Run `sudo apt dist-upgrade` or the maker's updater, then reboot."

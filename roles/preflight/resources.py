@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from host.installer.environments import lock_id
 from host.supervisor.memory import GIB, gib, parse_meminfo
 from roles.plan import Plan
+from roles.readings import Readings
 from sparkwright import locks, release
 
-from .findings import Finding, Readings, rows
+from .findings import Finding, rows
 
 RUNTIME_BYTES = 10 * GIB  # 8 installed, and room to unpack
 WORKING_BYTES = 2 * GIB  # system packages, compile caches, logs

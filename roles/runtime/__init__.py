@@ -1,15 +1,15 @@
 """Stock vLLM in its own virtual environment, installed by uv from a hash lock."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from pyinfra import host
-from pyinfra.api import FunctionCommand, Host, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy
 
 from host.installer.environments import lock_id
 from host.supervisor import paths
+from roles import survey
 from roles.plan import Plan
-from roles.steps import ask, await_job, start_job, step
+from roles.steps import await_job, operation, start_job, step
 from sparkwright import locks
 
 
@@ -24,7 +24,7 @@ def finish(plan: Plan) -> None:
     installed(plan, name="Wait for the install", _sudo=True)
 
 
-@operation()
+@operation
 def tools(plan: Plan) -> Iterator[FunctionCommand]:
     if not has_tools(host):
         yield step(
@@ -33,28 +33,24 @@ def tools(plan: Plan) -> Iterator[FunctionCommand]:
         yield step(lambda host: await_job(host, "tools"))
 
 
-@operation()
+@operation
 def installing(plan: Plan) -> Iterator[FunctionCommand]:
     if not has_runtime(host, plan):
         yield step(lambda host: start_job(host, "runtime", plan.settings, lock=plan.lock, wheels=_sent(plan, "wheels")))
 
 
-@operation()
+@operation
 def installed(plan: Plan) -> Iterator[FunctionCommand]:
     if not has_runtime(host, plan):
         yield step(lambda host: await_job(host, "runtime"))
 
 
 def has_tools(connected: Host) -> bool:
-    return _ready(connected, paths.TOOLS, locks.tools())
+    return survey.of(connected).supervisor.get("tools") == lock_id(locks.tools())
 
 
 def has_runtime(connected: Host, plan: Plan) -> bool:
-    return _ready(connected, paths.RUNTIMES / plan.runtime, plan.lock)
-
-
-def _ready(connected: Host, folder: Path, lock: str) -> bool:
-    return bool(ask(connected, "environment-ready", folder=str(folder), lock_id=lock_id(lock)))
+    return plan.runtime in survey.of(connected).supervisor.get("runtimes", ())
 
 
 def _sent(plan: Plan, part: str) -> str | None:

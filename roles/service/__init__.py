@@ -5,30 +5,37 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host
-from pyinfra.api import Host, deploy, operation
-from pyinfra.facts.server import Command
+from pyinfra.api import deploy
 
 from host.supervisor import paths
-from roles import placed
+from roles import placed, survey
 from roles.plan import Plan
-from roles.steps import step
+from roles.steps import operation, step
 from sparkwright import remote
 
-SYSTEM = "/etc/systemd/system"
-NAMES = (paths.ENGINE_UNIT, paths.ACTIVATE_UNIT, paths.SENTINEL_UNIT, paths.VERIFY_UNIT, paths.VERIFY_TIMER)
-UNITS = {f"{SYSTEM}/{name}": Path(__file__).with_name(name) for name in NAMES}
+NAMES = (
+    paths.ENGINE_UNIT,
+    paths.ACTIVATE_UNIT,
+    paths.SENTINEL_UNIT,
+    paths.VERIFY_UNIT,
+    paths.VERIFY_TIMER,
+    paths.CLUSTER_UNIT,
+)
+UNITS = {f"{survey.SYSTEM}/{name}": Path(__file__).with_name(name) for name in NAMES}
 
 
 @deploy("service")
 def apply(plan: Plan) -> None:
     units(name="Units", _sudo=True)
     running(plan.settings.verify_timer, name="Memory guard, watchdog and timer", _sudo=True)
+    if plan.nodes:
+        paired(plan, name="Pair the cluster's nodes", _sudo=True)
 
 
-@operation()
+@operation
 def units() -> Iterator[object]:
-    stale, extra = placed.differing(host, UNITS), overrides(host)
-    if extra or f"{SYSTEM}/{paths.ENGINE_UNIT}" in stale:
+    stale, extra = placed.differing(host, UNITS), survey.of(host).overrides
+    if extra or f"{survey.SYSTEM}/{paths.ENGINE_UNIT}" in stale:
         yield step(
             lambda host: remote.supervisor(host, "distrust", why="its unit was changed, and it awaits a restart")
         )
@@ -39,23 +46,20 @@ def units() -> Iterator[object]:
         yield "systemctl daemon-reload"
 
 
-@operation()
+@operation
 def running(timer: bool) -> Iterator[str]:
-    if _state(host, "is-active", paths.SENTINEL_UNIT) != "active":
+    found = survey.of(host)
+    if paths.SENTINEL_UNIT not in found.active:
         yield f"systemctl start {paths.SENTINEL_UNIT}"
-    if timer_is_on(host) != timer:
+    if (paths.VERIFY_TIMER in found.enabled) != timer:
         yield f"systemctl {'enable' if timer else 'disable'} --now {paths.VERIFY_TIMER}"
 
 
-def overrides(connected: Host) -> list[str]:
-    """What `systemctl edit` leaves. The server would run in a way that no release describes."""
-    listing = f"ls -d {SYSTEM}/{paths.ENGINE_UNIT}.d/*.conf 2>/dev/null || true"
-    return str(connected.get_fact(Command, listing, _sudo=True) or "").splitlines()
-
-
-def timer_is_on(connected: Host) -> bool:
-    return _state(connected, "is-enabled", paths.VERIFY_TIMER) == "enabled"
-
-
-def _state(connected: Host, question: str, unit: str) -> str:
-    return str(connected.get_fact(Command, f"systemctl {question} {unit} 2>/dev/null || true", _sudo=True))
+@operation
+def paired(plan: Plan) -> Iterator[object]:
+    ours, theirs = plan.nodes[::-1] if plan.head else plan.nodes
+    link = {"address": ours.address, "peer": theirs.address, "head": plan.head is None}
+    found = survey.of(host)
+    if found.supervisor.get("link") != link or paths.CLUSTER_UNIT not in set(found.active) & set(found.enabled):
+        yield step(lambda host: remote.supervisor(host, "pair", **link))
+        yield f"systemctl enable {paths.CLUSTER_UNIT} && systemctl restart {paths.CLUSTER_UNIT}"

@@ -7,11 +7,13 @@ from pyinfra.api import Host
 
 from host.supervisor import paths
 from roles import base, service
+from roles.router import haproxy
 from sparkwright import lease, remote
 
 MADE = (
     *(paths.CURRENT, paths.RELEASES, paths.RUNTIMES, paths.TOOLS, paths.BIN, paths.PROGRAM, paths.KEYS),
     *(paths.STATE, paths.REPORTS, paths.VERIFICATIONS, paths.COMPILE_CACHES, paths.UV_CACHE, paths.BUNDLE),
+    *(paths.LINK, paths.ROUTER_KEYS, paths.ROUTER_CONFIG),
 )
 WEIGHTS = (paths.CHECKPOINTS, paths.CHECKPOINT_RECORDS)
 
@@ -22,7 +24,8 @@ def remove(host: Host, checkpoints_too: bool) -> str:
         "user": [paths.USER],
         "engine": [paths.ENGINE_UNIT],
         "timer": [paths.VERIFY_TIMER],
-        "placed": [*service.UNITS, *base.DROP_INS],
+        "enabled": [paths.ENGINE_UNIT, paths.VERIFY_TIMER, paths.CLUSTER_UNIT, paths.ROUTER_UNIT],
+        "placed": [*service.UNITS, *haproxy.UNIT, *base.DROP_INS],
         "profile": [base.PROFILE],
         "made": [*MADE, *(WEIGHTS if checkpoints_too else ())],
         "added": [paths.PACKAGES_ADDED],

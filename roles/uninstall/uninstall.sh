@@ -3,9 +3,9 @@ set -eu
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C
 exec 3>&1 >/dev/null
 
-systemctl stop 'sparkwright-*.timer' 'sparkwright-activate.*' # first, or they would start the rest again
+systemctl stop 'sparkwright-*.timer' 'sparkwright-activate.*' 'sparkwright-cluster.*' # first, or they would start the rest again
 systemctl stop 'sparkwright-*'
-for unit in $engine $timer; do systemctl disable "$unit" 2>/dev/null || true; done
+for unit in $enabled; do systemctl disable "$unit" 2>/dev/null || true; done
 nft delete table inet sparkwright 2>/dev/null || true
 [ ! -e "$profile" ] || apparmor_parser --remove "$profile" 2>/dev/null || true
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from gevent.lock import Semaphore
 from pyinfra import host, state
-from pyinfra.api import FunctionCommand, Host, deploy, operation
+from pyinfra.api import FunctionCommand, Host, deploy
 
-from roles import release
+from roles import release, survey
 from roles.plan import Plan
-from roles.steps import ask, narrator, step
+from roles.steps import narrator, operation, step
 from sparkwright import lease, remote, standing, wording
 from sparkwright.activate import NotConfirmed, activate
 from sparkwright.errors import Failure
@@ -24,14 +24,18 @@ def apply(plan: Plan) -> None:
     pruned(plan.settings.keep_releases, name="Prune old releases", _sudo=True)
 
 
-@operation()
+@operation
 def answering(plan: Plan) -> Iterator[FunctionCommand]:
+    if plan.head:
+        survey.forget(host)  # the head has had its turn since
     release_id, _ = release.wanted(plan)
-    status = ask(host, "status")
-    if not is_settled(status, release_id):
+    status = survey.of(host).supervisor.get("status")
+    if plan.head and not is_settled(status, release_id):
+        yield step(lambda host: _left_behind(host, plan.head), "held back")
+    elif not is_settled(status, release_id):
         yield step(lambda host: _bring_up(host, plan, release_id), "held back")
     elif state.is_executing:
-        _end(host, "unchanged", status)
+        _end(host, "verified" if plan.head and standing.outcome_of(plan.head) == "verified" else "unchanged", status)
 
 
 def is_settled(status: Any, release_id: str | None) -> bool:
@@ -39,9 +43,9 @@ def is_settled(status: Any, release_id: str | None) -> bool:
     return bool(serves_it and status["healthy"] and status["verified"] and status["starts_at_boot"])
 
 
-@operation()
+@operation
 def pruned(keep: int) -> Iterator[FunctionCommand]:
-    if ask(host, "prunable", keep=keep):
+    if survey.of(host).supervisor.get("prunable"):
         yield step(lambda host: remote.supervisor(host, "prune", keep=keep))
     if state.is_executing:
         lease.give_back(host)
@@ -61,6 +65,13 @@ def _bring_up(host: Host, plan: Plan, release_id: str | None) -> None:
         except NotConfirmed as failure:
             here.release = failure.serving
             raise
+
+
+def _left_behind(worker: Host, head: str | None) -> None:
+    """The head has had its turn by now, and activates both nodes."""
+    raise Failure(
+        f"Its head, {head}, has not activated this release. {wording.serving(remote.supervisor(worker, 'status'))}"
+    )
 
 
 def _end(host: Host, outcome: str, status: Any) -> None:

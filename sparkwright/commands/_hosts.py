@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sparkwright.errors import BadInput
 
 if TYPE_CHECKING:
-    from sparkwright.inventory import Target
+    from sparkwright.target import Target
 
 Host = Any  # pyinfra's
 
@@ -25,15 +25,34 @@ def chosen(args: Namespace, **overrides: object) -> "list[Target]":
     return inventory.select(inventory.load(args.inventory, overrides), args.limit)
 
 
-def the_one(args: Namespace) -> "Target":
-    first, *others = chosen(args, spark_bundle=None)
+def sparks(args: Namespace, **overrides: object) -> "list[Target]":
+    """Without the hosts that are only routers."""
+    if found := [target for target in chosen(args, **overrides) if target.serves]:
+        return found
+    raise BadInput("--limit chooses only routers, and this command is for Sparks.")
+
+
+def nodes(args: Namespace) -> "list[Target]":
+    """For work that needs no bundle: its disk may be unplugged by now."""
+    return sparks(args, spark_bundle=None)
+
+
+def servers(args: Namespace) -> "list[Target]":
+    """A cluster's head stands for both of its nodes."""
+    targets = nodes(args)
+    if found := [target for target in targets if target.answers]:
+        return found
+    raise BadInput(f"{targets[0].name} is a cluster's worker. Choose its head: --limit {targets[0].cluster[0].name}.")
+
+
+def the_one(targets: "list[Target]") -> "Target":
+    first, *others = targets
     if others:
         raise BadInput(f"This takes one host. Choose it, as in --limit {first.name}.")
     return first
 
 
-def on_each(args: Namespace, work: Callable[[Host], None], stop_at_failure: bool = False) -> int:
-    """For work that needs no bundle: its disk may be unplugged by now."""
+def on_each(targets: "list[Target]", work: Callable[[Host], None], stop_at_failure: bool = False) -> int:
     from sparkwright import connections
 
-    return connections.on_each(chosen(args, spark_bundle=None), work, stop_at_failure)
+    return connections.on_each(targets, work, stop_at_failure)

@@ -37,7 +37,7 @@ def _make(args: Namespace) -> int:
     from sparkwright import connections, locks, network
     from sparkwright.bundle import collect, manifest
 
-    target, *others = _hosts.chosen(args, spark_bundle=None)  # the one that it names may be the one to make
+    target, *others = _hosts.nodes(args)  # the one that it names may be the one to make
     settings, folder = target.settings, args.directory
     for other in others:
         for name in ("model", "model_revision", "vllm_version"):

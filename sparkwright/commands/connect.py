@@ -20,7 +20,7 @@ def run(args: Namespace) -> int:
 
     if args.port is not None and not 0 <= args.port < 65536:
         raise BadInput("--port takes a port number.")
-    target = _hosts.the_one(args)
+    target = _hosts.the_one(_hosts.servers(args))
     with connections.connected(target) as host, ExitStack() as held:
         try:
             api = held.enter_context(tunnel.opened(host, target.settings.port if args.port is None else args.port))

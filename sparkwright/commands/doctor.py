@@ -18,9 +18,10 @@ def run(args: Namespace) -> int:
     found: dict[str, list[Finding]] = {}
 
     def examine(host: _hosts.Host) -> None:
-        found[host.name] = preflight.examine(preflight.read(host), connections.target_of(host))
+        target = connections.target_of(host)
+        found[host.name] = preflight.examine(preflight.read(host), target) + preflight.link.find(host, target)[1]
 
-    unreachable = connections.on_each(_hosts.chosen(args), examine)
+    unreachable = connections.on_each(_hosts.sparks(args), examine)
     if args.json:
         print(json.dumps({name: list(map(asdict, findings)) for name, findings in found.items()}, indent=2))
     else:

@@ -20,7 +20,7 @@ def run(args: Namespace) -> int:
     if not 0 < args.lines <= MOST_LINES:
         raise BadInput(f"--lines takes 1 to {MOST_LINES:,}.")
     if args.follow:
-        _hosts.the_one(args)
+        _hosts.the_one(_hosts.nodes(args))
 
     def show(host: _hosts.Host) -> None:
         cursor = None
@@ -33,4 +33,4 @@ def run(args: Namespace) -> int:
             cursor = news["cursor"]
             time.sleep(POLL_SECONDS)
 
-    return _hosts.on_each(args, show)
+    return _hosts.on_each(_hosts.nodes(args), show)

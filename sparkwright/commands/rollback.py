@@ -15,4 +15,4 @@ def run(args: Namespace) -> int:
 
     if args.release is not None and not re.fullmatch(r"[0-9a-f]{12}", args.release):
         raise BadInput(f"{args.release} is not a release id. `sparkwright status` lists them.")
-    return _hosts.on_each(args, lambda host: activate_by_hand(host, args.release), stop_at_failure=True)
+    return _hosts.on_each(_hosts.servers(args), lambda host: activate_by_hand(host, args.release), stop_at_failure=True)

@@ -21,4 +21,4 @@ def run(args: Namespace) -> int:
         else:
             raise Failure("No release has been verified on this host. Run `sparkwright deploy`.")
 
-    return _hosts.on_each(args, start)
+    return _hosts.on_each(_hosts.servers(args), start)

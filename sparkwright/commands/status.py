@@ -14,7 +14,9 @@ def run(args: Namespace) -> int:
     from sparkwright import remote, wording
 
     statuses: dict[str, Any] = {}
-    unreachable = _hosts.on_each(args, lambda host: statuses.update({host.name: remote.supervisor(host, "status")}))
+    unreachable = _hosts.on_each(
+        _hosts.nodes(args), lambda host: statuses.update({host.name: remote.supervisor(host, "status")})
+    )
     pages = (wording.status_page(name, status) for name, status in statuses.items())
     print(json.dumps(statuses, indent=2) if args.json else "\n\n".join(pages))
     return unreachable or int(not all(status["healthy"] and status["verified"] for status in statuses.values()))

@@ -15,4 +15,4 @@ def run(args: Namespace) -> int:
             remote.supervisor(host, "stop", by=lease.holder())
         print(f"{host.name}: Stopped. It stays so, through reboots, until `sparkwright start` or a deploy.")
 
-    return _hosts.on_each(args, stop)
+    return _hosts.on_each(_hosts.servers(args), stop)

@@ -14,9 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from roles import uninstall
 
-    names = ", ".join(target.name for target in _hosts.chosen(args, spark_bundle=None))
+    targets = _hosts.chosen(args, spark_bundle=None)
+    names = ", ".join(target.name for target in targets)
     if sys.stdin.isatty() and not args.yes:
         print(f"Remove the server, its keys and its reports from {names}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise Failure("Nothing was removed.")
-    return _hosts.on_each(args, lambda host: print(f"{host.name}: {uninstall.remove(host, args.checkpoints)}"))
+    return _hosts.on_each(targets, lambda host: print(f"{host.name}: {uninstall.remove(host, args.checkpoints)}"))

@@ -44,10 +44,10 @@ def run(args: Namespace) -> int:
             results = Report.from_document(ended["report"]).as_text()
             print(wording.verification(host.name, ended["report"], results), flush=True)
 
-    unverified = _hosts.on_each(args, verify)
+    unverified = _hosts.on_each(_hosts.servers(args), verify)
     # A host that could not be verified must show as a failure in CI, too.
     absent = Report("", None, [Result("verify", "skip", "the checks could not run; see the log")], ["verify"])
-    suites = dict.fromkeys((target.name for target in _hosts.chosen(args, spark_bundle=None)), absent)
+    suites = dict.fromkeys((target.name for target in _hosts.servers(args)), absent)
     suites |= {name: Report.from_document(document) for name, document in documents.items()}
     texts = {args.json: json.dumps(documents, indent=2) + "\n", args.junit: as_junit(suites)}
     texts |= {args.html: pages.verify_page(documents)} if args.html else {}

@@ -15,7 +15,7 @@ from gevent import monkey
 from checks.outcome import Failed, Skipped
 from checks.probe import Endpoint, Probe
 from sparkwright.errors import Failure
-from sparkwright.inventory import Target
+from sparkwright.target import Target
 
 if TYPE_CHECKING:
     from pyinfra.api import Host

@@ -69,13 +69,15 @@ def test_the_default_checkpoint_is_held_to_the_shipped_hashes():
     ("architecture", "settings", "complaint"),
     [
         ("Qwen3_5ForConditionalGeneration", {}, ""),
+        ("Qwen3_5ForConditionalGeneration", {"cluster": "pair"}, ""),
         ("Qwen9ForCausalLM", {}, "does not know the architecture"),
         ("Qwen3_5ForConditionalGeneration", {"tool_parser": "qwen9"}, "no such parser: qwen9"),
     ],
 )
 def test_vllm_itself_accepts_the_gb10_command_line(tmp_path, architecture, settings, complaint):
     (tmp_path / "config.json").write_text(json.dumps({"architectures": [architecture]}))
-    _, files = release.build(Settings(**settings), "a", CHECKPOINT | {"path": str(tmp_path)})
+    nodes = [serve.Node("192.0.2.1", "link", ["roce"])] * 2 if "cluster" in settings else []
+    _, files = release.build(Settings(**settings), "a", CHECKPOINT | {"path": str(tmp_path)}, nodes)
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
@@ -83,6 +85,7 @@ def test_vllm_itself_accepts_the_gb10_command_line(tmp_path, architecture, setti
     # vLLM's parser wants some platform, so lend it the CPU's.
     environment = os.environ | manifest["environment"] | {"PYTHONPATH": f"lib:{KIT / CPU.plugin}"}
     command = [runtime_python(), "-m", "dry_run", *manifest["arguments"]]
+    command += manifest["nodes"]["worker"]["arguments"] if nodes else []
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == bool(complaint) and complaint in result.stderr, result.stderr
 

@@ -8,7 +8,7 @@ import pytest
 
 from host.supervisor.memory import GIB, kv_values_per_token
 from roles import preflight
-from roles.preflight.findings import parse
+from roles.readings import parse
 from sparkwright import inventory, release
 
 

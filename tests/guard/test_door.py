@@ -41,6 +41,13 @@ def test_every_route_of_the_live_app_but_health_needs_a_key(server):
         assert {route for route, reply in replies.items() if reply.status_code != 401} == {("GET", "/health")}
 
 
+def test_ready_needs_a_key_and_the_supervisors_word(server):
+    assert call(server, "GET", "/ready").status_code == 503
+    server.keys_file.with_name("ready").touch()
+    assert call(server, "GET", "/ready").status_code == 200
+    assert requests.get(f"{server.url}/ready", timeout=60).status_code == 401
+
+
 def test_a_websocket_needs_a_key(server):
     headers = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
     headers["Sec-WebSocket-Key"] = "c3Bhcmt3cmlnaHQgdGVzdA=="

@@ -11,6 +11,7 @@ from rehearsal.cache import CACHE, exclusively
 from rehearsal.guest import Guest
 from roles.base import packages
 from sparkwright import locks
+from tests.support import fleet
 from tests.support.box import MUTE, Box, unique
 
 
@@ -32,6 +33,12 @@ def new_box(tmp_path_factory):
             return box
 
         yield make
+
+
+@pytest.fixture(scope="module")
+def lan():
+    with fleet.switch() as switch:
+        yield switch
 
 
 @pytest.fixture(scope="module")

@@ -56,7 +56,7 @@ def test_verify_says_what_changed_and_what_got_slower(box):
     box.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Updated OS\"/' /etc/os-release")
     freeze = next(box.guest.cgroup.rglob(paths.ENGINE_UNIT)) / "cgroup.freeze"
     # Far slower than the third that benchmarks.speed_alarm shows, so that other tests' load cannot hide it.
-    with slowed(lambda stopped: freeze.write_text(str(int(stopped))), share=0.75):
+    with slowed(lambda stopped: freeze.write_text(str(int(stopped))), share=0.6):
         report, output = verify(box, "--only", "speed", status=1)
     assert "slower than the baseline" in output and re.search(r"os: Debian.* -> Updated OS", output)
     assert [run["passed"] for run in report["history"]] == [True, False]

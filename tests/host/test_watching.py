@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from rehearsal import stage
 from tests.support.box import RESTARTING, until
 
 STALL_SECONDS = 12
-CONNECT = "timeout 3 bash -c 'exec 3<>/dev/tcp/10.99.0.1/{port}'"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -23,19 +21,10 @@ def watched_closely(module_box):
 
 
 @pytest.fixture(scope="module")
-def neighbour(module_box, new_box):
-    """A second host on a link of its own to the first."""
-    other = new_box("neighbour")
-    ends = [f"link0 netns {each.guest.pid}".split() for each in (module_box, other)]
-    subprocess.run(["ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1]], check=True)
-    for number, each in enumerate((module_box, other), 1):
-        each.sh(f"ip address add 10.99.0.{number}/24 dev link0; ip link set link0 up")
+def neighbour(module_box, new_box, lan):
+    lan.plug(module_box)
+    lan.plug(other := new_box("neighbour"))
     return other
-
-
-def reachable(box, neighbour):
-    ports = set(map(int, re.findall(r":(\d+) ", box.sh("ss -Hltn"))))
-    return {port for port in ports if neighbour.guest.ssh(CONNECT.format(port=port)).returncode == 0}
 
 
 def assert_restarts(box, start):
@@ -43,17 +32,17 @@ def assert_restarts(box, start):
     box.assert_serves(box.good)
 
 
-def test_only_the_api_is_reachable_from_another_host(box, neighbour):
-    assert reachable(box, neighbour) == {22, 8000}
+def test_only_the_api_is_reachable_from_another_host(box, neighbour, lan):
+    assert lan.reachable(box, neighbour) == {22, 8000}
     rules = box.sh("nft list table inet sparkwright; nft delete table inet sparkwright")
-    assert reachable(box, neighbour) > {22, 8000}  # the engine's own port, which the rule is for
+    assert lan.reachable(box, neighbour) > {22, 8000}  # the engine's own port, which the rule is for
     box.sh("nft -f -", rules.encode())
 
 
 @pytest.mark.faults
-def test_with_the_default_bind_nothing_is_reachable(box, neighbour):
+def test_with_the_default_bind_nothing_is_reachable(box, neighbour, lan):
     box.deploy(spark_bind=None).exits(0)
-    assert reachable(box, neighbour) == {22}
+    assert lan.reachable(box, neighbour) == {22}
 
 
 def test_a_killed_engine_comes_back(box):

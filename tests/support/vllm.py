@@ -83,7 +83,10 @@ def serve(model_dir, *extra_args, guard=True, settings=None):
         (folder / "chat_template.jinja").write_bytes(
             (resolved.template or KIT / "files/chat_template.jinja").read_bytes()
         )
-        config = command_line.guard_config(resolved) | {"keys_file": str(folder / "keys")}
+        config = command_line.guard_config(resolved) | {
+            "keys_file": str(folder / "keys"),
+            "ready_file": str(folder / "ready"),
+        }
         (folder / "guard.json").write_text(json.dumps(config | (guard if isinstance(guard, dict) else {})))
         env = os.environ | command_line.environment(resolved)
         env |= {

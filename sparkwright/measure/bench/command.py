@@ -23,7 +23,7 @@ def run(args: Namespace) -> int:
         raise BadInput(f"A cell may send {MOST_CELL_TOKENS:,} prompt tokens. Lower --rounds or --concurrency.")
     keys = options.check(args, urls=int(bool(args.url)), uses_inventory=not args.url)
     chosen: list[sources.Source] = [sources.Url(args.url, key, args.model) for key in keys]
-    chosen = chosen or [sources.Deployed(target) for target in _hosts.chosen(args, spark_bundle=None)]
+    chosen = chosen or [sources.Deployed(target) for target in _hosts.servers(args)]
     sources.interrupt_in_main()
     runs, status = [], 0
     for source in chosen:

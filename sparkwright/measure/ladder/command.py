@@ -44,7 +44,7 @@ def _sides(args: Namespace) -> list[Side]:
         raise BadInput("Give one of --url, --show and `--compare A B`; or `--compare B` beside one of the first two.")
     uses_inventory = len(named) < (2 if args.compare else 1)
     keys = iter(options.check(args, sum(isinstance(each, str) for each in named), uses_inventory))
-    hosts = [sources.Deployed(target) for target in _hosts.chosen(args, spark_bundle=None)] if uses_inventory else []
+    hosts = [sources.Deployed(target) for target in _hosts.servers(args)] if uses_inventory else []
     others = [
         saved.load(each) if isinstance(each, Path) else sources.Url(each, next(keys), args.model) for each in named
     ]

@@ -1,0 +1,101 @@
+"""Prints the table of docs/fleets.md. Needs root, 25 GiB of disk and an otherwise idle machine."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rehearsal import image, stage
+from rehearsal.guest import Guest
+from tests.support.box import Box, unique
+from tests.support.fleet import Fleet
+
+from . import hub, idle, install, upgrade
+
+USUAL_MEGABYTES = 100
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    against: str
+    theirs: float
+    most: float  # a target below 1 is worded as so many times faster
+    unit: str = "s"
+
+    @property
+    def met(self) -> bool:
+        return self.ours / self.theirs <= self.most
+
+    def __str__(self) -> str:
+        ratio = self.ours / self.theirs
+        result, target = f"{ratio:.2f}x", f"at most {self.most:g}x"
+        if self.most < 1:
+            result, target = f"{1 / ratio:.2f}x faster", f"at least {1 / self.most:g}x"
+        cells = [f"{self.work}: {self.ours:.1f} {self.unit}", f"{self.against}: {self.theirs:.1f} {self.unit}"]
+        return f"| {' | '.join([*cells, result, target])} | {'met' if self.met else 'MISSED'} |"
+
+
+@contextmanager
+def new_box(name: str, folder: Path, layers: Sequence[Path] = ()) -> Iterator[Any]:
+    box = Box(Guest(unique(name), layers), folder / name)
+    try:
+        box.boot()
+        yield box
+    finally:
+        box.guest.down()
+
+
+def rows(folder: Path, held: ExitStack) -> Iterator[Row]:
+    with new_box("parts", folder) as box:
+        system, pip, installing = install.parts(box)
+        standin = shutil.copytree(box.guest.disk / stage.MODEL.lstrip("/"), folder / "stand-in")
+    yield Row("Runtime install, cold cache, with bytecode", installing, "pip", pip, 1 / 2)
+
+    box = held.enter_context(new_box("bare", folder))
+    on_guest = ["nsenter", "--net", "--target", str(box.guest.pid)]
+    held.callback(held.enter_context(subprocess.Popen([*on_guest, sys.executable, hub.__file__, standin])).terminate)
+    box.settings = {"spark_hf_endpoint": f"http://127.0.0.1:{hub.PORT}", "spark_model_revision": hub.COMMIT}
+    box.settings |= {"spark_model": f"any/{USUAL_MEGABYTES}-{installing:.0f}", "spark_bind": "0.0.0.0"}
+    whole, engine_and_checks = install.bare_to_verified(box)
+    yield Row("Bare host to verified", whole, "Its parts", system + installing + engine_and_checks, 1.2)
+
+    client, peaks = upgrade.Client(box), []
+
+    def upgrade_to(megabytes: int) -> float:
+        box.settings |= {"spark_model": f"any/{megabytes}-0", "spark_gate": "health"}
+        return client.downtime(lambda: peaks.append(upgrade.peak_mib(box.deploy())))
+
+    ours = [upgrade_to(megabytes) for megabytes in (USUAL_MEGABYTES, 10 * USUAL_MEGABYTES, USUAL_MEGABYTES + 1)]
+    theirs = upgrade.by_hand(box, client, len(ours))
+    yield Row("Downtime in an upgrade", statistics.median(ours), "By hand", statistics.median(theirs), 1.15)
+    yield Row("Controller memory, checkpoint 10 times as large", peaks[1], "The usual size", peaks[0], 1.1, "MiB")
+
+    release = box.status()["release"]
+    box.guest.kill()
+    clones = [held.enter_context(new_box(f"clone{number}", folder, [box.guest.disk])) for number in range(4)]
+    for clone in clones:
+        clone.assert_serves(release)
+    one, ansible, four = idle.measure(Fleet(folder / "fleet", clones, **box.settings), folder)
+    yield Row("Deploy with nothing to change", one, "Ansible", ansible, 1 / 4)
+    yield Row("Four hosts with nothing to change", four, "One host", one, 2)
+
+
+def main() -> int:
+    image.build()
+    print("| Work | Against | Ratio | Target | |\n|---|---|---|---|---|")
+    met = True
+    with ExitStack() as held:
+        for row in rows(Path(held.enter_context(tempfile.TemporaryDirectory())), held):
+            print(row, flush=True)
+            met &= row.met
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

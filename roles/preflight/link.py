@@ -1,0 +1,88 @@
+"""Finds the cable between a cluster's two nodes, and checks it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Interface
+
+from pyinfra.api import Host
+
+from host.supervisor import peer
+from sparkwright import connections, remote
+from sparkwright.errors import Failure
+from sparkwright.platforms import PLATFORMS
+from sparkwright.serve import Node
+from sparkwright.target import Target
+
+from .findings import Finding
+
+PROBE = "PATH=$PATH:/usr/sbin; ip -json -4 address show up; timeout 10 ibdev2netdev 2>/dev/null || true"
+JUMBO = 9000
+SET_UP = (
+    f"Cable the QSFP ports, and give each of their interfaces a static address in its own subnet, with MTU {JUMBO}."
+)
+
+
+@dataclass(frozen=True)
+class End:
+    interface: str
+    address: IPv4Interface
+    mtu: int
+    rdma_device: str | None
+
+
+def find(connected: Host, target: Target) -> tuple[tuple[Node, ...], list[Finding]]:
+    """Both nodes' ends, the head's first; or none, and a finding that stops the deploy."""
+    if not target.cluster:
+        unpaired = Finding("stop", "link", "spark_cluster needs the kit's own inventory.", "Remove it.")
+        return (), [unpaired] if target.settings.cluster else []
+    other = target.cluster[not target.is_worker]
+    try:
+        with connections.connected(other, with_sudo=False) as far:
+            theirs = remote.shell(far, PROBE, sudo=False)
+    except Failure as failure:
+        return (), [Finding("stop", "link", f"The other node, {other.name}, cannot be read. {failure}")]
+    readings = [remote.shell(connected, PROBE), theirs]
+    nodes, findings = examine(readings[::-1] if target.is_worker else readings, target)
+    if nodes and not _reaches(connected, address := nodes[not target.is_worker].address):
+        return (), [Finding("stop", "link", f"{address} does not answer.", "Check the cable, and any firewall on it.")]
+    return nodes, findings
+
+
+def examine(readings: Sequence[str], target: Target) -> tuple[tuple[Node, ...], list[Finding]]:
+    rdma = PLATFORMS[target.settings.platform].rdma
+    head, worker = ([end for end in _ends(text) if end.rdma_device or not rdma] for text in readings)
+    pairs = [(a, b) for a in head for b in worker if a.address.network == b.address.network and a.address != b.address]
+    if not pairs:
+        detail = f"The nodes share no subnet{' on their ConnectX interfaces' * rdma}."
+        return (), [Finding("stop", "link", detail, SET_UP)]
+    for a, b in pairs:
+        if a.mtu != b.mtu:
+            detail = f"The head's {a.interface} has MTU {a.mtu}, and the worker's {b.interface} {b.mtu}."
+            return (), [Finding("stop", "link", detail, f"Set both to {JUMBO}.")]
+    a, b = pairs[0]
+    findings = [Finding("ok", "link", f"{a.address.ip} on {a.interface} to {b.address.ip} on {b.interface}.")]
+    if rdma and (len(pairs) < 2 or a.mtu < JUMBO):
+        detail = f"{len(pairs)} of a port's two interfaces are in use, at MTU {a.mtu}: that is not its full speed."
+        findings.append(Finding("warn", "link", detail, SET_UP))
+    nodes = (
+        Node(str(ends[0].address.ip), ends[0].interface, sorted({end.rdma_device for end in ends if end.rdma_device}))
+        for ends in zip(*pairs, strict=True)
+    )
+    return tuple(nodes), findings
+
+
+def _ends(reading: str) -> Iterator[End]:
+    interfaces, _, devices = reading.partition("\n")
+    rdma = {name: device for device, name in re.findall(r"^(\S+) port \d+ ==> (\S+) \(Up\)", devices, re.MULTILINE)}
+    for each in sorted(filter(None, json.loads(interfaces)), key=lambda each: each["ifname"].swapcase()):
+        for address in each["addr_info"] if "LOWER_UP" in each["flags"] else ():
+            found = IPv4Interface((address["local"], address["prefixlen"]))
+            yield End(each["ifname"], found, each["mtu"], rdma.get(each["ifname"]))
+
+
+def _reaches(connected: Host, address: str) -> bool:
+    """A refusal is an answer too."""
+    attempt = f"LC_ALL=C timeout 5 bash -c '</dev/tcp/{address}/{peer.PORT}' 2>&1 && echo answered || true"
+    return bool(re.search("answered|refused", remote.shell(connected, attempt)))

@@ -1,0 +1,97 @@
+"""One address in front of the fleet, on HAProxy. Each server's own guard judges the keys."""
+
+from collections.abc import Iterator
+
+from pyinfra import host, state
+from pyinfra.api import FunctionCommand, Host, deploy
+
+from host.supervisor import paths, routing
+from roles import placed, survey
+from roles.base import packages
+from roles.steps import operation, refuse, step
+from sparkwright import connections, remote
+from sparkwright.errors import Failure
+from sparkwright.target import Target
+
+from . import haproxy, proof
+
+PACKAGES = ["curl", "haproxy"]
+NEW_KEY = f"""
+install -d -m 755 {paths.ROUTER_KEYS.parent}; umask 077
+echo "sk-$(od -An -N24 -tx1 /dev/urandom | tr -d ' \\n')" >{paths.ROUTER_KEYS}
+"""
+
+
+@deploy("router")
+def apply(target: Target) -> None:
+    """Every host takes each step, most of them idly, so that pyinfra keeps the steps in this order."""
+    if not target.routers or state.inventory.get_host(host.name) in state.failed_hosts:
+        return
+    if not target.serves:
+        try:
+            connections.prepare(host)
+        except Failure as failure:
+            refuse(failure)
+            return
+    routes = bool(target.backends)
+    packages.present(target.settings, PACKAGES * routes, name="HAProxy", _sudo=True)
+    keyed(routes, name="The router's key", _sudo=True)
+    trusted(target, name="Have the servers accept that key", _sudo=True)
+    running(target, name="Configuration and unit", _sudo=True)
+    answering(target, name="Prove that it routes", _sudo=True)
+
+
+@operation
+def keyed(routes: bool) -> Iterator[str]:
+    if routes and str(paths.ROUTER_KEYS) not in survey.of(host).files:
+        yield NEW_KEY
+
+
+@operation
+def trusted(target: Target) -> Iterator[FunctionCommand]:
+    """A router that is down, or outside --limit, keeps the keys that it had."""
+    if not target.answers:
+        return
+    routers = [router for router in map(state.inventory.get_host, target.routers) if router in state.active_hosts]
+    everyone = len(routers) == len(target.routers)
+
+    def keys() -> list[str]:
+        return [key for router in routers for key in haproxy.keys(router)]
+
+    try:
+        wanted = set(map(routing.key_id, keys()))
+        known = set(survey.of(host).supervisor.get("router_key_ids", ()))
+        settled = wanted == known if everyone else wanted <= known
+    except Failure:  # the router's own step reports it
+        settled = state.is_executing
+    if not settled:
+        yield step(lambda host: remote.supervisor(host, "trust-routers", keys=keys(), only_these=everyone))
+
+
+@operation
+def running(target: Target) -> Iterator[object]:
+    if not target.backends:
+        return
+    if stale := placed.differing(host, haproxy.UNIT):
+        yield from placed.put(haproxy.UNIT, stale)
+        yield "systemctl daemon-reload"
+    if not haproxy.is_current(host, target):
+        yield step(lambda host: haproxy.load(host, target))
+
+
+@operation
+def answering(target: Target) -> Iterator[FunctionCommand]:
+    """Asking is no change, so it takes no command."""
+    if target.backends and state.is_executing:
+        proof.require(host, target)
+    yield from ()
+
+
+def preview(connected: Host, target: Target) -> list[str]:
+    if not target.backends:
+        return []
+    if missing := packages.missing(connected, PACKAGES):
+        return [f"Install the router: {', '.join(missing)}."]
+    if haproxy.is_current(connected, target) and not placed.differing(connected, haproxy.UNIT):
+        return []
+    return [f"Load the router, for {', '.join(target.backends)}. Running requests go on."]

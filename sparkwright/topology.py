@@ -1,0 +1,54 @@
+"""How the hosts relate: which two form a cluster, and which stand behind the routers."""
+
+from dataclasses import replace
+from typing import NoReturn
+
+from sparkwright import release
+from sparkwright.errors import BadInput
+from sparkwright.target import LOCAL, Target
+
+ROUTERS = "routers"
+
+
+def arrange(targets: list[Target]) -> list[Target]:
+    targets = [replace(each, cluster=_cluster(each, targets)) for each in targets]
+    routers = tuple(each.name for each in targets if ROUTERS in each.groups)
+    if not routers:
+        return targets
+    backends = {each.name: _address(each, routers) for each in targets if each.answers}
+    for each in targets:
+        if each.serves and each.name in routers and each.settings.router_port == each.settings.port:
+            _refuse(each, "spark_router_port", f"{each.name}'s own server has that port. Choose another")
+    return [replace(each, routers=routers, backends=backends if each.name in routers else {}) for each in targets]
+
+
+def _cluster(target: Target, targets: list[Target]) -> tuple[Target, ...]:
+    name = target.settings.cluster
+    if not (name and target.serves):
+        return ()
+    nodes = tuple(each for each in targets if each.serves and each.settings.cluster == name)
+    if len(nodes) != 2:
+        members = ", ".join(each.name for each in nodes)
+        _refuse(target, "spark_cluster", f"a cluster is two hosts, and {name} is {members}. Set it on a group of two")
+    head, ours = release.own_settings(nodes[0].settings), release.own_settings(target.settings)
+    differing = [key for key in ours if ours[key] != head[key]]
+    differing += ["spark_extra_env"] * (target.settings.extra_env != nodes[0].settings.extra_env)
+    for key in differing:
+        culprit = target if key in target.where else nodes[0]
+        _refuse(culprit, key, f"the nodes of {name} differ in it. Set it once, for their group")
+    return nodes
+
+
+def _address(target: Target, routers: tuple[str, ...]) -> str:
+    settings = target.settings
+    if settings.bind.is_loopback and routers != (target.name,):
+        _refuse(target, "spark_bind", f"the router cannot reach {target.name} on loopback. Set it to 0.0.0.0")
+    guess = target.connection.get("ssh_hostname", target.name) if settings.bind.is_unspecified else settings.bind
+    address = settings.address or str(guess)
+    if address == LOCAL or not address.translate(dict.fromkeys(b".:-_")).isalnum():
+        _refuse(target, "spark_address", f"give the address at which the router reaches {target.name}")
+    return f"[{address}]:{settings.port}" if ":" in address else f"{address}:{settings.port}"
+
+
+def _refuse(target: Target, key: str, remedy: str) -> NoReturn:
+    raise BadInput(f"{target.where.get(key, target.folder)}: {key}: {remedy}.")
