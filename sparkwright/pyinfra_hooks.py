@@ -85,7 +85,7 @@ def install() -> None:
         set_formatter(_plain)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # already reported; --no-wait would add a traceback
     signal.signal(signal.SIGINT, _interrupted)
-    gc.freeze()  # scanning what is imported by now takes a tenth of a deploy that has nothing to do
+    gc.freeze()  # what is imported by now stays, and scanning it slows a deploy that has nothing to do
 
 
 def _plain(text: Any, *_: Any, **__: Any) -> str:

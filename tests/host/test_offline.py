@@ -25,7 +25,7 @@ def test_a_bare_host_with_no_route_deploys_from_a_bundle(new_box, tmp_path):
     assert box.everything() == before
     assert box.sparkwright("bundle", bundle).exits(0, victim.name).count(".whl") == 1
 
-    box.sh("ip route del default; ip route add unreachable 10.0.2.3; ! getent hosts example.invalid")
+    box.sh("ip route del default; ip route add unreachable 10.0.2.3; ! ip route get 192.0.2.1")
     box.sparkwright("plan").exits(0, f"MB from {bundle}")
     run = box.deploy().says("Sending")
     until(lambda: any((box.guest.disk / paths.BUNDLE.relative_to("/")).glob("wheels/*")))
