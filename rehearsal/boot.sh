@@ -4,7 +4,11 @@ set -eu
 name=$1 root=$PWD/root
 
 # metacopy: a hard link to a file in a lower layer copies no data.
-mount -t overlay overlay -o "metacopy=on,lowerdir=$2,upperdir=$PWD/upper,workdir=$PWD/staging" "$root"
+mount -t overlay overlay -o "metacopy=on,index=off,lowerdir=$2,upperdir=$PWD/upper,workdir=$PWD/staging" "$root"
+# Such a link fails if the file's path exceeds 256 bytes, as some in uv's cache do. A write copies those up whole.
+if [ ! -e upper/etc/hostname ] && [ -d "$root/var/lib/sparkwright/uv-cache" ]; then
+    (cd "$root" && find var/lib/sparkwright/uv-cache -type f -regextype egrep -regex '.{250,}' -exec truncate -s +0 {} +)
+fi
 mount -t cgroup2 cgroup2 /sys/fs/cgroup # also where this machine still has cgroup v1
 mount -t tmpfs tmpfs /run               # nspawn's locks
 echo "$name" >"$root/etc/hostname"

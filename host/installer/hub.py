@@ -28,13 +28,15 @@ class HubFile:
     sha256: str | None
 
 
-def resolve(model: str, revision: str, pinned: Mapping[str, Any] | None) -> tuple[str, list[HubFile]]:
-    """The commit and its files. With shipped hashes, any commit that has those very files will do."""
+Listing = tuple[str, list[HubFile]]  # a commit and its files
+
+
+def resolve(model: str, revision: str, pinned: Mapping[str, Any] | None) -> Listing:
+    """With shipped hashes, any commit that has those very files will do."""
     if pinned is None:
-        commit = _commit(model, revision)
-        return commit, _files(model, commit)
-    for commit in _candidates(model, revision):
-        offered = {file.name: file for file in _files(model, commit)}
+        return _listing(model, revision)
+    for commit, files in _candidates(model, revision):
+        offered = {file.name: file for file in files}
         if all(_matches(offered.get(name), pin) for name, pin in pinned.items()):
             return commit, [replace(offered[name], sha256=pin["sha256"]) for name, pin in pinned.items()]
     raise Problem(
@@ -67,25 +69,24 @@ def explained(model: str, revision: str) -> Iterator[None]:
         ) from error
 
 
-def _candidates(model: str, revision: str) -> Iterator[str]:
+def _candidates(model: str, revision: str) -> Iterator[Listing]:
     try:
-        yield _commit(model, revision)
+        yield _listing(model, revision)
     except HfHubHTTPError as error:
         if error.response.status_code != 404:
             raise
-    yield _commit(model, "main")
+    yield _listing(model, "main")
     with suppress(HfHubHTTPError):  # mirrors seldom list history
-        yield from (commit.commit_id for commit in HfApi().list_repo_commits(model)[:HISTORY_SEARCHED])
+        for commit in HfApi().list_repo_commits(model)[:HISTORY_SEARCHED]:
+            yield _listing(model, commit.commit_id)
 
 
-def _commit(model: str, revision: str) -> str:
-    return _checked(str(HfApi().model_info(model, revision=revision, timeout=30).sha))
-
-
-def _files(model: str, commit: str) -> list[HubFile]:
-    return [
+def _listing(model: str, revision: str) -> Listing:
+    """By the name given, since a mirror may list only branches. One that moves meanwhile fails the hashes."""
+    commit = _checked(str(HfApi().model_info(model, revision=revision, timeout=30).sha))
+    return commit, [
         HubFile(entry.path, entry.size, _checked(sha256 or entry.blob_id), sha256)
-        for entry in HfApi().list_repo_tree(model, revision=commit, recursive=True)
+        for entry in HfApi().list_repo_tree(model, revision=revision, recursive=True)
         if isinstance(entry, RepoFile) and "/" not in entry.path and not UNNEEDED.fullmatch(entry.path)
         for sha256 in [entry.lfs.sha256 if entry.lfs else None]
     ]

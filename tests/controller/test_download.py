@@ -61,7 +61,7 @@ class ScriptedHub(BaseHTTPRequestHandler):
         digest = hashlib.sha256(content).hexdigest()
         if "/absent" in self.path:
             self.reply(401, error="RepoNotFound")
-        elif GONE in self.path:
+        elif GONE in self.path or f"/mirrored/tree/{NEW}" in self.path:
             self.reply(404, error="RevisionNotFound")
         elif "/revision/" in self.path:
             self.reply(200, {"id": "me/model", "sha": OLD if OLD in self.path else NEW})
@@ -119,6 +119,10 @@ def test_each_refusal_has_its_own_message(scripted, tmp_path, model, revision, m
 def test_the_token_opens_a_gated_model(scripted, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "open-sesame")
     assert fetch(tmp_path, "me/gated", OLD)[1] == {"model.safetensors": PIN["model.safetensors"]["sha256"]}
+
+
+def test_a_mirror_that_lists_only_branches_will_do(scripted, tmp_path):
+    assert fetch(tmp_path, "me/mirrored", "main")[0].name == NEW
 
 
 def test_history_is_searched_when_main_has_other_files(scripted, tmp_path):

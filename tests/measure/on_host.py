@@ -27,4 +27,4 @@ def assert_bench_and_ladder_work(box, tmp_path):
     box.sparkwright("ladder", *plan, *files).exits(0, "as served: in order")
     (run,) = json.loads(report.read_text())["runs"]
     assert run["release"] == box.status()["release"] and run["efforts"]["low"]["empty"]["value"] == 0
-    assert stage.ANSWER in Page(page.read_text("utf-8")).text
+    assert stage.GO_ANSWER.strip()[-80:] in Page(page.read_text("utf-8")).text
