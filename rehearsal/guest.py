@@ -64,10 +64,6 @@ class Guest:
             api.shutdown(socket.SHUT_WR)
             return 0 if b"error" in api.recv(4096) else port
 
-    def reboot(self) -> None:
-        self.ssh("sudo touch /run/old-boot && sudo systemctl reboot")
-        self._await(lambda: self.ssh("test ! -e /run/old-boot").returncode == 0)
-
     def kill(self) -> None:
         """Pulls the plug; the disk stays."""
         if not self.cgroup.exists():

@@ -13,7 +13,7 @@ from .cache import CACHE, exclusively
 
 USER = "lab"
 SUITE = "trixie"
-PACKAGES = "systemd,systemd-sysv,libpam-systemd,dbus,openssh-server,sudo,procps,iproute2,ca-certificates"
+PACKAGES = "systemd,systemd-sysv,libpam-systemd,dbus,openssh-server,sudo,procps,iproute2,ca-certificates,tzdata"
 # What this machine needs: each program, and its Debian or Ubuntu package.
 TOOLS = {
     "mmdebstrap": "mmdebstrap",

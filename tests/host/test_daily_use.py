@@ -176,7 +176,7 @@ def test_a_terminal_gets_colour_unless_told_otherwise(box, no_color, coloured):
 def test_a_stop_holds_until_start(box):
     box.sparkwright("stop").exits(0, "Stopped")
     box.sparkwright("verify").exits(1, "The server is not running")
-    box.guest.reboot()
+    box.reboot()
     box.sh(f"systemctl start {paths.SENTINEL_UNIT}; sleep 2")
     box.sparkwright("status").exits(1, "stopped it at", "sparkwright start")
     assert box.engine_start() == ""
@@ -198,7 +198,7 @@ def test_the_timer_verifies_daily_and_after_a_boot_on_a_new_os(box):
     assert len(runs()) == 1 and "04:00" in box.sh(f"systemctl list-timers {paths.VERIFY_TIMER}")
 
     box.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Newer OS\"/' /etc/os-release")
-    box.guest.reboot()
+    box.reboot()
     until(lambda: len(runs()) == 2 and box.status()["verified"], every=2)
     assert box.status()["last_verification"]["passed"]
 

@@ -132,7 +132,7 @@ def test_the_service_is_confined_and_ssh_is_protected(bare):
 
 def test_it_answers_after_a_reboot(bare):
     release = bare.status()["release"]
-    bare.guest.reboot()
+    bare.reboot()
     bare.assert_serves(release)
 
 

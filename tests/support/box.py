@@ -82,6 +82,10 @@ class Box:
         self.memory_is_hidden = False
         self.configure()
 
+    def reboot(self):
+        self.sh("touch /run/old-boot; systemd-run --on-active 1 --timer-property AccuracySec=0.1 systemctl reboot")
+        until(lambda: self.guest.ssh("test ! -e /run/old-boot").returncode == 0, 120)
+
     def configure(self, **settings):
         """Writes the inventory afresh: the rehearsal's, then `self.settings`, then these."""
         stage.write_inventory(self.inventory, [self.guest])
