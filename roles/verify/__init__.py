@@ -20,8 +20,14 @@ _turn = Semaphore()  # --no-wait ignores _serial
 
 @deploy("verify")
 def apply(plan: Plan) -> None:
+    keep_order(state.inventory)
     answering(plan, name="Activate the release and run its checks", _sudo=True, _serial=True)
     pruned(plan.settings.keep_releases, name="Prune old releases", _sudo=True)
+
+
+def keep_order(inventory: Any) -> None:
+    """pyinfra takes a serial operation's hosts from a set. Ours go as listed, so a cluster's head is first."""
+    inventory.get_active_hosts = lambda: [each for each in inventory if each in inventory.state.active_hosts]
 
 
 @operation

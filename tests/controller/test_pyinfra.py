@@ -54,3 +54,24 @@ def test_a_failure_or_a_refused_prompt_never_exits_0(tmp_path):
     pyinfra("@local", tmp_path / "failing.py", "-y", "--no-wait").exits(1)
     pyinfra("@local", tmp_path / "failing.py", stdin="no\n").exits(1, "Stopped, as asked")
     pyinfra("@local", tmp_path / "failing.py").exits(2, "Add -y")
+
+
+def test_a_serial_operation_takes_the_hosts_as_listed():
+    names = [f"@local/{number}" for number in range(20)]
+    script = f"""
+from pyinfra.api import Config, Inventory, State
+from pyinfra.api.connect import connect_all
+from pyinfra.api.operation import add_op
+from pyinfra.api.operations import run_ops
+from pyinfra.connectors.local import LocalConnector
+from pyinfra.operations import python
+from roles.verify import keep_order
+
+LocalConnector.make_names_data = lambda number: [(f"@local/{{number}}", {{}}, [])]
+state = State(Inventory(({names}, {{}})), Config())
+connect_all(state)
+keep_order(state.inventory)
+add_op(state, python.call, lambda state, host: print(host.name), _serial=True)
+run_ops(state)
+"""
+    assert Run([BIN / "python", "-c", script]).exits(0).split() == names
