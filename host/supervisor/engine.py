@@ -19,6 +19,8 @@ from .release import Release, intact, load
 
 RUNNING = paths.RUN / "engine.json"  # exists from the end of the start guard until the engine has stopped
 PROCESSES = Path("/sys/fs/cgroup/system.slice") / paths.ENGINE_UNIT / "cgroup.procs"
+# pydantic gives the reason on a line of its own, after the exception's.
+ERROR = re.compile(r"(?:(?:\b[\w.]*(?:Error|Exception)|\berror|sparkwright):|Value error,|Assertion failed,) .*")
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -102,7 +104,7 @@ def await_ready(release: Release, this_start: tuple[str, str] | None, meanwhile:
 
 def telling_lines(log: list[str]) -> list[str]:
     """The first errors, since the root cause comes before vLLM's own summary of it; failing that, the end."""
-    errors = (re.search(r"(?:\b[\w.]*(?:Error|Exception)|\berror|sparkwright): .*", line) for line in log)
+    errors = (ERROR.search(line) for line in log if not re.search(r"\b(?:INFO|WARNING) \d", line))
     return list(dict.fromkeys(match[0][:400] for match in errors if match))[:5] or log[-5:]
 
 

@@ -10,9 +10,9 @@ pytestmark = pytest.mark.faults
 def cut_power_in(box, phase):
     """Returns the release that was being activated."""
     run = box.deploy(**ANSWERS_EMPTY).says("Checking release")
+    if phase.endswith("starting"):
+        until(lambda: box.phase() == phase and box.stored_state()["starting"])
     with box.held_in(phase):
-        if phase.endswith("starting"):
-            until(lambda: box.stored_state()["starting"], 30)
         box.guest.kill()
     run.exits(1, "The connection was lost")
     box.boot()

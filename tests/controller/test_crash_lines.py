@@ -1,0 +1,18 @@
+"""Which lines of a crashed engine's log are shown. These are in the shape that vLLM 0.27.1 prints."""
+
+from host.supervisor.engine import telling_lines
+
+
+def test_the_reason_is_shown_and_a_warning_that_quotes_an_error_is_not():
+    log = [
+        "(APIServer pid=9) WARNING 12-26 07:42:00 [system_utils.py:299] errors like `OSError: [Errno 24] Too many`",
+        "(APIServer pid=9) pydantic_core._pydantic_core.ValidationError: 1 validation error for ModelConfig",
+        "(APIServer pid=9)   Value error, User-specified max_model_len (40000) is greater",
+        "(EngineCore pid=10) ERROR 12-26 07:42:01 [core.py:1] RuntimeError: no kernel",
+        "sparkwright-vllm.service: Failed with result 'exit-code'.",
+    ]
+    assert telling_lines(log) == [
+        "pydantic_core._pydantic_core.ValidationError: 1 validation error for ModelConfig",
+        "Value error, User-specified max_model_len (40000) is greater",
+        "RuntimeError: no kernel",
+    ]
