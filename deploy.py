@@ -13,8 +13,9 @@ if plan := preflight.admit(target):
 
     # The slow work runs side by side on the host, beside any server that is already there.
     runtime.begin(plan)
+    checkpoint.begin(plan)
     base.toolchains(plan)
-    checkpoint.apply(plan)
+    checkpoint.finish(plan)
     runtime.finish(plan)
     bundle.clear(plan)
 

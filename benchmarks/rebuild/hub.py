@@ -30,7 +30,10 @@ def listing(megabytes: int) -> list[dict[str, object]]:
 
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        megabytes, seconds = map(int, re.findall(r"/any/(\d+)-(\d+)/", self.path)[0])
+        if not (model := re.search(r"/any/(\d+)-(\d+)/", self.path)):
+            self.send_error(404)
+            return
+        megabytes, seconds = map(int, model.groups())
         if "/revision/" in self.path:
             self.send([json.dumps({"id": "any/model", "sha": COMMIT}).encode()])
         elif "/tree/" in self.path:

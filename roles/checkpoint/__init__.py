@@ -9,31 +9,48 @@ from pyinfra.api import FunctionCommand, Host, deploy
 from roles import survey
 from roles.plan import Plan
 from roles.steps import await_job, operation, start_job, step
-from sparkwright.errors import Failure as Failure
+
+_fetching: set[str] = set()  # hosts whose job this deploy has started and not yet heard out
 
 
 @deploy("checkpoint")
-def apply(plan: Plan) -> None:
-    present(plan, name=plan.settings.model, _sudo=True)
+def begin(plan: Plan) -> None:
+    fetching(plan, name=f"Start on {plan.settings.model}", _sudo=True)
+
+
+@deploy("checkpoint")
+def finish(plan: Plan) -> None:
+    present(plan, name="Wait for its files", _sudo=True)
+
+
+@operation
+def fetching(plan: Plan) -> Iterator[FunctionCommand]:
+    if recorded(host, plan) is None:
+        yield step(lambda host: _start(host, plan))
 
 
 @operation
 def present(plan: Plan) -> Iterator[FunctionCommand]:
-    settings = plan.settings
-
-    def provide(host: Host) -> None:
-        bundled = plan.bundle.checkpoint.model_dump() if plan.bundle and plan.bundle.checkpoint else None
-        about = {"model": settings.model, "revision": settings.model_revision}
-        start_job(host, "checkpoint", settings, **about, pinned=plan.pinned_files, bundled=bundled)
-        await_job(host, "checkpoint")
-
     known = recorded(host, plan)
-    if known is None:
-        yield step(provide)
+    if known is None or host.name in _fetching:
+        yield step(_await)
     elif state.is_executing and may_have_moved(plan, known):
         # Asking is no change; if the branch has moved, the release shows that.
-        provide(host)
+        _start(host, plan)
+        _await(host)
         survey.forget(host)
+
+
+def _start(host: Host, plan: Plan) -> None:
+    bundled = plan.bundle.checkpoint.model_dump() if plan.bundle and plan.bundle.checkpoint else None
+    about = {"model": plan.settings.model, "revision": plan.settings.model_revision}
+    start_job(host, "checkpoint", plan.settings, **about, pinned=plan.pinned_files, bundled=bundled)
+    _fetching.add(host.name)
+
+
+def _await(host: Host) -> None:
+    _fetching.discard(host.name)
+    await_job(host, "checkpoint")
 
 
 def recorded(connected: Host, plan: Plan) -> Any:
