@@ -5,7 +5,9 @@
   tasks:
     - name: Preflight
       ansible.builtin.assert:
-        that: [ansible_facts.architecture in ["x86_64", "aarch64"], ansible_facts.memtotal_mb > 4096]
+        that:
+          - ansible_facts.architecture in ["x86_64", "aarch64"]
+          - ansible_facts.memtotal_mb > 4096
     - name: System packages
       ansible.builtin.apt: {name: "{{ packages }}", install_recommends: false}
     - name: Service user
