@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 
+from host.answer_guard.budget import OUT_OF_REACH
 from tests.guard.clients import APIS, CAUSES, CITY_SCHEMA, ask, chat, make_moody_standin
 from tests.guard.script import ANSWER, JSON_ANSWER, SETTINGS
 from tests.support.vllm import serve
@@ -41,10 +42,10 @@ def compare_answers(stock: Any, guarded: Any) -> bool:
     return set(ours) == {"answer"}
 
 
-def tokens_per_second(server: Any) -> float:
+def tokens_per_second(server: Any, budget: int = -1) -> float:
     def think(_: int) -> None:
         # With no limit both servers generate the same tokens, while the guard still has the engine track a budget.
-        events = chat(server, "Hello", stream=True, max_tokens=TOKENS, thinking_token_budget=-1).text
+        events = chat(server, "Hello", stream=True, max_tokens=TOKENS, thinking_token_budget=budget).text
         assert f'"completion_tokens":{TOKENS}' in events, events[-500:]
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -125,6 +126,9 @@ def main() -> int:
         ):
             answered = compare_answers(stock, guarded)
             throughput = ratio("tokens/s", tokens_per_second, stock, guarded, seconds)
+            # Stock vLLM tracks a budget too here, which leaves the guard's own cost.
+            tracking = {stock.url: OUT_OF_REACH, guarded.url: -1}
+            ratio("tokens/s, tracking", lambda on: tokens_per_second(on, tracking[on.url]), stock, guarded, seconds)
             first_token = ratio("ms to first token", milliseconds_to_first_token, stock, guarded, seconds / 5)
             targets = {
                 "every cause answered": answered,

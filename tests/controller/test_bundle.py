@@ -6,7 +6,7 @@ import pytest
 from host.installer.environments import lock_id
 from roles import preflight
 from roles.plan import make_plan
-from roles.preflight.findings import parse
+from roles.readings import parse
 from sparkwright import inventory, locks
 from sparkwright.bundle import collect, manifest
 from sparkwright.errors import BadInput
