@@ -1,5 +1,6 @@
 """Reads an inventory in Ansible's shapes, and validates every host's settings before any connection."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
@@ -78,11 +79,16 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
             layers += [*tree.variables.get(group, []), *_variable_files(folder / "group_vars", group)]
         layers += [*entries, *_variable_files(folder / "host_vars", host)]
         targets.append(replace(target(host, groups, layers, overrides or {}, folder), serves=serves))
+    if not tree.entries and (path / "inventory").is_dir():
+        raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
     if not any(each.serves for each in targets):
         hosts_file = path / "hosts.yml" if path.is_dir() else path
         raise BadInput(f"{hosts_file}: there are no hosts. Add your Spark there, under `sparks:` and `hosts:`.")
     if [each.name for each in targets].count(LOCAL) > 1:
         raise BadInput(f"{path}: more than one host has a local connection. Keep one.")
+    if path.is_dir():  # beside a single file, they may be another inventory's
+        _warn_of_strays(folder / "group_vars", "group", {"all", *tree.variables})
+        _warn_of_strays(folder / "host_vars", "host", set(tree.entries))
     return topology.arrange(targets)
 
 
@@ -148,6 +154,14 @@ def _variable_files(folder: Path, name: str) -> list[Located]:
     single = [folder / f"{name}{suffix}" for suffix in ("", ".yml", ".yaml")]
     several = [file for file in _files(folder / name) if file.suffix in ("", ".yml", ".yaml")]
     return [yaml_file.read(file) for file in [*single, *several] if file.is_file()]
+
+
+def _warn_of_strays(folder: Path, kind: str, names: set[str]) -> None:
+    for entry in sorted(folder.glob("[!.]*")):
+        if not {entry.name, entry.stem} & names:
+            print(
+                f"{entry} is ignored: no {kind} has that name. There are: {', '.join(sorted(names))}.", file=sys.stderr
+            )
 
 
 def _files(folder: Path) -> list[Path]:

@@ -66,7 +66,10 @@ def read(path: Path) -> Located:
     except ValueError as error:
         raise BadInput(f"{path}: a value does not fit its YAML type. Put it in quotes.") from error
     if document is not None and not isinstance(document, Located):
-        raise BadInput(f"{path}:1: expected `key: value` lines. INI inventories are not supported; write YAML.")
+        raise BadInput(
+            f"{path}: expected `key: value` lines, with a space after each colon. "
+            "INI inventories are not supported; write YAML."
+        )
     return document or Located()
 
 
@@ -108,4 +111,6 @@ def _hint(problem: str) -> str:
         return 'Put the name in quotes: "@local".'
     if "<document start>" in problem:
         return "INI inventories are not supported; write YAML."
+    if "expected ':'" in problem:
+        return "On that line or the one before, a key needs a colon and then a space."
     return "Check the indentation and quotes there, and look for a pasted non-breaking space."

@@ -11,5 +11,6 @@ def run(args: Namespace) -> int:
 
     from sparkwright.cli import COMMANDS, make_parser
 
-    print(shtab.complete(make_parser(COMMANDS), args.shell))
+    script = shtab.complete(make_parser(COMMANDS), args.shell)
+    print(script.replace("\ncomplete ", "\ncomplete -o default "))  # file names, where nothing else fits
     return 0

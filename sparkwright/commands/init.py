@@ -1,3 +1,5 @@
+import re
+import shlex
 import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -19,6 +21,11 @@ def run(args: Namespace) -> int:
     folder = args.directory / "inventory"
     if args.user and not args.host:
         raise BadInput("--user needs --host.")
+    if args.host and re.fullmatch(r".+@.*|[^:]*:\d+", args.host):
+        raise BadInput(
+            f"--host {args.host}: give only the address. The user goes in --user, and a port in hosts.yml, "
+            "as ansible_port."
+        )
     if folder.exists():
         raise BadInput(f"{folder} exists already. Edit it, or name another directory.")
     try:
@@ -29,5 +36,5 @@ def run(args: Namespace) -> int:
         hosts = {args.host: {"ansible_user": args.user} if args.user else {}}
         (folder / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": hosts}}), "utf-8")
     step = "Next" if args.host else f"Add your Spark to {folder / 'hosts.yml'}, then"
-    print(f"Wrote {folder}. {step}: sparkwright deploy -i {folder}")
+    print(f"Wrote {folder}. {step}: sparkwright deploy -i {shlex.quote(str(folder))}")
     return 0

@@ -61,3 +61,15 @@ def test_every_command_in_the_manual_parses():
     parser = make_parser(COMMANDS)
     for line in lines:
         assert parser.parse_args(shlex.split(line)).command in COMMANDS
+
+
+def test_bash_falls_back_on_file_names():
+    script = sparkwright("completion", "bash").stdout
+    registered = subprocess.run(["bash", "-c", f"{script}\ncomplete -p sparkwright"], capture_output=True, text=True)
+    assert "-o default" in registered.stdout
+
+
+@pytest.mark.parametrize("host", ["me@192.0.2.10", "192.0.2.10:2222"])
+def test_init_takes_only_an_address(tmp_path, host):
+    result = sparkwright("init", tmp_path, "--host", host)
+    assert result.returncode == 2 and "give only the address" in result.stderr and not list(tmp_path.iterdir())

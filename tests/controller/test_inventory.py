@@ -165,3 +165,21 @@ def test_init_writes_a_starter_and_overwrites_nothing(tmp_path):
     (tmp_path / "inventory/hosts.yml").write_text(HOSTS)
     assert subprocess.run(init).returncode == 2
     assert (tmp_path / "inventory/hosts.yml").read_text() == HOSTS
+
+
+def test_a_variable_file_that_names_nothing_gets_a_warning(load, capsys):
+    load(dict.fromkeys(["group_vars/spark.yml", "group_vars/sparks.yml", "host_vars/one/a.yml", "host_vars/two"], ""))
+    groups, hosts = capsys.readouterr().err.splitlines()
+    assert "spark.yml is ignored: no group has that name. There are: all, sparks." in groups
+    assert "two is ignored: no host" in hosts
+
+
+@pytest.mark.parametrize("text", ["spark_port:8001\n", "spark_bind: 0.0.0.0\nspark_port:8001\n"])
+def test_a_missing_space_after_a_colon_is_named(load, text):
+    with pytest.raises(BadInput, match=r"space after each colon|colon and then a space"):
+        load({"group_vars/all.yml": text})
+
+
+def test_the_folder_above_an_inventory_points_to_it(load):
+    with pytest.raises(BadInput, match=r"Name .*/inventory"):
+        load({"hosts.yml": "", "inventory/hosts.yml": HOSTS})
