@@ -8,18 +8,21 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from host.answer_guard.budget import OUT_OF_REACH
+from benchmarks.turns import seconds_taken
 from tests.guard.clients import APIS, CAUSES, CITY_SCHEMA, ask, chat, make_moody_standin
 from tests.guard.script import ANSWER, JSON_ANSWER, SETTINGS
 from tests.support.vllm import serve
 
+Pair = tuple[Any, Any]
+
 AT_ONCE = 16
-TOKENS = 128
+LENGTHS = (128, 1024)  # the longer shows a cost that grows with the response
 LEAST_THROUGHPUT, MOST_FIRST_TOKEN = 0.98, 1.05
 MIXED_REQUESTS, WARM_UP = 1000, 300
 MOST_GROWTH = 0.005  # of resident memory; allocators keep a little
@@ -42,36 +45,36 @@ def compare_answers(stock: Any, guarded: Any) -> bool:
     return set(ours) == {"answer"}
 
 
-def tokens_per_second(server: Any, budget: int = -1) -> float:
-    def think(_: int) -> None:
+def tokens_per_second(tokens: int, servers: Pair) -> list[float]:
+    def think(server: Any) -> None:
         # With no limit both servers generate the same tokens, while the guard still has the engine track a budget.
-        events = chat(server, "Hello", stream=True, max_tokens=TOKENS, thinking_token_budget=budget).text
-        assert f'"completion_tokens":{TOKENS}' in events, events[-500:]
+        events = chat(server, "Hello", stream=True, max_tokens=tokens, thinking_token_budget=-1).text
+        assert f'"completion_tokens":{tokens}' in events, events[-500:]
 
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    def think_at_once(server: Any) -> None:
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            list(pool.map(think, [server] * AT_ONCE))
+
+    return [AT_ONCE * tokens / seconds for seconds in seconds_taken(think_at_once, servers)]
+
+
+def milliseconds_to_first_token(servers: Pair) -> list[float]:
+    def wait_for(server: Any) -> float:
         start = time.perf_counter()
-        list(pool.map(think, range(AT_ONCE)))
-        return AT_ONCE * TOKENS / (time.perf_counter() - start)
+        reply = chat(server, "Hello " * 100, stream=True, max_tokens=6, read_lazily=True)
+        arrivals = [time.perf_counter() for line in reply.iter_lines(chunk_size=None) if b'"reasoning":"' in line]
+        return (arrivals[0] - start) * 1000
+
+    return [wait_for(server) for server in servers]
 
 
-def milliseconds_to_first_token(server: Any) -> float:
-    start = time.perf_counter()
-    reply = chat(server, "Hello " * 100, stream=True, max_tokens=6, read_lazily=True)
-    arrivals = [time.perf_counter() for line in reply.iter_lines(chunk_size=None) if b'"reasoning":"' in line]
-    return (arrivals[0] - start) * 1000
-
-
-def ratio(name: str, measure: Callable[[Any], float], stock: Any, guarded: Any, seconds: float) -> float:
+def ratio(name: str, measure: Callable[[Pair], list[float]], servers: Pair, seconds: float) -> float:
     """The median of guard / stock over pairs of runs, taken in alternating order so that drift cancels."""
-    for server in (stock, guarded):
-        measure(server)
-    pairs: list[tuple[float, float]] = []
+    measure(servers)
+    pairs: list[list[float]] = []
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(pairs) < 4:
-        before = measure(stock)
-        pairs += [(before, measure(guarded))]
-        after = measure(guarded)
-        pairs += [(measure(stock), after)]
+        pairs += [measure(servers), measure(servers[::-1])[::-1]]
     ratios = [ours / theirs for theirs, ours in pairs]
     chance = random.Random(0)
     low, *_, high = statistics.quantiles(
@@ -116,7 +119,7 @@ def soak(server: Any) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=100, help="time spent on throughput; a fifth more on latency")
+    parser.add_argument("--seconds", type=float, default=300, help="time spent on each throughput; half on latency")
     seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as folder:
         model = make_moody_standin(Path(folder))
@@ -125,11 +128,12 @@ def main() -> int:
             serve(model, *FLOAT32, settings=SETTINGS) as guarded,
         ):
             answered = compare_answers(stock, guarded)
-            throughput = ratio("tokens/s", tokens_per_second, stock, guarded, seconds)
-            # Stock vLLM tracks a budget too here, which leaves the guard's own cost.
-            tracking = {stock.url: OUT_OF_REACH, guarded.url: -1}
-            ratio("tokens/s, tracking", lambda on: tokens_per_second(on, tracking[on.url]), stock, guarded, seconds)
-            first_token = ratio("ms to first token", milliseconds_to_first_token, stock, guarded, seconds / 5)
+            servers = stock, guarded
+            throughput = min(
+                ratio(f"tokens/s, {tokens:,} each", partial(tokens_per_second, tokens), servers, seconds)
+                for tokens in LENGTHS
+            )
+            first_token = ratio("ms to first token", milliseconds_to_first_token, servers, seconds / 2)
             targets = {
                 "every cause answered": answered,
                 f"throughput at least {LEAST_THROUGHPUT}": throughput >= LEAST_THROUGHPUT,

@@ -8,6 +8,8 @@ from host.supervisor import paths
 from sparkwright.platforms import PLATFORMS
 from sparkwright.settings import Settings
 
+# The guard's cheaper tracking of budgets is tested to decide as this vLLM does. Any other keeps its own.
+TRACKER_PROVEN_ON = "0.27.1"
 # Flags that extra arguments may not repeat, and what to do instead.
 OWNED_FLAGS = {
     "--model": "set spark_model",
@@ -90,6 +92,8 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
     ]
     if settings.reasoning_parser != "none":
         args += ["--reasoning-parser", settings.reasoning_parser]
+        if settings.vllm_version == TRACKER_PROVEN_ON and "budget" in settings.repairs:
+            args += ["--worker-extension-cls", "answer_guard.tracker.WorkerExtension"]
     if settings.tool_parser != "none":
         args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
     if settings.speculative_tokens:

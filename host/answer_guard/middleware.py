@@ -42,7 +42,7 @@ class AnswerGuard:
             config = load_config()
             from .startup import attach  # here, so that a module which vLLM has moved is a refusal
 
-            attach(scope["app"], config)
+            await attach(scope["app"], config)
         except Exception as error:
             # Uvicorn would take a raised error to mean "no lifespan support", and serve anyway.
             reason = error if isinstance(error, CannotGuardError) else f"this vLLM is not as expected ({error!r})"

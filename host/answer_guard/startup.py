@@ -27,6 +27,7 @@ SAMPLING_FIELDS = (
     "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
     "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache"
 )
+WORKER_EXTENSION = "answer_guard.tracker.WorkerExtension"
 # vLLM reads an empty list as "any domain". No host name holds a slash, and clients see this in the error.
 NO_DOMAIN = "none (send a data: URL, e.g. data:image/png;base64,...)"
 
@@ -36,7 +37,7 @@ def expect(holds: object, what: str) -> None:
         raise CannotGuardError(f"this vLLM is not as the guard expects: {what}. Deploy a vLLM version that it supports")
 
 
-def attach(app: Any, config: Config) -> None:
+async def attach(app: Any, config: Config) -> None:
     engine = app.state.engine_client
     expect(any(layer.cls is CORSMiddleware for layer in app.user_middleware), "nothing answers CORS preflights")
     restrict_media(engine, config.media_domains)
@@ -53,6 +54,8 @@ def attach(app: Any, config: Config) -> None:
         chat = app.state.openai_serving_chat
         expect({"prompt", "params"} <= inspect.signature(chat.beam_search).parameters.keys(), "beam search has changed")
         chat.beam_search = without_thought(chat.beam_search, tags, engine.model_config.max_model_len)
+        if engine.vllm_config.parallel_config.worker_extension_cls == WORKER_EXTENSION:
+            await engine.collective_rpc("track_budgets_sparingly")
     engine.generate = GuardedGenerate(engine, config, tags)
 
 

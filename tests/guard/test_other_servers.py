@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from tests.guard.clients import APIS, CAUSES, ask, call, chat, repairs
+from tests.guard.clients import APIS, CAUSES, ask, budget_spent, call, chat, repairs
 from tests.guard.images import picture_server, with_image
 from tests.guard.script import ANSWER, BRIEF, QUITS, SETTINGS
 from tests.support.vllm import ServerExited, make_standin, serve
@@ -11,6 +11,8 @@ from tests.support.vllm import ServerExited, make_standin, serve
 pytestmark = pytest.mark.slow
 # Several tokens in each piece of a stream, as speculative decoding gives them.
 IN_STEPS = ("--stream-interval", "4")
+# vLLM takes one extension of its workers, so a user's own displaces the guard's. Any class will do.
+USERS_EXTENSION = ("--worker-extension-cls", "contextlib.ContextDecorator")
 CURED_BY = dict(
     zip(CAUSES, ["budget", "rescue", "rescue", "stop_strings", "thinking_off", "thinking_off"], strict=True)
 )
@@ -56,7 +58,7 @@ class TestStock:
 
 class TestBudgetAndStopStringsWithAnOpenerDoor:
     options = {  # noqa: RUF012
-        "args": IN_STEPS,
+        "args": (*IN_STEPS, *USERS_EXTENSION),
         "guard": {"repairs": ["budget", "stop_strings"], "public_metrics": True, "media_domains": ["127.0.0.1"]},
     }
 
@@ -68,6 +70,10 @@ class TestBudgetAndStopStringsWithAnOpenerDoor:
     def test_a_stop_string_in_the_same_step_as_the_closing_tag(self, own, api):
         for max_tokens in range(20, 28, 2):  # moves the tag through each place in a step
             assert ask(own, api, "Hello", stream=True, max_tokens=max_tokens, stop=["m", "is "]).content == "Par"
+
+    def test_a_users_own_worker_extension_leaves_the_tracking_to_vllm(self, own):
+        assert "SparingTracker" not in own.log.read_text()
+        assert budget_spent(ask(own, "chat", "Hello", thinking_token_budget=21)) == 21
 
     def test_metrics_are_public(self, own):
         assert "sparkwright_guard_repairs_total" in requests.get(f"{own.url}/metrics", timeout=60).text

@@ -75,7 +75,8 @@ def serve(model_dir, *extra_args, guard=True, settings=None):
     resolved = Settings(model=str(model_dir), **values)
     args = [*command_line.arguments(resolved, str(model_dir)), *map(str, extra_args)]
     if guard is False:
-        del args[(at := args.index("--middleware")) : at + 2]
+        for flag in {"--middleware", "--worker-extension-cls"}.intersection(args):
+            del args[(at := args.index(flag)) : at + 2]
 
     with tempfile.TemporaryDirectory() as temporary:
         folder, key = Path(temporary), secrets.token_urlsafe()
