@@ -98,7 +98,7 @@ def mixed_request(server: Any, number: int) -> bool:
     return bool(reply.calls) if "tools" in shape else reply.content in (ANSWER, JSON_ANSWER)
 
 
-def soak(server: Any) -> bool:
+def soak(name: str, server: Any) -> bool:
     def resident_mib() -> float:
         api = psutil.Process(server.pid)
         return float(sum(process.memory_info().rss for process in [api, *api.children(recursive=True)])) / 2**20
@@ -107,14 +107,14 @@ def soak(server: Any) -> bool:
         with ThreadPoolExecutor(AT_ONCE) as pool:
             return list(pool.map(lambda number: mixed_request(server, number), numbers)).count(False)
 
-    failed = failures(range(-WARM_UP, 0))
-    memory = [resident_mib()]
+    failed_warming_up = failures(range(-WARM_UP, 0))
+    failed, memory = 0, [resident_mib()]
     for start in range(0, MIXED_REQUESTS, 250):
         failed += failures(range(start, start + 250))
         memory.append(resident_mib())
-    print(f"{MIXED_REQUESTS:,} mixed requests, {AT_ONCE} at a time: {failed} without their answer")
-    print(f"resident MiB, every 250 requests: {', '.join(f'{mib:.1f}' for mib in memory)}")
-    return failed == 0 and memory[-1] <= memory[0] * (1 + MOST_GROWTH)
+    print(f"{name}, {MIXED_REQUESTS:,} mixed requests, {AT_ONCE} at a time: {failed} without their answer")
+    print(f"  resident MiB, every 250 requests: {', '.join(f'{mib:.1f}' for mib in memory)}")
+    return failed == failed_warming_up == 0 and memory[-1] <= memory[0] * (1 + MOST_GROWTH)
 
 
 def main() -> int:
@@ -134,11 +134,12 @@ def main() -> int:
                 for tokens in LENGTHS
             )
             first_token = ratio("ms to first token", milliseconds_to_first_token, servers, seconds / 2)
+            soak("stock", stock)
             targets = {
                 "every cause answered": answered,
                 f"throughput at least {LEAST_THROUGHPUT}": throughput >= LEAST_THROUGHPUT,
                 f"time to first token at most {MOST_FIRST_TOKEN}": first_token <= MOST_FIRST_TOKEN,
-                f"no empty answer, and memory within {MOST_GROWTH:.1%}": soak(guarded),
+                f"no empty answer, and memory within {MOST_GROWTH:.1%}": soak("guard", guarded),
             }
     for target, met in targets.items():
         print(f"{'met' if met else 'MISSED'}: {target}")

@@ -6,6 +6,7 @@ but is asked only about the rows where it could make one.
 """
 
 import logging
+import math
 from typing import Any
 
 from vllm.v1.sample.thinking_budget_state import ThinkingBudgetStateHolder
@@ -15,39 +16,42 @@ logger = logging.getLogger("vllm.answer_guard")
 
 class SparingTracker(ThinkingBudgetStateHolder):
     _state: dict[int, dict[str, Any]]
+    _closing = True  # whether any row may have its closing tag forced in this step
 
     def update_state(
         self, outputs: list[list[int]], drafts: list[list[int]] | None, repeat_indices: Any = None
     ) -> None:
         rows = self._state
-        if eventful := self._eventful_rows(outputs):
-            self._state = eventful
-            try:
-                super().update_state(outputs, drafts, repeat_indices)
-            finally:
-                self._state = rows
+        no_tag_in = {*self.think_start_token_ids, *self.think_end_token_ids}.isdisjoint
+        # Two steps, since asynchronous scheduling may have rewritten the one before the last.
+        recent = slice(-2 * (self.num_spec_tokens + 1), None)
+        eventful = {
+            row: state
+            for row, output in enumerate(outputs)
+            if (state := rows.get(row)) and (len(output) >= state.get("due", 0) or not no_tag_in(output[recent]))
+        }
+        self._closing = False
+        if not eventful:
+            return
+        self._state = eventful
+        try:
+            super().update_state(outputs, drafts, repeat_indices)  # it counts the tokens that it was not shown
+        finally:
+            self._state = rows
+        for state in eventful.values():
+            state["due"] = self._due(state)
+            self._closing |= state["in_end"]
 
-    def _eventful_rows(self, outputs: list[list[int]]) -> dict[int, dict[str, Any]]:
-        """Those with a new tag or within a step of their budget. vLLM counts the tokens it missed when next asked."""
-        tags = {*self.think_start_token_ids, *self.think_end_token_ids}
-        step = self.num_spec_tokens + 1
-        eventful = {}
-        for row, output in enumerate(outputs):
-            if (state := self._state.get(row)) is None:
-                continue
-            length, settled = len(output), state.get("settled", 0)
-            # Asynchronous scheduling may yet rewrite the last step's tokens, so they are read once more.
-            state["settled"] = length - step if length > step else 0
-            uncounted = length - state["prev_output_length"]
-            near_budget = state["start_thinking"] >= 0 and uncounted + step > state["check_count_down"]
-            if near_budget or state["in_end"] or not tags.isdisjoint(output[settled:]):
-                eventful[row] = state
-        return eventful
+    def _due(self, state: dict[str, Any]) -> float:
+        """The length of output from which the next step could spend the row's budget."""
+        if state["in_end"]:
+            return 0
+        if state["start_thinking"] < 0:
+            return math.inf
+        return float(state["prev_output_length"] + state["check_count_down"] - self.num_spec_tokens)
 
     def apply_to_logits(self, logits: Any, predict_bonus_token: bool, spec_token_ids: list[list[int]] | None) -> Any:
-        if any(state["in_end"] for state in self._state.values()):
-            return super().apply_to_logits(logits, predict_bonus_token, spec_token_ids)
-        return logits
+        return super().apply_to_logits(logits, predict_bonus_token, spec_token_ids) if self._closing else logits
 
     def _find_last_sequence_index(self, tokens: list[int], tag: list[int]) -> int:
         # Most searches, like that of a long prompt for the closing tag, find nothing; `in` finds that out faster.
