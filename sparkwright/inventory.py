@@ -1,13 +1,13 @@
 """Reads an inventory in Ansible's shapes, and validates every host's settings before any connection."""
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from sparkwright import topology, yaml_file
+from sparkwright import strays, topology, yaml_file
 from sparkwright.errors import BadInput
+from sparkwright.settings import PREFIX, Settings
 from sparkwright.target import LOCAL, Target
 from sparkwright.validation import Variable, ansible_only, to_settings
 from sparkwright.yaml_file import Located
@@ -21,6 +21,7 @@ ANSIBLE_NAMES = {
     "sudo_password": ("ansible_become_password", "ansible_become_pass", "_sudo_password"),
 }
 PYINFRA_NAMES = {alias: name for name, aliases in ANSIBLE_NAMES.items() for alias in aliases}
+KNOWN_NAMES = {*ANSIBLE_NAMES, *PYINFRA_NAMES, "ansible_connection", *(PREFIX + name for name in Settings.model_fields)}
 
 
 @dataclass
@@ -39,7 +40,10 @@ class _Tree:
             self.parents.setdefault(name, set()).update({parent or "all"} - {name})
             hosts = _mapping(group, "hosts")
             for host in hosts:
-                if host.lower().startswith(("spark_", "ansible_")) and not isinstance(hosts[host], Located | None):
+                has_value = not isinstance(hosts[host], Located | None)
+                if host.lower().startswith((PREFIX, "ansible_")) and (
+                    has_value or (host in KNOWN_NAMES and hosts[host] is None)
+                ):
                     raise BadInput(f"{hosts.where[host]}: {host}: this is read as a host. Indent it under one.")
                 if not host or set(host) & set("[] /,") or (host.startswith("@") and host != LOCAL):
                     raise BadInput(f'{hosts.where[host]}: {host}: write one plain host name a line, or "{LOCAL}".')
@@ -69,6 +73,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
         tree.add(yaml_file.read(source), None)
 
     targets = []
+    every_layer: list[Located] = []
     for host, entries in tree.entries.items():
         groups = tree.groups_of(host)
         serves = "sparks" in groups if "sparks" in tree.variables else topology.ROUTERS not in groups
@@ -78,6 +83,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
         for group in groups:
             layers += [*tree.variables.get(group, []), *_variable_files(folder / "group_vars", group)]
         layers += [*entries, *_variable_files(folder / "host_vars", host)]
+        every_layer += layers
         targets.append(replace(target(host, groups, layers, overrides or {}, folder), serves=serves))
     if not tree.entries and (path / "inventory").is_dir():
         raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
@@ -86,9 +92,11 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
         raise BadInput(f"{hosts_file}: there are no hosts. Add your Spark there, under `sparks:` and `hosts:`.")
     if [each.name for each in targets].count(LOCAL) > 1:
         raise BadInput(f"{path}: more than one host has a local connection. Keep one.")
+    strays.warn_of_variables(every_layer, KNOWN_NAMES)
+    strays.warn_of_template_kwargs(targets)
     if path.is_dir():  # beside a single file, they may be another inventory's
-        _warn_of_strays(folder / "group_vars", "group", {"all", *tree.variables})
-        _warn_of_strays(folder / "host_vars", "host", set(tree.entries))
+        strays.warn_of_files(folder / "group_vars", "group", {"all", *tree.variables})
+        strays.warn_of_files(folder / "host_vars", "host", set(tree.entries))
     return topology.arrange(targets)
 
 
@@ -154,14 +162,6 @@ def _variable_files(folder: Path, name: str) -> list[Located]:
     single = [folder / f"{name}{suffix}" for suffix in ("", ".yml", ".yaml")]
     several = [file for file in _files(folder / name) if file.suffix in ("", ".yml", ".yaml")]
     return [yaml_file.read(file) for file in [*single, *several] if file.is_file()]
-
-
-def _warn_of_strays(folder: Path, kind: str, names: set[str]) -> None:
-    for entry in sorted(folder.glob("[!.]*")):
-        if not {entry.name, entry.stem} & names:
-            print(
-                f"{entry} is ignored: no {kind} has that name. There are: {', '.join(sorted(names))}.", file=sys.stderr
-            )
 
 
 def _files(folder: Path) -> list[Path]:

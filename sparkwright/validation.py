@@ -13,6 +13,7 @@ from sparkwright.bundle import manifest
 from sparkwright.errors import BadInput
 from sparkwright.platforms import PLATFORMS
 from sparkwright.settings import PREFIX, Settings
+from sparkwright.template.source import FAMILIES
 from sparkwright.yaml_file import Tagged
 
 
@@ -83,5 +84,7 @@ def _contradictions(settings: Settings, folder: Path) -> Iterator[tuple[str, str
         holds_it = holds_it and bundled and settings.model_revision in (bundled.revision, bundled.commit)
         if settings.bundle and not holds_it and not settings.model.startswith("/"):
             yield "bundle", f"it does not hold {settings.model} at {settings.model_revision}. Make it again"
+    if settings.template is None and settings.template_kwargs.get("model_family") not in (None, *FAMILIES):
+        yield "template_kwargs", f"set model_family to {' or '.join(FAMILIES)}"
     if settings.tool_parser == "none" and "tools" in settings.gate:
         yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"

@@ -77,6 +77,7 @@ def test_files_as_people_save_them(load, text):
     ("line", "message"),
     [
         ("spark_prot: 1", "spark_prot: no such setting. Did you mean spark_port"),
+        ("spark_template_kwargs: {model_family: qwen38}", "set model_family to qwen3.8 or qwen3.6"),
         ("Spark_Port: 8001", "Spark_Port: no such setting. Did you mean spark_port"),
         ("spark_port: eighty", "spark_port: it must be a valid integer"),
         ("spark_port: 80", "spark_port: it must be greater than or equal to 1024"),
@@ -127,6 +128,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
         ("sparks:\n  one:\n", "only hosts, vars and children"),
         ("sparks:\n  hosts:\n    @local:\n", 'in quotes: "@local"'),
         ("sparks:\n  hosts:\n    one:\n    ansible_user: me\n", "Indent it under one"),
+        ("sparks:\n  hosts:\n    one:\n    spark_port:\n", "spark_port: this is read as a host"),
         (BOMB, "with aliases expanded"),
         ("a: &a [*a]", "with aliases expanded"),
         ("[" * 2000, "nested more than"),
@@ -172,6 +174,33 @@ def test_a_variable_file_that_names_nothing_gets_a_warning(load, capsys):
     groups, hosts = capsys.readouterr().err.splitlines()
     assert "spark.yml is ignored: no group has that name. There are: all, sparks." in groups
     assert "two is ignored: no host" in hosts
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("sparks_port: 8001", "sparks_port is ignored. Did you mean spark_port?"),
+        ("sprak_port: 8001", "sprak_port is ignored. Did you mean spark_port?"),
+        ("ansible_usr: me", "ansible_usr is ignored. Did you mean ansible_user?"),
+        ("Ansible_Port: 22", "Ansible_Port is ignored. Did you mean ansible_port?"),
+        (
+            "spark_template_kwargs: {preserve_thinkng: false}",
+            "spark_template_kwargs: preserve_thinkng is ignored. Did you mean preserve_thinking?",
+        ),
+    ],
+)
+def test_a_name_one_slip_from_ours_gets_one_warning_for_all_hosts(load, tmp_path, capsys, line, warning):
+    assert len(load({"hosts.yml": HOSTS + "    two:\n", "group_vars/all.yml": line})) == 2
+    assert capsys.readouterr().err == f"{tmp_path}/group_vars/all.yml:1: {warning}\n"
+
+
+def test_other_tools_names_and_the_kwargs_of_a_users_template_get_none(load, capsys):
+    theirs = "ansible_become ansible_become_user ansible_become_method ansible_ssh_args ansible_shell_type http_port"
+    variables = "".join(f"{name}: x\n" for name in theirs.split())
+    variables += "spark_template: own.jinja\nspark_template_kwargs: {model_family: mine, enable_thinkin: true}\n"
+    targets = load({"hosts.yml": HOSTS + "    spark_2:\n", "group_vars/all.yml": variables, "own.jinja": "text"})
+    assert [each.name for each in targets] == ["one", "spark_2"]
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("text", ["spark_port:8001\n", "spark_bind: 0.0.0.0\nspark_port:8001\n"])
