@@ -43,9 +43,17 @@ class Choice:
 
     async def results(self) -> Results:
         """Each result holds only what is new. Closing this generator aborts the engine's run."""
+        tokens, unread, stops = self._tokens, self._unread, self._plan.stops
         async with aclosing(self._plan.generate(self._plan.prompt, self._params)) as run:
             async for first in run:
-                finished = self._follow(first.outputs[0])
+                piece = first.outputs[0]
+                if piece.finish_reason is None and not stops:
+                    # This runs for every token, and nothing is decided before the end.
+                    tokens += piece.token_ids
+                    unread.append(piece.text)
+                    yield first
+                    continue
+                finished = self._follow(piece)
                 yield first
                 if finished:
                     break
@@ -65,9 +73,6 @@ class Choice:
         reader = self._reader
         self._tokens += piece.token_ids
         over = piece.finish_reason is not None
-        if not over and not self._plan.stops:
-            self._unread.append(piece.text)  # this runs for every token, and nothing is decided before the end
-            return False
         if self._unread:
             reader.read("".join(self._unread))
             self._unread.clear()

@@ -6,6 +6,7 @@ import hmac
 import logging
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 logger = logging.getLogger("vllm.answer_guard")  # under vLLM's logger, to share its handler
@@ -27,6 +28,12 @@ def offered_keys(headers: Iterable[tuple[bytes, bytes]]) -> list[bytes]:
 def digest(key: bytes) -> bytes:
     """Digests have one length, so comparing them does not give away the key's."""
     return hashlib.sha256(key).digest()
+
+
+@lru_cache(maxsize=1)
+def digests_in(content: bytes) -> list[bytes]:
+    lines = content.decode("utf-8-sig").splitlines()
+    return [digest(key.encode()) for line in lines if (key := COMMENT.sub("", line).strip())]
 
 
 class KeyFile:
@@ -51,14 +58,12 @@ class KeyFile:
     def _read(self) -> list[bytes]:
         self._problem = "holds no key"
         try:
-            lines = self._path.read_text(encoding="utf-8-sig").splitlines()
+            return digests_in(self._path.read_bytes())
         except OSError as error:
             self._problem = f"cannot be read ({error.strerror})"
-            return []
         except UnicodeDecodeError:
             self._problem = "is not UTF-8 text"
-            return []
-        return [digest(key.encode()) for line in lines if (key := COMMENT.sub("", line).strip())]
+        return []
 
     def _report(self, problem: str) -> None:
         if problem and problem != self._reported:
