@@ -22,7 +22,7 @@ from tests.support.vllm import serve
 Pair = tuple[Any, Any]
 
 AT_ONCE = 16
-LENGTHS = (128, 1024)  # the longer shows a cost that grows with the response
+SHORT, LONG, FIRST = "tokens/s, 128 each", "tokens/s, 1,024 each", "ms to first token"
 LEAST_THROUGHPUT, MOST_FIRST_TOKEN = 0.98, 1.05
 MIXED_REQUESTS, WARM_UP = 1000, 300
 MOST_GROWTH = 0.005  # of resident memory; allocators keep a little
@@ -68,13 +68,18 @@ def milliseconds_to_first_token(servers: Pair) -> list[float]:
     return [wait_for(server) for server in servers]
 
 
-def ratio(name: str, measure: Callable[[Pair], list[float]], servers: Pair, seconds: float) -> float:
-    """The median of guard / stock over pairs of runs, taken in alternating order so that drift cancels."""
-    measure(servers)
+def paired_runs(measure: Callable[[Pair], list[float]], servers: Pair, seconds: float) -> list[list[float]]:
+    """Stock's figure and the guard's, taken in alternating order so that drift cancels."""
     pairs: list[list[float]] = []
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline or len(pairs) < 4:
+    while time.monotonic() < deadline:
         pairs += [measure(servers), measure(servers[::-1])[::-1]]
+    return pairs
+
+
+def ratio(name: str, starts: list[list[list[float]]]) -> float:
+    """The median of guard / stock over the pairs of every start."""
+    pairs = [pair for start in starts for pair in start]
     ratios = [ours / theirs for theirs, ours in pairs]
     chance = random.Random(0)
     low, *_, high = statistics.quantiles(
@@ -84,6 +89,8 @@ def ratio(name: str, measure: Callable[[Pair], list[float]], servers: Pair, seco
     median = statistics.median(ratios)
     print(f"{name}: stock {theirs:.1f}, guard {ours:.1f}")
     print(f"  ratio {median:.3f} (95% interval {low:.3f} to {high:.3f}, {len(pairs)} pairs)")
+    by_start = (statistics.median(ours / theirs for theirs, ours in start) for start in starts)
+    print(f"  by start: {', '.join(f'{each:.3f}' for each in by_start)}")
     return median
 
 
@@ -94,7 +101,12 @@ def mixed_request(server: Any, number: int) -> bool:
     options["prompt"] = f"{number} {options['prompt']}"
     if chance.random() < 0.3:
         options["thinking_token_budget"] = chance.randrange(200)
-    reply = ask(server, chance.choice(APIS), stream=chance.random() < 0.5, max_tokens=250 if shape else 64, **options)
+    api, stream = chance.choice(APIS), chance.random() < 0.5
+    try:
+        reply = ask(server, api, stream=stream, max_tokens=250 if shape else 64, **options)
+    except Exception as error:  # stock vLLM fails some of these outright, which each client reports in its own way
+        print(f"request {number} failed: {error!r:.200}", file=sys.stderr)
+        return False
     return bool(reply.calls) if "tools" in shape else reply.content in (ANSWER, JSON_ANSWER)
 
 
@@ -119,28 +131,37 @@ def soak(name: str, server: Any) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=300, help="time spent on each throughput; half on latency")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--seconds", type=float, default=200, help="time spent measuring after each start")
+    parser.add_argument("--starts", type=int, default=4, help="how often both servers are started afresh")
+    args = parser.parse_args()
+    # Each measure, and its share of the time.
+    measures: dict[str, tuple[Callable[[Pair], list[float]], float]] = {
+        SHORT: (partial(tokens_per_second, 128), 0.7),
+        LONG: (partial(tokens_per_second, 1024), 0.15),
+        FIRST: (milliseconds_to_first_token, 0.15),
+    }
+    runs: dict[str, list[list[list[float]]]] = {name: [] for name in measures}
     with tempfile.TemporaryDirectory() as folder:
         model = make_moody_standin(Path(folder))
-        with (
-            serve(model, *FLOAT32, guard=False, settings=SETTINGS) as stock,
-            serve(model, *FLOAT32, settings=SETTINGS) as guarded,
-        ):
-            answered = compare_answers(stock, guarded)
-            servers = stock, guarded
-            throughput = min(
-                ratio(f"tokens/s, {tokens:,} each", partial(tokens_per_second, tokens), servers, seconds)
-                for tokens in LENGTHS
-            )
-            first_token = ratio("ms to first token", milliseconds_to_first_token, servers, seconds / 2)
-            soak("stock", stock)
-            targets = {
-                "every cause answered": answered,
-                f"throughput at least {LEAST_THROUGHPUT}": throughput >= LEAST_THROUGHPUT,
-                f"time to first token at most {MOST_FIRST_TOKEN}": first_token <= MOST_FIRST_TOKEN,
-                f"no empty answer, and memory within {MOST_GROWTH:.1%}": soak("guard", guarded),
-            }
+        for start in range(args.starts):  # or one lucky or unlucky process would decide
+            with (
+                serve(model, *FLOAT32, guard=False, settings=SETTINGS) as stock,
+                serve(model, *FLOAT32, settings=SETTINGS) as guarded,
+            ):
+                tokens_per_second(128, (stock, guarded))  # to warm up
+                for name, (measure, share) in measures.items():
+                    runs[name].append(paired_runs(measure, (stock, guarded), args.seconds * share))
+                if start == 0:
+                    answered = compare_answers(stock, guarded)
+                    soak("stock", stock)
+                    soaked = soak("guard", guarded)
+    ratios = {name: ratio(name, starts) for name, starts in runs.items()}
+    targets = {
+        "every cause answered": answered,
+        f"throughput at least {LEAST_THROUGHPUT}": min(ratios[SHORT], ratios[LONG]) >= LEAST_THROUGHPUT,
+        f"time to first token at most {MOST_FIRST_TOKEN}": ratios[FIRST] <= MOST_FIRST_TOKEN,
+        f"no empty answer, and memory within {MOST_GROWTH:.1%}": soaked,
+    }
     for target, met in targets.items():
         print(f"{'met' if met else 'MISSED'}: {target}")
     return 0 if all(targets.values()) else 1
