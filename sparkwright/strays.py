@@ -10,7 +10,7 @@ from sparkwright.target import Target
 from sparkwright.template.request import KWARGS
 from sparkwright.yaml_file import Located
 
-ONE_SLIP = 0.9  # any lower, and Ansible's own ansible_become would pass for a slip of ansible_become_pass
+ONE_SLIP = 0.9  # above the likeness of Ansible's own names, such as ansible_become and ansible_become_pass
 
 
 def warn_of_files(folder: Path, kind: str, names: set[str]) -> None:
