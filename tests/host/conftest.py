@@ -15,6 +15,16 @@ from tests.support import fleet
 from tests.support.box import MUTE, Box, unique
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A host is removed after its tests, and with it the only account of why one failed."""
+    report = yield
+    if report.failed:
+        for box in {value for value in (item.funcargs or {}).values() if isinstance(value, Box)}:
+            report.sections.append((f"The log of {box.guest.name}", box.recent_log()))
+    return report
+
+
 @pytest.fixture(scope="module", autouse=True)
 def base_image():
     if os.geteuid() != 0:

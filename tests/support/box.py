@@ -100,11 +100,18 @@ class Box:
         return self.sparkwright("deploy")
 
     def sh(self, script, stdin=b""):
-        """As root."""
-        password = f"{self.sudo_password}\n".encode() if self.sudo_password else b""
-        result = self.guest.ssh(f"sudo -S -k -p '' sh -ec {shlex.quote(script)}", password + stdin)
+        result = self._as_root(script, stdin)
         assert result.returncode == 0, result.stderr.decode()
         return result.stdout.decode().strip()
+
+    def recent_log(self):
+        """Never raises, since the host may be down."""
+        result = self._as_root("journalctl --unit='sparkwright-*' --no-hostname | grep -vw INFO | tail -n 40")
+        return (result.stdout + result.stderr).decode(errors="replace")
+
+    def _as_root(self, script, stdin=b""):
+        password = f"{self.sudo_password}\n".encode() if self.sudo_password else b""
+        return self.guest.ssh(f"sudo -S -k -p '' sh -ec {shlex.quote(script)}", password + stdin)
 
     def status(self):
         return json.loads(self.sh(f"python3 {paths.PROGRAM} status", b"{}"))
