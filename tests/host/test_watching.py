@@ -72,6 +72,22 @@ def test_an_idle_or_busy_engine_is_never_restarted(box):
     assert box.engine_start() == start
 
 
+def test_a_pause_of_the_whole_host_is_not_blamed_on_the_engine(box):
+    def tokens():
+        return re.search(r"^vllm:generation_tokens_total.*", box.request("/metrics"), re.M)[0]
+
+    start, before = box.engine_start(), tokens()
+    # Between two of the watchdog's own requests, so that it finds nothing new when the pause ends.
+    until(lambda: tokens() != before)
+    time.sleep(STALL_SECONDS / 8)
+    freeze = box.guest.cgroup / "cgroup.freeze"
+    freeze.write_text("1")
+    time.sleep(1.25 * STALL_SECONDS)
+    freeze.write_text("0")
+    time.sleep(STALL_SECONDS)
+    assert box.engine_start() == start
+
+
 @pytest.mark.faults
 def test_an_engine_deep_in_a_long_prompt_is_never_restarted(box):
     """Small chunks make one prompt outlast the stall timeout; with one seat, nothing else is served meanwhile."""
