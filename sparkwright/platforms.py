@@ -50,6 +50,7 @@ CPU = Platform(
         "VLLM_CPU_OMP_THREADS_BIND": "nobind",
         "OMP_NUM_THREADS": "1",
         "TVM_FFI_DISABLE_TORCH_C_DLPACK": "1",  # or the first start compiles an extension that only GPU kernels use
+        "HUMMING_DISABLE_PARALLEL_BUILD": "1",  # or each start compiles a GPU kernel launcher in the background
         "TORCH_COMPILE_DISABLE": "1",  # or the first sampled request waits for a C++ compiler
     },
     memory=MemoryRules(beside_pool=GIB, beside_weights=GIB // 2, reserve=GIB, floor=GIB // 4, kv_value_bytes=4),

@@ -110,6 +110,10 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
     bare.settings["spark_extra_env"] = {"SOME_TOKEN": "tok-0123456789"}
 
 
+def test_no_gpu_extension_is_compiled_on_a_cpu(bare):
+    assert bare.sh(f"find {paths.COMPILE_CACHES} -name build.ninja") == ""
+
+
 def test_a_second_run_changes_nothing(bare):
     before = bare.everything(), bare.engine_start()
     output = pyinfra(bare).exits(0, "is serving, verified")
