@@ -131,14 +131,14 @@ def soak(name: str, server: Any) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=200, help="time spent measuring after each start")
+    parser.add_argument("--seconds", type=float, default=300, help="time spent measuring after each start")
     parser.add_argument("--starts", type=int, default=4, help="how often both servers are started afresh")
     args = parser.parse_args()
     # Each measure, and its share of the time.
     measures: dict[str, tuple[Callable[[Pair], list[float]], float]] = {
-        SHORT: (partial(tokens_per_second, 128), 0.7),
-        LONG: (partial(tokens_per_second, 1024), 0.15),
-        FIRST: (milliseconds_to_first_token, 0.15),
+        SHORT: (partial(tokens_per_second, 128), 0.35),
+        LONG: (partial(tokens_per_second, 1024), 0.55),
+        FIRST: (milliseconds_to_first_token, 0.1),
     }
     runs: dict[str, list[list[list[float]]]] = {name: [] for name in measures}
     with tempfile.TemporaryDirectory() as folder:
