@@ -121,8 +121,9 @@ def test_an_engine_is_killed_before_memory_runs_out(box):
     floor = round(memory.total_and_available()[1] / memory.GIB / 3, 1)
     with_floor = box.deploy(spark_memory_floor_gib=floor, **RESTARTING)
     until(lambda: box.phase() == "starting" and box.engine_start())
-    with memory_taken_down_to(box, floor - 0.5):
-        until(lambda: (box.phase() or "").startswith("back"))
+    # Held, since taking the memory can last longer than a start.
+    with box.held_in("starting"), memory_taken_down_to(box, floor - 0.5):
+        until(lambda: box.engine_start() == "")
     with_floor.exits(1, "of memory was left", f"Release {box.good} is serving, verified.")
 
     box.deploy(spark_memory_floor_gib=floor, **RESTARTING).exits(0)
