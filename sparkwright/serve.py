@@ -97,10 +97,8 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
     if settings.tool_parser != "none":
         args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
     if settings.speculative_tokens:
-        args += [
-            "--speculative-config",
-            _json({"method": "mtp", "num_speculative_tokens": settings.speculative_tokens}),
-        ]
+        drafts = {"method": settings.speculative_method, "num_speculative_tokens": settings.speculative_tokens}
+        args += ["--speculative-config", _json(drafts)]
     if settings.media_domains:
         args += ["--allowed-media-domains", *settings.media_domains]
     return [*args, *settings.extra_args]

@@ -121,7 +121,10 @@ class Settings(BaseModel):
     )
     max_model_len: Count = _about(262144, "Context length in tokens.")
     max_num_seqs: Count = _about(16, "Requests served at once; graph capture sizes follow.", le=1024)
-    speculative_tokens: Annotated[int, NUMBER] = _about(3, "MTP depth; 0 turns it off.", ge=0, le=16)
+    speculative_method: Annotated[Literal["mtp", "ngram"], LOWER] = _about(
+        "mtp", "Where drafts come from: the model's multi-token prediction (MTP) head, or repeats of earlier text."
+    )
+    speculative_tokens: Annotated[int, NUMBER] = _about(3, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16)
     prefix_caching: bool = _about(True, "Reuse the computed start of a prompt.")
     extra_args: Annotated[tuple[Text, ...], WORDS] = _about((), "Further `vllm serve` arguments.")
     extra_env: dict[EnvName, EnvValue] = _about({}, "Further environment of the engine. Values count as secrets.")
