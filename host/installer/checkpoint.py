@@ -24,7 +24,12 @@ def provide(say: Callable[[str], None], model: str, revision: str, pinned: Any, 
     known = weights.recorded(model, revision)
     try:
         with hub.explained(model, revision):
-            commit, files = _unpack(model, bundled) if bundled else hub.resolve(model, revision, pinned)
+            if bundled:
+                commit, files = _unpack(model, bundled)
+            elif known:
+                commit, files = hub.resolve(model, revision, pinned)
+            else:
+                commit, files = hub.resolve_patiently(say, model, revision, pinned)
     except hub.Unreachable:
         if known is None:
             raise

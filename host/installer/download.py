@@ -6,24 +6,24 @@ import io
 import os
 import shutil
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_url
-from huggingface_hub.file_download import http_get, repo_folder_name
-from huggingface_hub.utils import build_hf_headers
+import httpx
+from huggingface_hub import get_session, hf_hub_url
+from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 from host.supervisor import paths, store, weights
 from host.supervisor.errors import Problem
 from host.supervisor.memory import gib
 from host.supervisor.progress import REPORT_SECONDS, transfer_line
 
-from .hub import HubFile
+from .hub import HubFile, Say, retrying
 
 ROOT = Path("/")
 USERS_CACHES = [Path(home, ".cache/huggingface/hub") for home in ("root", "home/*")]
-Say = Callable[[str], None]
+DOWNLOAD_PAUSES = (1, 2, 4, 8, 15, 30, 60, 60, 60, 60)  # five minutes in all, enough for a router to restart
 
 
 class Reporting(io.BufferedWriter):
@@ -98,13 +98,12 @@ def _require_space(folder: Path, files: list[HubFile]) -> None:
 
 
 def _fetch(say: Say, url: str, blob: Path, file: HubFile) -> str:
-    # hf_hub_download starts again from nothing in each new process, so we keep the partial file for its http_get.
+    # hf_hub_download starts again from nothing in each new process, so we keep the partial file ourselves.
     partial = blob.with_name(blob.name + paths.PARTIAL)
     with Reporting(partial, file, say) as target:
         resumed = target.tell()
         say(f"Resuming {file.name} at {resumed / 1e6:,.0f} MB" if resumed else f"Downloading {file.name}")
-        if resumed < file.size:
-            http_get(url, target, resume_size=resumed, headers=build_hf_headers())
+        retrying(say, f"The download of {file.name}", DOWNLOAD_PAUSES, lambda: _append_rest(url, target), target.tell)
     if digest := _verified(partial, file):
         partial.replace(blob)
         return digest
@@ -112,6 +111,25 @@ def _fetch(say: Say, url: str, blob: Path, file: HubFile) -> str:
     if resumed:  # a power cut can leave zeros in what was already here
         return _fetch(say, url, blob, file)
     raise Problem(f"{file.name} from the hub does not match its hash, and was discarded. Check spark_hf_endpoint.")
+
+
+def _append_rest(url: str, target: Reporting) -> None:
+    """One request. The hub client's http_get would retry some faults unannounced, and give up on the others."""
+    if target.tell() >= target.file.size:
+        return
+    headers = build_hf_headers()
+    if target.tell():
+        headers |= {"Range": f"bytes={target.tell()}-", "Accept-Encoding": "identity"}
+    with get_session().stream("GET", url, headers=headers) as response:
+        hf_raise_for_status(response)
+        if response.status_code != httpx.codes.PARTIAL_CONTENT:  # some mirrors ignore the range
+            target.seek(0)
+            target.truncate()
+        for chunk in response.iter_bytes():
+            target.write(chunk)
+    end_is_marked = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
+    if target.tell() < target.file.size and not end_is_marked:
+        raise httpx.RemoteProtocolError("the connection closed before the end of the file")
 
 
 def _verified(path: Path, file: HubFile) -> str | None:

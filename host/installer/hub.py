@@ -1,19 +1,25 @@
-"""Asks the Hugging Face hub which files a revision has, and words its refusals."""
+"""Asks the Hugging Face hub which files a revision has, outwaits its passing faults, and words its refusals."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
-from huggingface_hub import HfApi, RepoFile
+from huggingface_hub import HfApi, RepoFile, set_client_factory
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+from huggingface_hub.utils._http import default_client_factory
 
 from host.supervisor.errors import Problem
 
 UNNEEDED = re.compile(r"\..*|README\.md|.*\.(bin|pt|pth|gguf|onnx|h5|msgpack|ot|png|jpg|pdf)")
 HISTORY_SEARCHED = 20
+SILENCE_SECONDS = 30.0
+LISTING_PAUSES = (1, 2, 4)  # short, since a hub that fails this early is more often a wrong setting
+Say = Callable[[str], None]
+T = TypeVar("T")
 
 
 class Unreachable(Problem):
@@ -43,6 +49,39 @@ def resolve(model: str, revision: str, pinned: Mapping[str, Any] | None) -> List
         f"The hub has no revision of {model} with the files of {revision}. Point spark_model at a copy on the host, "
         "set spark_hf_endpoint to a mirror, or accept other files by setting spark_model_revision."
     )
+
+
+def resolve_patiently(say: Say, model: str, revision: str, pinned: Mapping[str, Any] | None) -> Listing:
+    """For a caller that has nothing to fall back on."""
+    return retrying(say, f"Listing {model}", LISTING_PAUSES, lambda: resolve(model, revision, pinned))
+
+
+def retrying(
+    say: Say, what: str, pauses: Sequence[int], attempt: Callable[[], T], progress: Callable[[], int] = lambda: 0
+) -> T:
+    """Tries again after each pause in turn. An attempt that gets further than any before starts the pauses afresh."""
+    failures, furthest = 0, progress()
+    while True:
+        try:
+            return attempt()
+        except httpx.HTTPError as error:
+            if progress() > furthest:
+                failures, furthest = 0, progress()
+            if failures == len(pauses) or not _may_pass(error):
+                raise
+            reason = f"HTTP {error.response.status_code}" if isinstance(error, HfHubHTTPError) else str(error)
+            say(f"{what} failed ({reason}). Retry {failures + 1} of {len(pauses)} in {pauses[failures]} s")
+            time.sleep(pauses[failures])
+            failures += 1
+
+
+def _may_pass(error: httpx.HTTPError) -> bool:
+    if isinstance(error, HfHubHTTPError):
+        status = error.response.status_code
+        return status in (408, 429) or (status >= 500 and status != 501)  # 501 is "not implemented"
+    if isinstance(error, httpx.ProxyError):
+        return str(error).startswith("5")  # its text begins with the proxy's own status
+    return isinstance(error, httpx.TimeoutException | httpx.NetworkError | httpx.RemoteProtocolError)
 
 
 @contextmanager
@@ -76,14 +115,17 @@ def _candidates(model: str, revision: str) -> Iterator[Listing]:
         if error.response.status_code != 404:
             raise
     yield _listing(model, "main")
-    with suppress(HfHubHTTPError):  # mirrors seldom list history
+    try:
         for commit in HfApi().list_repo_commits(model)[:HISTORY_SEARCHED]:
             yield _listing(model, commit.commit_id)
+    except HfHubHTTPError as error:
+        if _may_pass(error):  # any other refusal ends the search, as mirrors seldom list history
+            raise
 
 
 def _listing(model: str, revision: str) -> Listing:
     """By the name given, since a mirror may list only branches. One that moves meanwhile fails the hashes."""
-    commit = _checked(str(HfApi().model_info(model, revision=revision, timeout=30).sha))
+    commit = _checked(str(HfApi().model_info(model, revision=revision).sha))
     return commit, [
         HubFile(entry.path, entry.size, _checked(sha256 or entry.blob_id), sha256)
         for entry in HfApi().list_repo_tree(model, revision=revision, recursive=True)
@@ -102,3 +144,17 @@ def _checked(digest: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{40,64}", digest):
         raise Problem(f"The hub sent {digest!r} in place of a hash. Check spark_hf_endpoint.")
     return digest
+
+
+def _client_with_timeout() -> httpx.Client:
+    """The hub client lists files with no timeout, so a silent hub would hold a deploy for ever."""
+
+    def set_timeout(request: httpx.Request) -> None:
+        request.extensions["timeout"] = httpx.Timeout(SILENCE_SECONDS).as_dict()
+
+    client = default_client_factory()
+    client.event_hooks["request"].append(set_timeout)
+    return client
+
+
+set_client_factory(_client_with_timeout)

@@ -1,15 +1,19 @@
 """Shipped hashes against the real hub, and a scripted hub for refusals that the real one cannot be asked for."""
 
+import errno
 import hashlib
 import json
+import socket
+import struct
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from huggingface_hub import constants
 
-from host.installer import download, hub
-from host.supervisor import paths
+from host.installer import checkpoint, download, hub
+from host.supervisor import paths, weights
 from host.supervisor.errors import Problem
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -57,6 +61,16 @@ class ScriptedHub(BaseHTTPRequestHandler):
     """`main` has other weights than an older commit. The model `me/gated` wants the token `open-sesame`."""
 
     def do_GET(self):
+        self.server.requests.append((self.path, self.headers["Range"]))
+        faults = next((faults for route, faults in self.server.faults.items() if route in self.path), [])
+        if not faults:
+            self.answer()
+        elif isinstance(fault := faults.pop(0), int):
+            self.reply(fault)
+        else:
+            fault(self)
+
+    def answer(self):
         content = GOOD if OLD in self.path else b"new weights"
         digest = hashlib.sha256(content).hexdigest()
         if "/absent" in self.path:
@@ -88,6 +102,44 @@ class ScriptedHub(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def log_message(self, *_):
+        pass
+
+    def hang_up(self):
+        pass
+
+    def stay_silent(self):
+        self.rfile.read()  # until the client gives up
+
+    def reset(self):
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.rfile.close()
+        self.connection.close()
+
+    def cut(self, state_length=True):
+        """Sends one more byte of the file."""
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.send_response(206 if start else 200)
+        if state_length:
+            self.send_header("Content-Length", str(len(GOOD) - start))
+        self.end_headers()
+        self.wfile.write(GOOD[start : start + 1])
+
+    def cut_with_no_length(self):
+        self.cut(state_length=False)
+
+    def reset_midway(self):
+        self.cut()
+        self.reset()
+
+    def stall_midway(self):
+        self.cut()
+        self.stay_silent()
+
+    def cut_ignoring_the_range(self):
+        del self.headers["Range"]
+        self.cut()
+
 
 @pytest.fixture
 def scripted(monkeypatch):
@@ -96,8 +148,9 @@ def scripted(monkeypatch):
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
         monkeypatch.delenv("HF_TOKEN", raising=False)
+        server.faults, server.requests = {}, []  # faults: for a part of a path, how its next requests end
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield
+        yield server
         server.shutdown()
 
 
@@ -141,3 +194,107 @@ def test_progress_gives_bytes_rate_and_time_left(scripted, tmp_path, monkeypatch
     monkeypatch.setattr(download, "REPORT_SECONDS", 0)
     fetch(tmp_path, "me/model", OLD)
     assert "model.safetensors: 0 of 0 MB, 0.0 MB/s, 0 s left" in capsys.readouterr().out
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """Records each pause in place of waiting."""
+    taken = []
+    monkeypatch.setattr(time, "sleep", taken.append)
+    return taken
+
+
+@pytest.fixture
+def provide(scripted, pauses, tmp_path, monkeypatch):
+    """Runs a deploy's checkpoint job, for a pin that is only found in the history. Returns the weights it got."""
+    monkeypatch.setattr(paths, "CHECKPOINTS", tmp_path)
+    monkeypatch.setattr(paths, "CHECKPOINT_RECORDS", tmp_path / "records")
+    monkeypatch.setattr(weights, "describe", lambda *_: {})  # it wants a config.json, which this hub lacks
+    monkeypatch.setattr(weights.store, "flush", lambda _: None)
+
+    def run():
+        checkpoint.provide(print, "me/model", GONE, PIN, None)
+        return (tmp_path / "models--me--model/snapshots" / OLD / "model.safetensors").read_bytes()
+
+    return run
+
+
+FILE = "/resolve/"
+MIDWAY = [ScriptedHub.cut, ScriptedHub.cut_with_no_length, ScriptedHub.reset_midway]
+
+
+@pytest.mark.parametrize("route", ["/revision/", "/tree/", "/commits/", FILE])
+@pytest.mark.parametrize("fault", [408, 429, 500, 502, 503, 504, ScriptedHub.hang_up, ScriptedHub.reset])
+def test_a_passing_fault_is_retried_and_said(scripted, provide, pauses, capsys, route, fault):
+    scripted.faults[route] = [fault, fault]
+    assert (provide(), pauses) == (GOOD, [1, 2])
+    assert capsys.readouterr().out.count("). Retry ") == 2
+
+
+@pytest.mark.parametrize(
+    ("route", "fault"),
+    [("/tree/", ScriptedHub.stay_silent), (FILE, ScriptedHub.stay_silent), (FILE, ScriptedHub.stall_midway)],
+)
+def test_silence_is_timed_out_and_retried(scripted, provide, monkeypatch, capsys, route, fault):
+    monkeypatch.setattr(hub, "SILENCE_SECONDS", 0.2)
+    scripted.faults[route] = [fault]
+    assert provide() == GOOD
+    assert "failed (timed out). Retry 1 of" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("fault", MIDWAY)
+def test_a_broken_download_goes_on_where_it_broke(scripted, provide, fault):
+    scripted.faults[FILE] = [fault, fault]
+    assert provide() == GOOD
+    assert [part for path, part in scripted.requests if FILE in path] == [None, "bytes=1-", "bytes=2-"]
+
+
+def test_progress_starts_the_pauses_afresh(scripted, provide, pauses):
+    scripted.faults[FILE] = [ScriptedHub.cut, 503, 503] * 8
+    assert (provide(), pauses) == (GOOD, [1, 2, 4] * 8)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [(503, "answered HTTP 503"), (ScriptedHub.cut_ignoring_the_range, "is unreachable")]
+)
+def test_a_download_that_gets_no_further_ends_and_keeps_its_part(scripted, provide, pauses, tmp_path, fault, message):
+    scripted.faults[FILE] = [ScriptedHub.cut] + [fault] * 50
+    with pytest.raises(hub.Unreachable, match=message):
+        provide()
+    assert sum(pauses) == 300
+    assert [partial.read_bytes() for partial in tmp_path.rglob(f"*{paths.PARTIAL}")] == [GOOD[:1]]
+
+
+def test_refused_connections_end_a_first_deploy_within_seconds(provide, pauses, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        with pytest.raises(hub.Unreachable, match=r"The hub is unreachable .*refused"):
+            provide()
+    assert pauses == [1, 2, 4]
+
+
+def test_a_host_that_has_the_checkpoint_does_not_wait_for_the_hub(scripted, pauses, monkeypatch, capsys):
+    monkeypatch.setattr(weights, "recorded", lambda *_: {"commit": OLD})
+    scripted.faults["/revision/"] = [503]
+    checkpoint.provide(print, "me/model", "main", None, None)
+    assert (capsys.readouterr().out, pauses) == (f"The hub is unreachable: keeping main at {OLD}\n", [])
+
+
+@pytest.mark.parametrize("route", ["/revision/main", FILE])
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_refusal_is_not_retried(scripted, provide, pauses, route, status):
+    scripted.faults[route] = [status]
+    with pytest.raises(Problem, match=r"spark_hf_token|spark_model_revision"):
+        provide()
+    assert pauses == []
+
+
+def test_a_full_disk_is_not_retried(provide, pauses, monkeypatch):
+    def write(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(download.Reporting, "write", write)
+    with pytest.raises(Problem, match="filled up"):
+        provide()
+    assert pauses == []
