@@ -53,7 +53,8 @@ class Baseline:
             if (status := self.checks[result.name]["status"]) != result.status:
                 lines.append(f"{result.name}: {status} -> {result.status}")
             then, now = self.figures(result.name), result.figures
-            for name in (*FACTS, *MEASURES):
+            measures = MEASURES if result.name == "speed" else ()  # go_task samples, so its figures always move
+            for name in (*FACTS, *measures):
                 if name in then and name in now and _differs(then[name], now[name], exact=name in FACTS):
                     lines.append(f"{name}: {_show(then[name])} -> {_show(now[name])}")
         return lines

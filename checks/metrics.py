@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from .outcome import Failed
 from .probe import Probe
 
 
@@ -28,3 +29,31 @@ class Metrics:
     def kv_cache_tokens(self) -> int | None:
         found = re.search(r'^vllm:cache_config_info\{.*\bkv_cache_size_tokens="(\d+)"', self.text, re.MULTILINE)
         return int(found[1]) if found else None
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """The tokens that speculative decoding proposed between two readings, for all clients."""
+
+    made: float
+    accepted: float
+
+    @classmethod
+    def between(cls, before: Metrics, after: Metrics) -> "Drafts":
+        return cls(
+            made=after.since(before, "spec_decode_num_draft_tokens_total") or 0,
+            accepted=after.since(before, "spec_decode_num_accepted_tokens_total") or 0,
+        )
+
+    @property
+    def acceptance(self) -> float | None:
+        return round(self.accepted / self.made, 4) if self.made > 0 else None
+
+
+def none_accepted(circumstances: str) -> Failed:
+    return Failed(
+        f"no drafted token was accepted; {circumstances}",
+        expected="some drafts accepted",
+        cause="full CUDA graph capture breaks MTP verification, or the draft weights do not match the model",
+        remedy="serve with cudagraph_mode PIECEWISE, or set spark_speculative_tokens to 0",
+    )

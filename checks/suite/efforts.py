@@ -32,4 +32,4 @@ def run(probe: Probe) -> str:
             cause="the chat template cannot turn thinking off",
             remedy=USE_OUR_TEMPLATE,
         )
-    return f"all {len(EFFORTS)} efforts are accepted, and none turns thinking off"
+    return f"all {len(EFFORTS)} efforts are accepted, and the effort `none` turns thinking off"

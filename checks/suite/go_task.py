@@ -1,11 +1,16 @@
 """The task that exposed the empty answer: a real piece of work, sent with the server's own defaults."""
 
-from ..outcome import READ_THE_LOG, Failed, quote
+from contextlib import suppress
+
+from ..metrics import Drafts, Metrics, none_accepted
+from ..outcome import READ_THE_LOG, Failed, Unlucky, quote
 from ..probe import Probe
 from ..replies import Completion, completion_of
 
 MAX_TOKENS = 26_000
 PROMPT_ROOM = 2048
+TRIES = 3
+MEANINGFUL_DRAFTS = 100  # tokens; fewer could all be rejected by chance
 PROMPT = """\
 Write a generic, thread-safe LRU cache with expiry for Go 1.22, using only the standard library.
 It goes in `package cache` and has exactly this API:
@@ -32,15 +37,30 @@ Reply with cache.go and cache_test.go, each complete and in its own fenced code 
 
 
 def run(probe: Probe) -> str:
-    reply = ask(probe)
+    before = _metrics(probe)
+    try:
+        reply = probe.with_tries(lambda: ask(probe), TRIES)
+    finally:  # broken drafts may be the very reason for a bad answer
+        drafts = Drafts.between(before, _metrics(probe))
+        probe.figures["draft_acceptance"] = drafts.acceptance
     probe.endpoint.go_answer = reply.content
-    return (
+    summary = (
         f"answered in {reply.completion_tokens:,} tokens: {len(reply.reasoning):,} characters of reasoning, "
         f"{len(reply.content):,} of content"
     )
+    if drafts.made >= MEANINGFUL_DRAFTS and not drafts.accepted:
+        raise none_accepted(f"{drafts.made:,.0f} were drafted, and the model {summary}")
+    return summary if drafts.acceptance is None else f"{summary}; {drafts.acceptance:.0%} of drafts accepted"
+
+
+def _metrics(probe: Probe) -> Metrics:
+    with suppress(Failed):  # the task needs no /metrics
+        return Metrics.read(Probe(probe.endpoint))  # a probe of its own keeps the long page out of the saved replies
+    return Metrics("")
 
 
 def ask(probe: Probe) -> Completion:
+    """One try. It raises Unlucky if another sample could end better."""
     probe.doing = f"waiting for up to {MAX_TOKENS:,} tokens"
     # No effort, budget or sampling: the server's defaults are what is on trial.
     exchange = probe.send_chat(PROMPT, MAX_TOKENS)
@@ -51,8 +71,14 @@ def ask(probe: Probe) -> Completion:
     probe.figures |= reply.figures
     if reply.finish_reason != "stop" or not reply.answered:
         got, cause, remedy = _diagnose(reply)
-        raise Failed(got, expected="finish_reason 'stop' and content that is not blank", cause=cause, remedy=remedy)
+        kind = Unlucky if _ended_by_the_models_choice(reply) else Failed
+        raise kind(got, expected="finish_reason 'stop' and content that is not blank", cause=cause, remedy=remedy)
     return reply
+
+
+def _ended_by_the_models_choice(reply: Completion) -> bool:
+    """It stopped early or rambled in its answer. Reasoning that takes every token shows a server with no budget."""
+    return reply.finish_reason == "stop" or (reply.finish_reason == "length" and reply.answered)
 
 
 def _diagnose(reply: Completion) -> tuple[str, str, str]:

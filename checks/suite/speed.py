@@ -6,7 +6,7 @@ from statistics import median
 from .. import baseline, planted
 from ..events import STREAMED, stream_of
 from ..filler import Filler, fitting
-from ..metrics import Metrics
+from ..metrics import Drafts, Metrics, none_accepted
 from ..outcome import Failed, Json, Skipped
 from ..probe import Probe
 from ..replies import completion_of
@@ -37,12 +37,7 @@ def run(probe: Probe) -> str:
             break
     figures = probe.figures
     if figures["draft_acceptance"] == 0:
-        raise Failed(
-            f"no drafted token was accepted; {_summary(figures)}",
-            expected="some drafts accepted",
-            cause="full CUDA graph capture breaks MTP verification, or the draft weights do not match the model",
-            remedy="serve with cudagraph_mode PIECEWISE, or set spark_speculative_tokens to 0",
-        )
+        raise none_accepted(_summary(figures))
     if slower and figures["other_traffic"]:
         raise Skipped(f"other clients were using the server, so this cannot be judged: {'; '.join(slower)}")
     if slower:
@@ -65,12 +60,10 @@ def _batch(probe: Probe, filler: Filler, tokens: int) -> Json:
         rounds.append(_round(probe, filler.text(tokens)))
     after = Metrics.read(probe)
     samples = {name: [round(getattr(each, name), 4) for each in rounds] for name in ("ttft_seconds", *baseline.RATES)}
-    drafted = after.since(before, "spec_decode_num_draft_tokens_total")
-    accepted = after.since(before, "spec_decode_num_accepted_tokens_total") or 0
     generated = after.since(before, "generation_tokens_total") or 0
     return {name: median(values) for name, values in samples.items()} | {
         "samples": samples,
-        "draft_acceptance": round(accepted / drafted, 4) if drafted else None,
+        "draft_acceptance": Drafts.between(before, after).acceptance,
         "kv_cache_tokens": after.kv_cache_tokens,
         # The margin is for drafted tokens that the engine counts and the reply leaves out.
         "other_traffic": generated > 1.1 * sum(each.generated for each in rounds),

@@ -107,10 +107,10 @@ def test_checks_overlap_and_show_progress(check, scripted, monkeypatch):
 
     def once_all_are_there(request):
         all_there.wait()
-        return completion(None)
+        return completion(None, "length")
 
     run = check(scripted(once_all_are_there), "--only", "go_task,efforts")
-    assert "empty content" in run["go_task"]["detail"]
+    assert "went to reasoning" in run["go_task"]["detail"]
     assert "still running: go_task (waiting for up to 26,000 tokens), efforts" in run.err
 
 

@@ -73,7 +73,60 @@ def test_the_task_leaves_everything_but_max_tokens_to_the_server(check, scripted
     run = check(scripted(lambda request: bodies.append(request.body) or reply) + "/v1/", "--only", "go_task")
     assert [{**body, "messages": 1} for body in bodies] == [{"model": "scripted", "messages": 1, "max_tokens": 26000}]
     figures = {"finish_reason": "length", "completion_tokens": 26000, "reasoning_chars": 3, "content_chars": 0}
-    assert run["go_task"]["figures"] == figures
+    assert run["go_task"]["figures"] == figures | {"draft_acceptance": None}
+
+
+def in_turn(*replies):
+    remaining = list(replies)
+    return lambda _: remaining.pop(0)
+
+
+@pytest.mark.parametrize("kind", ["null", "blank", "cut off"])
+def test_an_unlucky_sample_is_tried_again_and_shown(check, scripted, kind):
+    unlucky, diagnosis = BAD_REPLIES[kind]
+    run = check(scripted(in_turn(unlucky, unlucky, completion())), "--only", "go_task")
+    *failed, last = run["go_task"]["tries"]
+    assert (run.status, last, run["go_task"]["figures"]["finish_reason"]) == (0, "try 3: passed", "stop")
+    assert [diagnosis in line and line in run.out for line in failed] == [True, True]
+
+
+@pytest.mark.parametrize(("kind", "tries"), [("empty", 3), ("cut off", 3), ("length", 1), ("aborted", 1), ("500", 1)])
+def test_only_the_models_choice_earns_more_tries(check, scripted, kind, tries):
+    asked = []
+    run = check(scripted(lambda request: asked.append(request) or BAD_REPLIES[kind][0]), "--only", "go_task")
+    assert (run.status, len(asked), len(run["go_task"]["tries"])) == (1, tries, tries)
+
+
+def test_an_empty_sample_costs_go_build_one_of_its_own_tries(check, scripted, monkeypatch):
+    monkeypatch.setattr("checks.go.judge.toolchain", lambda: None)  # no answer here holds code to compile
+    run = check(scripted(in_turn(completion(), completion(None), completion())), "--only", "go_build")
+    assert ["empty content" in line for line in run["go_build"]["tries"]] == [False, True, False]
+
+
+def drafting(made, accepted):
+    """A /metrics page whose counters have a past, and grow by this much between two readings."""
+    page = "vllm:spec_decode_num_draft_tokens_total {}.0\nvllm:spec_decode_num_accepted_tokens_total {}.0"
+    pages = [page.format(5000, 4000), page.format(5000 + made, 4000 + accepted)]
+    return lambda: pages.pop(0)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "status", "acceptance", "ending"),
+    [
+        (drafting(400, 248), "pass", 0.62, "; 62% of drafts accepted"),
+        (drafting(400, 0), "fail", 0, "6 of content"),
+        (drafting(12, 0), "pass", 0, "; 0% of drafts accepted"),
+        (drafting(0, 0), "pass", None, "6 of content"),
+        ((404, "no such page"), "pass", None, "6 of content"),
+        (None, "pass", None, "6 of content"),
+    ],
+    ids=["accepted", "none accepted", "too few to judge", "no drafts", "no metrics", "metrics hangs up"],
+)
+def test_drafts_are_judged_over_the_tasks_own_run(check, scripted, metrics, status, acceptance, ending):
+    result = check(scripted(completion(), metrics=metrics), "--only", "go_task")["go_task"]
+    assert (result["status"], result["figures"]["draft_acceptance"]) == (status, acceptance)
+    assert result["detail"].endswith(ending)
+    assert result["detail"].startswith("no drafted token was accepted; 400 were") == (status == "fail")
 
 
 def test_no_server_fails_health_and_spares_the_rest(check):
