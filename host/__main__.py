@@ -30,6 +30,7 @@ from host.survey import survey
 FOR_UNITS: dict[str, Callable[..., None]] = {
     "before-start": start.before,
     "serve": start.become_server,
+    "run-in": start.run_in,
     "after-stop": start.after,
     "activate": activation.run,
     "sentinel": sentinel.run,

@@ -9,6 +9,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy
 from safetensors.numpy import save
 from tokenizers import Tokenizer
 
@@ -66,7 +67,8 @@ def write(shape: str, folder: Path) -> None:
     }
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content, indent=2))
-    (folder / "model.safetensors").write_bytes(save({}))
+    # One placeholder, by which the dry run sees that the checkpoint has an MTP head.
+    (folder / "model.safetensors").write_bytes(save({"mtp.fc.weight": numpy.zeros(1)}))
 
 
 if __name__ == "__main__":

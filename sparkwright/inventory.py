@@ -63,7 +63,7 @@ class _Tree:
         return found
 
 
-def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Target]:
+def load(path: Path, overrides: Mapping[str, object] | None = None, to_deploy: bool = True) -> list[Target]:
     """The routers, and the hosts of the group `sparks`; where there is no such group, every other host."""
     if not path.exists():
         raise BadInput(f"{path}: no such inventory. Correct the path, or write one with `sparkwright init .`")
@@ -84,7 +84,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
             layers += [*tree.variables.get(group, []), *_variable_files(folder / "group_vars", group)]
         layers += [*entries, *_variable_files(folder / "host_vars", host)]
         every_layer += layers
-        targets.append(replace(target(host, groups, layers, overrides or {}, folder), serves=serves))
+        targets.append(replace(target(host, groups, layers, overrides or {}, folder, to_deploy), serves=serves))
     if not tree.entries and (path / "inventory").is_dir():
         raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
     if not any(each.serves for each in targets):
@@ -92,6 +92,8 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
         raise BadInput(f"{hosts_file}: there are no hosts. Add your Spark there, under `sparks:` and `hosts:`.")
     if [each.name for each in targets].count(LOCAL) > 1:
         raise BadInput(f"{path}: more than one host has a local connection. Keep one.")
+    if to_deploy:
+        topology.refuse_repeats(targets)
     strays.warn_of_variables(every_layer, KNOWN_NAMES)
     strays.warn_of_template_kwargs(targets)
     if path.is_dir():  # beside a single file, they may be another inventory's
@@ -101,13 +103,18 @@ def load(path: Path, overrides: Mapping[str, object] | None = None) -> list[Targ
 
 
 def target(
-    host: str, groups: list[str], layers: list[Located], overrides: Mapping[str, object], folder: Path
+    host: str,
+    groups: list[str],
+    layers: list[Located],
+    overrides: Mapping[str, object],
+    folder: Path,
+    to_deploy: bool = True,
 ) -> Target:
     found = [(name, Variable(layer[name], layer.where[name])) for layer in layers for name in layer]
     found += [(name, Variable(value, "--data")) for name, value in overrides.items()]
     variables = {PYINFRA_NAMES.get(name, name): variable for name, variable in found}
     local = variables.get("ansible_connection", Variable("ssh", "")).value == "local"
-    settings = to_settings(variables, folder)
+    settings = to_settings(variables, folder, to_deploy)
     where = {name: variable.where for name, variable in variables.items()}
     return Target(LOCAL if local else host, tuple(groups), dict(_connection(variables)), settings, folder, where)
 

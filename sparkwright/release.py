@@ -3,13 +3,12 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from host.supervisor.memory import GIB, Demand
 from host.supervisor.release import MANIFEST, SETTINGS, id_of
-from sparkwright import KIT, serve
+from sparkwright import KIT, demand, serve
 from sparkwright.platforms import PLATFORMS
 from sparkwright.settings import PREFIX, Settings
 
@@ -19,16 +18,6 @@ OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
     *("keep_releases", "verify_timer", "address", "router_port"),
 )
-
-
-def demand(settings: Settings, weight_bytes: int = 0, kv_values_per_token: int = 0) -> Demand:
-    rules = PLATFORMS[settings.platform].memory
-    if settings.memory_floor_gib:
-        rules = replace(rules, floor=int(settings.memory_floor_gib * GIB))
-    nodes = 2 if settings.cluster else 1
-    return Demand(
-        rules, settings.memory_fraction, settings.max_model_len, weight_bytes // nodes, kv_values_per_token // nodes
-    )
 
 
 def build(
@@ -54,7 +43,7 @@ def build(
     engine = id_of(_json([process, files, guard | {"budgets": None}]).encode())
     files |= {
         "guard.json": _json(guard),
-        "lib/dry_run.py": (KIT / "host/dry_run.py").read_text("utf-8"),
+        **read_tree(KIT / "host/dry_run", "lib/dry_run"),
         **read_tree(KIT / "checks", "lib/checks"),
     }
     manifest = {
@@ -67,7 +56,7 @@ def build(
         "port": settings.port,
         "model": settings.served_model_name,
         "gate": settings.gate,
-        "memory": asdict(demand(settings, checkpoint["weight_bytes"], checkpoint["kv_values_per_token"])),
+        "memory": asdict(demand.of(settings, checkpoint["weight_bytes"])),
         "start_timeout": settings.start_timeout,
         "stall_timeout": settings.stall_timeout,
         "files": {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},

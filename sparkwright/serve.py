@@ -1,7 +1,7 @@
 """From settings to vLLM's command line, its environment and the guard's configuration."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from host.supervisor import paths
@@ -10,39 +10,6 @@ from sparkwright.settings import Settings
 
 # The guard's cheaper tracking of budgets is tested to decide as this vLLM does. Any other keeps its own.
 TRACKER_PROVEN_ON = "0.27.1"
-# Flags that extra arguments may not repeat, and what to do instead.
-OWNED_FLAGS = {
-    "--model": "set spark_model",
-    "--revision": "set spark_model_revision",
-    "--served-model-name": "set spark_served_model_name",
-    "--host": "set spark_bind",
-    "--port": "set spark_port",
-    "--uds": "set spark_bind and spark_port",
-    "--api-key": f"keys go in {paths.KEYS} on the host",
-    "--config": "pass its contents as arguments",
-    "--chat-template": "set spark_template",
-    "--default-chat-template-kwargs": "set spark_template_kwargs",
-    "--reasoning-parser": "set spark_reasoning_parser",
-    "--tool-call-parser": "set spark_tool_parser",
-    "--gpu-memory-utilization": "set spark_memory_fraction",
-    "--kv-cache-memory-bytes": "set spark_memory_fraction; a pinned cache size can freeze the box",
-    "--num-gpu-blocks-override": "set spark_memory_fraction; a pinned cache size can freeze the box",
-    "--max-model-len": "set spark_max_model_len",
-    "--max-num-seqs": "set spark_max_num_seqs",
-    "--speculative-config": "set spark_speculative_tokens",
-    "-sc": "set spark_speculative_tokens",
-    "--enable-prefix-caching": "set spark_prefix_caching",
-    "--no-enable-prefix-caching": "set spark_prefix_caching",
-    "--allowed-media-domains": "set spark_media_domains",
-    **dict.fromkeys(("--nnodes", "--node-rank", "--master-addr", "--master-port", "--headless"), "set spark_cluster"),
-    "--disable-log-stats": "the watchdog needs the engine's metrics",
-}
-OWNED_ENV = {
-    "VLLM_USE_V2_MODEL_RUNNER": "the V2 runner has no thinking budget",
-    "VLLM_API_KEY": f"keys go in {paths.KEYS} on the host",
-    "PYTHONPATH": "the release's guard is loaded from it",
-    "SPARKWRIGHT_GUARD_CONFIG": "the guard's settings are in the inventory",
-}
 
 
 class Node(NamedTuple):
@@ -53,23 +20,9 @@ class Node(NamedTuple):
     rdma_devices: list[str]
 
 
-def conflicts(settings: Settings) -> Iterator[tuple[str, str]]:
-    """The setting and the remedy, for each extra argument or variable that fights the kit."""
-    for arg in settings.extra_args:
-        # vLLM also takes --flag=value, --flag.key, underscores and any unambiguous prefix.
-        flag = arg.split("=")[0].split(".")[0].replace("_", "-")
-        abbreviated = [owned for owned in OWNED_FLAGS if len(flag) > 3 and owned.startswith(flag)]
-        if owned := flag if flag in OWNED_FLAGS else next(iter(abbreviated), None):
-            yield "extra_args", f"remove {flag}: {OWNED_FLAGS[owned]}"
-    for name in settings.extra_env.keys() & OWNED_ENV.keys():
-        yield "extra_env", f"remove {name}: {OWNED_ENV[name]}"
-
-
 def arguments(settings: Settings, model_path: str) -> list[str]:
     """What follows `vllm serve`, run in the release's folder."""
     kwargs = {"reasoning_effort": settings.reasoning_effort, **settings.template_kwargs}
-    # Batches above the largest captured size run slowly, with no warning.
-    sizes = sorted({min(1 << power, settings.max_num_seqs) for power in range(settings.max_num_seqs.bit_length() + 1)})
     args = [
         model_path,
         f"--served-model-name={settings.served_model_name}",
@@ -81,13 +34,14 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
         *("--gpu-memory-utilization", str(settings.memory_fraction)),
         *("--max-model-len", str(settings.max_model_len)),
         *("--max-num-seqs", str(settings.max_num_seqs)),
-        # Full graph capture breaks MTP's verification.
-        *("--compilation-config", _json({"cudagraph_mode": "PIECEWISE", "cudagraph_capture_sizes": sizes})),
+        # Full graph capture breaks MTP's verification. vLLM's own capture sizes cover every stream and its drafts.
+        *("--compilation-config", _json({"cudagraph_mode": "PIECEWISE"})),
         *("--shutdown-timeout", "30"),
         "--enable-chunked-prefill",
         "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
         "--enable-force-include-usage",
         *("--disable-access-log-for-endpoints", "/health,/metrics,/ready"),
+        *("--max-num-batched-tokens", str(PLATFORMS[settings.platform].batch_tokens)),
         *PLATFORMS[settings.platform].args,
     ]
     if settings.reasoning_parser != "none":
@@ -99,9 +53,16 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
     if settings.speculative_tokens:
         drafts = {"method": settings.speculative_method, "num_speculative_tokens": settings.speculative_tokens}
         args += ["--speculative-config", _json(drafts)]
+    if races_if_asynchronous(settings):
+        args.append("--no-async-scheduling")
     if settings.media_domains:
         args += ["--allowed-media-domains", *settings.media_domains]
     return [*args, *settings.extra_args]
+
+
+def races_if_asynchronous(settings: Settings) -> bool:
+    """This mix corrupts answers or kills the engine on vLLM's V1 runner (vllm-project/vllm#53919)."""
+    return settings.speculative_method == "mtp" and settings.speculative_tokens > 0 and settings.prefix_caching
 
 
 def environment(settings: Settings) -> dict[str, str]:

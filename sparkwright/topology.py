@@ -22,6 +22,20 @@ def arrange(targets: list[Target]) -> list[Target]:
     return [replace(each, routers=routers, backends=backends if each.name in routers else {}) for each in targets]
 
 
+def refuse_repeats(targets: list[Target]) -> None:
+    """A machine runs one server, so a second entry would replace the first's."""
+    seen: dict[tuple[object, ...], Target] = {}
+    for target in (each for each in targets if each.serves):
+        address = str(target.connection.get("ssh_hostname", target.name)).lower().rstrip(".")
+        machine = (address, target.connection.get("ssh_port", 22), target.connection.get("ssh_config_file"))
+        if (first := seen.setdefault(machine, target)) is not target:
+            where = target.where.get("ssh_hostname") or first.where.get("ssh_hostname") or target.folder
+            raise BadInput(
+                f"{where}: ansible_host: {first.name} and {target.name} are the same machine, "
+                "and a machine runs one server. Keep one of them."
+            )
+
+
 def _cluster(target: Target, targets: list[Target]) -> tuple[Target, ...]:
     name = target.settings.cluster
     if not (name and target.serves):

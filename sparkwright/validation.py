@@ -1,19 +1,16 @@
 """Turns a host's raw variables into Settings, or into one message for each mistake."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sparkwright import locks, serve
-from sparkwright.bundle import manifest
+from sparkwright import contradictions
 from sparkwright.errors import BadInput
-from sparkwright.platforms import PLATFORMS
 from sparkwright.settings import PREFIX, Settings
-from sparkwright.template.source import FAMILIES
 from sparkwright.yaml_file import Tagged
 
 
@@ -23,7 +20,8 @@ class Variable:
     where: str
 
 
-def to_settings(variables: Mapping[str, Variable], folder: Path) -> Settings:
+def to_settings(variables: Mapping[str, Variable], folder: Path, to_deploy: bool = True) -> Settings:
+    """Settings that contradict each other stop only a deploy, so that a host can still be looked at and rolled back."""
     ours = {
         name.removeprefix(PREFIX): variable
         for name, variable in variables.items()
@@ -34,7 +32,7 @@ def to_settings(variables: Mapping[str, Variable], folder: Path) -> Settings:
         values = {name: v.value for name, v in ours.items() if v.value is not None or name not in Settings.model_fields}
         try:
             settings = Settings.model_validate(values, context={"folder": folder})
-            mistakes = list(_contradictions(settings, folder))
+            mistakes = list(contradictions.find(settings, folder)) if to_deploy else []
         except ValidationError as error:
             mistakes = [_reword(details) for details in error.errors()]
     if mistakes:
@@ -66,25 +64,3 @@ def _reword(details: ErrorDetails) -> tuple[str, str]:
         return name, "this was read as a number or a boolean. Write it in full, in quotes"
     part = f"in {inside[0]}, " if inside and not inside[0].isdigit() and name != "thinking_budget" else ""
     return name, part + details["msg"].removeprefix("Value error, ").replace("Input should be", "it must be", 1)
-
-
-def _contradictions(settings: Settings, folder: Path) -> Iterator[tuple[str, str]]:
-    yield from serve.conflicts(settings)
-    version = settings.vllm_version
-    if not all(
-        locks.find(version, architecture, folder) for architecture in PLATFORMS[settings.platform].architectures
-    ):
-        yield "vllm_version", f"there is no lock for {version}. Make one: sparkwright lock {version}"
-    try:
-        bundled = settings.bundle and manifest.read(settings.bundle).checkpoint
-    except BadInput as error:
-        yield "bundle", str(error)
-    else:
-        holds_it = bundled and bundled.model == settings.model
-        holds_it = holds_it and bundled and settings.model_revision in (bundled.revision, bundled.commit)
-        if settings.bundle and not holds_it and not settings.model.startswith("/"):
-            yield "bundle", f"it does not hold {settings.model} at {settings.model_revision}. Make it again"
-    if settings.template is None and settings.template_kwargs.get("model_family") not in (None, *FAMILIES):
-        yield "template_kwargs", f"set model_family to {' or '.join(FAMILIES)}"
-    if settings.tool_parser == "none" and "tools" in settings.gate:
-        yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"

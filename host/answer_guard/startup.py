@@ -1,6 +1,7 @@
 """Attaches the guard to a vLLM app, after checking each internal that it leans on."""
 
 import inspect
+from argparse import Namespace
 from typing import Any
 
 from starlette.middleware.cors import CORSMiddleware
@@ -9,9 +10,12 @@ from vllm import SamplingParams, envs
 from vllm.multimodal.cache import BaseMultiModalProcessorCache
 from vllm.multimodal.media import MediaConnector
 from vllm.outputs import RequestOutput
+from vllm.parser import ParserManager
+from vllm.tokenizers import cached_tokenizer_from_config
+from vllm.v1.engine.async_llm import AsyncLLM
 
 from .beams import without_thought
-from .config import CannotGuardError, Config
+from .config import CannotGuardError, Config, load_config
 from .engine import GuardedGenerate
 from .exchange import reporting
 from .prompts import ThinkTags
@@ -41,10 +45,12 @@ async def attach(app: Any, config: Config) -> None:
     engine = app.state.engine_client
     expect(any(layer.cls is CORSMiddleware for layer in app.user_middleware), "nothing answers CORS preflights")
     restrict_media(engine, config.media_domains)
-    if not config.repairs or not engine.vllm_config.structured_outputs_config.reasoning_parser:
+    if not repairs_apply(engine.vllm_config, config):
         return
-    check_engine(engine, config)
-    tags = think_tags(engine)
+    check_engine(type(engine))
+    expect(hasattr(engine.renderer, "mm_processor_cache"), "its renderer has no image cache")
+    check_runner(engine.vllm_config, config)
+    tags = think_tags(engine.vllm_config, engine.renderer.tokenizer)
     for name, attribute in HANDLERS.items():
         handler = getattr(app.state, name)
         expect(handler.engine_client is engine, f"{name} has an engine client of its own")
@@ -57,6 +63,26 @@ async def attach(app: Any, config: Config) -> None:
         if engine.vllm_config.parallel_config.worker_extension_cls == WORKER_EXTENSION:
             await engine.collective_rpc("track_budgets_sparingly")
     engine.generate = GuardedGenerate(engine, config, tags)
+
+
+def check_model(vllm_config: Any, args: Namespace) -> None:
+    """Those checks of `attach` that need no running engine, for the dry run."""
+    config = load_config()
+    if not repairs_apply(vllm_config, config):
+        return
+    check_runner(vllm_config, config)
+    tokenizer = cached_tokenizer_from_config(vllm_config.model_config)
+    parser_class = ParserManager.get_parser(
+        tool_parser_name=args.tool_call_parser,
+        reasoning_parser_name=vllm_config.structured_outputs_config.reasoning_parser,
+        enable_auto_tools=args.enable_auto_tool_choice,
+        model_name=args.model,
+    )
+    check_parser(parser_class, tokenizer, think_tags(vllm_config, tokenizer), config)
+
+
+def repairs_apply(vllm_config: Any, config: Config) -> bool:
+    return bool(config.repairs and vllm_config.structured_outputs_config.reasoning_parser)
 
 
 def restrict_media(engine: Any, domains: list[str]) -> None:
@@ -77,24 +103,26 @@ def restrict_media(engine: Any, domains: list[str]) -> None:
         expect(False, "it accepts a media domain that is not on the list")
 
 
-def check_engine(engine: Any, config: Config) -> None:
-    if "budget" in config.repairs and engine.vllm_config.use_v2_model_runner:
+def check_runner(vllm_config: Any, config: Config) -> None:
+    if "budget" in config.repairs and vllm_config.use_v2_model_runner:
         raise CannotGuardError("the V2 model runner does not enforce thinking budgets; set VLLM_USE_V2_MODEL_RUNNER=0")
-    parameters = inspect.signature(engine.generate).parameters
-    positional = [name for name, parameter in parameters.items() if parameter.kind is not parameter.KEYWORD_ONLY]
+
+
+def check_engine(engine_class: Any = AsyncLLM) -> None:
+    parameters = inspect.signature(engine_class.generate).parameters
+    _, *positional = [name for name, parameter in parameters.items() if parameter.kind is not parameter.KEYWORD_ONLY]
     expect(positional == ["prompt", "sampling_params", "request_id"], f"generate() takes {', '.join(positional)}")
     for name in ("reasoning_ended", "reasoning_parser_kwargs"):
         expect(name in parameters, f"generate() has no {name}")
     for name in SAMPLING_FIELDS.split():
         expect(hasattr(SamplingParams, name), f"SamplingParams has no {name}")
     expect("aggregate" in inspect.signature(RequestOutput.add).parameters, "outputs cannot be joined")
-    expect(hasattr(engine.renderer, "mm_processor_cache"), "its renderer has no image cache")
     for name in ("is_cached", "touch_sender_cache_item"):
         expect(hasattr(BaseMultiModalProcessorCache, name), f"its image cache has no {name}")
 
 
-def think_tags(engine: Any) -> ThinkTags:
-    reasoning, tokenizer = engine.vllm_config.reasoning_config, engine.renderer.tokenizer
+def think_tags(vllm_config: Any, tokenizer: Any) -> ThinkTags:
+    reasoning = vllm_config.reasoning_config
     start, end = reasoning.reasoning_start_token_ids or [], reasoning.reasoning_end_token_ids or []
     if len(start) != 1 or len(end) != 1:
         raise CannotGuardError(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from . import engine, gate, paths, peer, release, routing, start, state, store, systemd
+from . import crash, engine, gate, paths, peer, release, routing, start, state, store, systemd
 from .errors import Problem
 from .precheck import precheck
 from .progress import Progress
@@ -14,7 +14,7 @@ from .release import Release
 from .stages import Stages
 
 progress = Progress("activation")
-WORKER_CHECK_SECONDS = 1800
+WORKER_CHECK_SECONDS = 8 * 3600  # it may compile; a worker that dies is noticed sooner
 
 
 def request(release_id: str | None, by: str) -> None:
@@ -84,7 +84,7 @@ def _attempt(candidate: Release) -> None:
 def _check_everywhere(candidate: Release) -> None:
     with ThreadPoolExecutor(1) as pool:
         on_worker = candidate.node and pool.submit(peer.call, "check", WORKER_CHECK_SECONDS, release_id=candidate.id)
-        precheck(candidate)
+        precheck(candidate, progress.say)
         if on_worker:
             on_worker.result()
 
@@ -181,7 +181,7 @@ def _evidence(target: Release, since: float, this_start: tuple[str, str] | None)
     if engine.running() == this_start and engine.healthy(target):
         return []
     interventions = [line for line in systemd.journal(paths.SENTINEL_UNIT, since) if line.startswith("Killed")]
-    lines = interventions or engine.telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
+    lines = interventions or crash.telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
     if target.node:
         with suppress(Problem):
             lines += [f"worker: {line}" for line in peer.call("last_words", seconds=time.time() - since)]

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from . import engine, paths, peer, release, start, state, store, systemd
+from . import crash, engine, paths, peer, release, start, state, store, systemd
 from .errors import Problem
 from .precheck import precheck
 
@@ -57,7 +57,7 @@ def report() -> dict[str, Any]:
 
 
 def check(release_id: str) -> None:
-    precheck(_staged(release_id))
+    precheck(_staged(release_id), print)
 
 
 def can_serve(release_id: str) -> bool:
@@ -94,7 +94,7 @@ def confirm(release_id: str, detail: str) -> None:
 
 def last_words(seconds: float) -> list[str]:
     """Of so many seconds, since the nodes' clocks may differ."""
-    return engine.telling_lines(systemd.journal(paths.ENGINE_UNIT, time.time() - seconds))
+    return crash.telling_lines(systemd.journal(paths.ENGINE_UNIT, time.time() - seconds))
 
 
 def resume() -> None:

@@ -3,7 +3,6 @@
 import http.client
 import json
 import os
-import re
 import signal
 import time
 import urllib.error
@@ -19,8 +18,8 @@ from .release import Release, intact, load
 
 RUNNING = paths.RUN / "engine.json"  # exists from the end of the start guard until the engine has stopped
 PROCESSES = Path("/sys/fs/cgroup/system.slice") / paths.ENGINE_UNIT / "cgroup.procs"
-# pydantic gives the reason on a line of its own, after the exception's.
-ERROR = re.compile(r"(?:(?:\b[\w.]*(?:Error|Exception)|\berror|sparkwright):|Value error,|Assertion failed,) .*")
+COMPILERS = {"nvcc", "cicc", "ptxas", "cudafe++", "cc1", "cc1plus"}
+POLL_SECONDS = 0.25
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -92,20 +91,31 @@ def kill() -> None:
 
 
 def await_ready(release: Release, this_start: tuple[str, str] | None, meanwhile: Callable[[], object] = bool) -> None:
-    deadline = time.monotonic() + release.start_timeout
+    """Time in which a compiler makes progress does not count: a cold start can compile for 40 minutes."""
+    waited, work, then = 0.0, _compilers_work(), time.monotonic()
     while not healthy(release):
         if this_start is None or running() != this_start:
             raise Problem("The engine crashed while starting.")
-        if time.monotonic() > deadline:
+        if waited > release.start_timeout:
             raise Problem(f"The engine was not ready after {release.start_timeout} s (spark_start_timeout).")
         meanwhile()
-        time.sleep(0.25)
+        time.sleep(POLL_SECONDS)
+        work_now, now = _compilers_work(), time.monotonic()
+        if work_now == work:
+            waited += now - then
+        work, then = work_now, now
 
 
-def telling_lines(log: list[str]) -> list[str]:
-    """The first errors, since the root cause comes before vLLM's own summary of it; failing that, the end."""
-    errors = (ERROR.search(line) for line in log if not re.search(r"\b(?:INFO|WARNING) \d", line))
-    return list(dict.fromkeys(match[0][:400] for match in errors if match))[:5] or log[-5:]
+def _compilers_work() -> dict[str, list[str]]:
+    """The processor time of each compiler in the engine's cgroup."""
+    work = {}
+    with suppress(OSError):
+        for pid in PROCESSES.read_text().split():
+            with suppress(OSError):  # it has just ended
+                name, _, figures = Path(f"/proc/{pid}/stat").read_text().partition("(")[2].rpartition(")")
+                if name in COMPILERS:
+                    work[pid] = figures.split()[11:13]
+    return work
 
 
 def first_key() -> str:

@@ -2,13 +2,12 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import paths, release
 from .errors import Problem
-
-Say = Callable[[str], None]
+from .progress import Say
 
 
 def warm_up(served: release.Release, say: Say) -> None:

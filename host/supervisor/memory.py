@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 GIB = 1 << 30
-# Block padding and linear-attention state: a published 37 KB a token, where the attention layers alone take 34.8.
-KV_OVERHEAD = 1.07
+TOO_LARGE = "Choose a smaller spark_model, or spread it over two Sparks with spark_cluster."
 
 
 @dataclass(frozen=True)
@@ -19,53 +18,81 @@ class MemoryRules:
     beside_weights: int  # activations and graphs, inside it
     reserve: int  # must remain available once the engine has taken its share
     floor: int  # with less available than this, the engine is killed
-    kv_value_bytes: int
 
 
 @dataclass(frozen=True)
 class Demand:
+    """What a release takes on one node, in bytes. What nobody knows counts as nothing."""
+
     rules: MemoryRules
     fraction: float
-    max_model_len: int
     weight_bytes: int = 0
-    kv_values_per_token: int = 0
+    batch_bytes: int = 0  # for batches larger than the platform's own
+    loading_bytes: int = 0  # the peak while the weights load, whatever the fraction
+    cache_bytes: Mapping[int, int] = field(default_factory=dict)  # of one request, by its tokens; the dry run says
 
     def need(self, total: int) -> int:
-        return int(self.fraction * total) + self.rules.beside_pool
+        return int(self.fraction * total) + self.rules.beside_pool + self.batch_bytes
 
     def refusal(self, total: int, available: int) -> str | None:
-        """Why it does not fit and the value that would, or None."""
-        spare = max(self.rules.reserve, self.rules.floor)
-        if self.need(total) + spare > available:
-            largest = math.floor((available - spare - self.rules.beside_pool) / total * 100) / 100
-            remedy = f"The largest spark_memory_fraction that fits is {largest:.2f}" if largest > 0 else "No value fits"
-            return (
-                f"spark_memory_fraction {self.fraction} needs {gib(self.need(total))} and must leave {gib(spare)} for "
-                f"the system, but {gib(available)} of {gib(total)} is available. {remedy}; or free some memory."
-            )
-        fixed = self.weight_bytes + self.rules.beside_weights
-        per_token = self.kv_values_per_token * self.rules.kv_value_bytes * KV_OVERHEAD
-        wanted = fixed + per_token * self.max_model_len
-        if wanted > self.fraction * total:
-            remedy = f"Raise spark_memory_fraction to {math.ceil(wanted / total * 100) / 100:.2f}"
-            if per_token and (tokens := int((self.fraction * total - fixed) / per_token)) > 0:
-                remedy += f", or lower spark_max_model_len to {tokens}, the largest that fits"
-            return (
-                f"spark_memory_fraction {self.fraction} gives the engine {gib(self.fraction * total)}, but the weights "
-                f"and a context of {self.max_model_len} tokens need {gib(wanted)}. {remedy}."
-            )
-        return None
+        """Why it does not fit and a value that would, or None."""
+        least = self._pool(min(self.cache_bytes, default=0)) + self.rules.beside_pool + self.rules.reserve
+        if self.weight_bytes and least > total:
+            weights = gib(self.weight_bytes)
+            return f"The model is too large for one Spark: its weights take {weights} of {gib(total)}. {TOO_LARGE}"
+        return self._overcommits(total, available) or self._starves(total, available) or self._peaks(available)
 
+    def _overcommits(self, total: int, available: int) -> str | None:
+        if self.need(total) + self.spare <= available:
+            return None
+        largest = self._largest_fraction(total, available)
+        fits = largest * total >= self._pool(max(self.cache_bytes, default=0))
+        remedies = [f"The largest spark_memory_fraction that fits is {largest:.2f}" if fits else "No value fits"]
+        if self.batch_bytes:
+            remedies.append(f"or lower --max-num-batched-tokens, which takes {gib(self.batch_bytes)} of that")
+        return (
+            f"spark_memory_fraction {self.fraction} needs {gib(self.need(total))} and must leave {gib(self.spare)} "
+            f"for the system, but {gib(available)} of {gib(total)} is available. {'; '.join(remedies)}; "
+            "or free some memory."
+        )
 
-def kv_values_per_token(config: Mapping[str, Any]) -> int:
-    """From a checkpoint's config.json; 0 where it does not say."""
-    text = config.get("text_config", config)
-    heads = text.get("num_attention_heads", 1)
-    layers = (
-        text["layer_types"].count("full_attention") if text.get("layer_types") else text.get("num_hidden_layers", 0)
-    )
-    head_size = text.get("head_dim") or text.get("hidden_size", 0) // heads
-    return int(2 * (layers + text.get("mtp_num_hidden_layers", 0)) * text.get("num_key_value_heads", heads) * head_size)
+    def _starves(self, total: int, available: int) -> str | None:
+        context = max(self.cache_bytes, default=0)
+        wanted, given = self._pool(context), self.fraction * total
+        if wanted <= given:
+            return None
+        largest, enough = self._largest_fraction(total, available), math.ceil(wanted / total * 100) / 100
+        remedies = [f"raise spark_memory_fraction to {enough:.2f}"] if enough <= largest else []
+        if tokens := self._longest_context(given):
+            remedies.append(f"lower spark_max_model_len to {tokens}")
+        elif not remedies and (tokens := self._longest_context(largest * total)):
+            remedies.append(f"raise spark_memory_fraction to {largest:.2f} and lower spark_max_model_len to {tokens}")
+        needing = f"the weights and a context of {context} tokens" if context else "the weights"
+        return (
+            f"spark_memory_fraction {self.fraction} gives the engine {gib(given)}, but {needing} need {gib(wanted)}. "
+            f"To make it fit, {', or '.join(remedies) or 'free some memory and raise spark_memory_fraction'}."
+        )
+
+    def _peaks(self, available: int) -> str | None:
+        if self.loading_bytes + self.rules.floor <= available:
+            return None
+        return (
+            f"Loading the weights takes up to {gib(self.loading_bytes)} at any spark_memory_fraction, and "
+            f"{gib(available)} is available. Free some memory, and leave --load-format out of spark_extra_args."
+        )
+
+    @property
+    def spare(self) -> int:
+        return max(self.rules.reserve, self.rules.floor)
+
+    def _pool(self, context: int) -> int:
+        return self.weight_bytes + self.rules.beside_weights + self.cache_bytes.get(context, 0)
+
+    def _longest_context(self, pool: float) -> int:
+        return max((tokens for tokens in self.cache_bytes if self._pool(tokens) <= pool), default=0)
+
+    def _largest_fraction(self, total: int, available: int) -> float:
+        return math.floor((available - self.spare - self.rules.beside_pool - self.batch_bytes) / total * 100) / 100
 
 
 def parse_meminfo(text: str) -> dict[str, int]:
@@ -75,6 +102,12 @@ def parse_meminfo(text: str) -> dict[str, int]:
 def total_and_available() -> tuple[int, int]:
     meminfo = parse_meminfo(Path("/proc/meminfo").read_text())
     return meminfo["MemTotal"], meminfo["MemAvailable"]
+
+
+def drop_page_cache() -> None:
+    """CUDA counts cached files as memory in use, so a start can fail after the weights were downloaded or hashed."""
+    with suppress(OSError):  # a container may not
+        Path("/proc/sys/vm/drop_caches").write_text("1")
 
 
 def gib(size: float) -> str:

@@ -33,6 +33,9 @@ def call(order: str, patience: float = 10, **arguments: object) -> Any:
     try:
         with _connect(ends["address"], ends["peer"]) as connection:
             connection.settimeout(patience)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL):
+                connection.setsockopt(socket.IPPROTO_TCP, option, CONNECT_SECONDS)
             connection.sendall(json.dumps([order, arguments]).encode() + b"\n")
             problem, result = json.loads(connection.makefile("rb").readline())
     except (OSError, ValueError) as error:

@@ -2,15 +2,14 @@
 
 import shutil
 import socket
-import subprocess
+from dataclasses import replace
 
-from . import engine, memory, paths, release, weights
+from . import compiling, engine, forecast, memory, paths, release, weights
 from .errors import Problem
+from .progress import Say
 
-DRY_RUN_SECONDS = 600
 
-
-def precheck(candidate: release.Release) -> None:
+def precheck(candidate: release.Release, say: Say) -> None:
     if not release.intact(candidate.id):
         raise Problem(f"Files in {candidate.folder} were changed by hand. Deploy its settings again to restore them.")
     if not (candidate.bin / "vllm").exists():
@@ -18,19 +17,22 @@ def precheck(candidate: release.Release) -> None:
     if shutil.disk_usage(paths.VAR).free < memory.GIB:
         raise Problem(f"The disk of {paths.VAR} is full, and a start needs 1 GiB for its caches. Free some space.")
     serving = release.load(now[0]) if (now := engine.running()) else None
-    _fits(candidate, serving)
+    _fits(candidate.demand, serving)
     if serving is None or serving.port != candidate.port:
         _can_listen(candidate.bind, candidate.port)
     elif serving.bind != candidate.bind:
         _can_listen(candidate.bind, 0)
     weights.verify(candidate.checkpoint)
-    _dry_run(candidate)
+    if expected := forecast.ask(candidate, say):
+        say(str(expected))
+        _fits(replace(candidate.demand, weight_bytes=expected.weight_bytes, cache_bytes=expected.cache_bytes), serving)
+        compiling.ahead_of_the_start(candidate, expected.builds, say)
 
 
-def _fits(candidate: release.Release, serving: release.Release | None) -> None:
+def _fits(demand: memory.Demand, serving: release.Release | None) -> None:
     total, available = memory.total_and_available()
     returning = serving.demand.need(total) if serving else 0
-    if refusal := candidate.demand.refusal(total, min(total, available + returning)):
+    if refusal := demand.refusal(total, min(total, available + returning)):
         raise Problem(refusal)
 
 
@@ -39,15 +41,3 @@ def _can_listen(address: str, port: int) -> None:
         socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
     except OSError as error:
         raise Problem(f"Cannot listen there: {error.strerror}. Change spark_bind or spark_port.") from error
-
-
-def _dry_run(candidate: release.Release) -> None:
-    with candidate.python("-m", "dry_run", *candidate.arguments) as process:
-        try:
-            output = process.communicate(timeout=DRY_RUN_SECONDS)[0]
-        except subprocess.TimeoutExpired as error:
-            process.kill()
-            raise Problem(f"vLLM did not load within {DRY_RUN_SECONDS} s. Run `sparkwright doctor`.") from error
-    if process.returncode:
-        found = engine.telling_lines(output.splitlines())
-        raise Problem(candidate.redact("\n".join(line.removeprefix("sparkwright: ") for line in found)))

@@ -9,6 +9,7 @@ from . import paths
 
 POLL_SECONDS = 10
 REPORT_SECONDS = 5
+Say = Callable[[str], None]
 
 
 def transfer_line(name: str, done: int, total: int, rate: float) -> str:

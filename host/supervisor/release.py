@@ -64,7 +64,8 @@ class Release:
 
     @property
     def demand(self) -> Demand:
-        return Demand(**{**self.memory, "rules": MemoryRules(**self.memory["rules"])})
+        rules = MemoryRules(**store.known_to(MemoryRules, self.memory["rules"]))
+        return Demand(**store.known_to(Demand, self.memory | {"rules": rules}))
 
     def process_environment(self) -> dict[str, str]:
         return {

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from . import engine, firewall, gate, machine, memory, paths, peer, release, routing, state, store, systemd
 from .errors import Problem
+from .progress import Say
 
 MEMORY_WAIT_SECONDS = 120
 ORDER = paths.RUN / "order.json"  # on a cluster's worker: the one start that the head has asked for
@@ -30,6 +31,7 @@ def before() -> None:
         state.note(f"The engine was not started. {problem}")
         raise
     release.own(chosen.compile_cache)
+    memory.drop_page_cache()
     with state.edit() as host_state:
         host_state.starting = {"release": chosen.id, "boot_id": machine.boot_id()}
     record = {"release": chosen.id, "started_from": chosen.id, "invocation": invocation, "node": chosen.node}
@@ -43,6 +45,11 @@ def become_server() -> None:
     vllm = str(current.bin / "vllm")
     environment = current.process_environment() | {"SPARKWRIGHT_GUARD_CONFIG": str(paths.CURRENT / "guard.json")}
     os.execve(vllm, [vllm, "serve", *current.arguments], environment)
+
+
+def run_in(release_id: str, *command: str) -> None:
+    """Becomes a command in a release's environment, which may hold secrets and so cannot be handed to systemd."""
+    os.execvpe(command[0], command, release.load(release_id).process_environment())
 
 
 def stop_by_hand(by: str) -> None:
@@ -69,7 +76,7 @@ def after() -> None:
             systemd.systemctl("stop", "--no-block", paths.ENGINE_UNIT)  # or systemd would start it again, alone
 
 
-def warm_up(started: release.Release, say: gate.Say) -> None:
+def warm_up(started: release.Release, say: Say) -> None:
     """The last part of a start: a long prompt compiles the large kernels, and takes the most memory."""
     this_start = engine.running()
     try:

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,11 @@ def read(path: Path) -> dict[str, Any] | None:
     if content.pop("format", None) != FORMAT:
         raise Problem(f"{path} is in a format that this sparkwright does not know. Upgrade the kit.")
     return content
+
+
+def known_to(record: Any, content: dict[str, Any]) -> dict[str, Any]:
+    """Without the fields that only other versions of the kit have."""
+    return {field.name: content[field.name] for field in fields(record) if field.name in content}
 
 
 def write(path: Path, content: dict[str, Any], mode: int = 0o644) -> None:

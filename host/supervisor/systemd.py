@@ -28,6 +28,6 @@ def forget_failures(unit: str) -> None:
 
 
 def journal(unit: str, since: float) -> list[str]:
-    command = ["journalctl", "--unit", unit, f"--since=@{since:.6f}", "--output=cat", "--lines=2000", "--no-pager"]
+    command = ["journalctl", "--unit", unit, f"--since=@{since:.6f}", "--output=cat", "--no-pager"]
     subprocess.run(["journalctl", "--sync"], capture_output=True)
     return subprocess.run(command, capture_output=True, errors="replace").stdout.splitlines()

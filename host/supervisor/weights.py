@@ -8,7 +8,6 @@ from typing import Any
 
 from . import paths, store
 from .errors import Problem
-from .memory import kv_values_per_token
 
 
 def record_path(model: str, revision: str) -> Path:
@@ -30,7 +29,7 @@ def describe(model: str, commit: str | None, folder: Path, hashes: Mapping[str, 
     if "config.json" not in hashes or not any(name.endswith(".safetensors") for name in hashes):
         raise Problem(f"{model} has no config.json with .safetensors weights beside it. Correct spark_model.")
     try:
-        config = json.loads((folder / "config.json").read_bytes())
+        json.loads((folder / "config.json").read_bytes())
     except ValueError as error:
         raise Problem(f"config.json of {model} is not JSON ({error}). Replace that file.") from error
     checkpoint = {
@@ -39,7 +38,6 @@ def describe(model: str, commit: str | None, folder: Path, hashes: Mapping[str, 
         "path": str(folder),
         "files": dict(hashes),
         "weight_bytes": sum((folder / name).stat().st_size for name in hashes if name.endswith(".safetensors")),
-        "kv_values_per_token": kv_values_per_token(config),
     }
     return {"checkpoint": checkpoint, "stamps": stamps(folder)}
 

@@ -19,6 +19,7 @@ from . import gb10, link, resources
 from .findings import Finding
 
 PROBE = Path(__file__).with_name("probe.sh")
+_names: dict[str, str] = {}  # by boot id: two addresses can lead to one machine
 
 
 def admit(target: Target) -> Plan | None:
@@ -38,6 +39,9 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> P
     standing.of(connected.name).release = Path(readings["current"]).name if readings["engine_pids"] else None
     nodes, findings = link.find(connected, target)
     findings += examine(readings, target)
+    if (first := _names.setdefault(readings["boot_id"] or target.name, target.name)) != target.name:
+        detail = f"This is the same machine as {first}, and a machine runs one server."
+        findings.append(Finding("stop", "inventory", detail, "Keep one of them."))
     for warning in (finding for finding in findings if finding.level == "warn"):
         warn(warning)
     stops = [f"  {finding}" for finding in findings if finding.level == "stop"]

@@ -10,6 +10,7 @@ query='nvidia-smi --format=csv,noheader'
 
 probe architecture 'uname -m'
 probe kernel 'uname -r'
+probe boot_id 'cat /proc/sys/kernel/random/boot_id' # not the machine id, which clones of one disk image share
 probe os '. /etc/os-release; echo "$PRETTY_NAME"'
 probe os_id '. /etc/os-release; echo "$ID-$VERSION_ID"'
 probe current 'readlink /opt/sparkwright/current'

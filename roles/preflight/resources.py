@@ -7,7 +7,7 @@ from host.installer.environments import lock_id
 from host.supervisor.memory import GIB, gib, parse_meminfo
 from roles.plan import Plan
 from roles.readings import Readings
-from sparkwright import locks, release
+from sparkwright import demand, locks
 
 from .findings import Finding, rows
 
@@ -32,12 +32,12 @@ def examine(readings: Readings, plan: Plan) -> Iterator[Finding]:
 def _memory(readings: Readings, plan: Plan) -> Finding:
     meminfo = parse_meminfo(readings["meminfo"])
     total, available = meminfo["MemTotal"], meminfo["MemAvailable"]
-    demand = release.demand(plan.settings, _pinned_bytes(plan))
+    wanted = demand.of(plan.settings, _pinned_bytes(plan))
     # Our own engine gives its memory back first. The supervisor, which knows how much, judges again before it stops it.
     ours = readings["engine_pids"] or readings["activating"] == "active"
-    refusal = demand.refusal(total, total if ours else available)
+    refusal = wanted.refusal(total, total if ours else available)
     if refusal is None:
-        return Finding("ok", "memory", f"{gib(available)} of {gib(total)} available; needs {gib(demand.need(total))}.")
+        return Finding("ok", "memory", f"{gib(available)} of {gib(total)} available; needs {gib(wanted.need(total))}.")
     in_processes = sum(meminfo.get(kind, 0) for kind in ("AnonPages", "Shmem", "SUnreclaim"))
     if not ours and not rows(readings["gpu_processes"]) and total - available - in_processes > total / 5:
         detail = f"Only {gib(available)} of {gib(total)} is available, and no process owns the rest: a dead engine's."

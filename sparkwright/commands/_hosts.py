@@ -19,22 +19,22 @@ def add_options(parser: ArgumentParser, example: str) -> None:
     parser.add_argument("--limit", action="append", default=[], metavar="HOSTS", help="names, globs or groups")
 
 
-def chosen(args: Namespace, **overrides: object) -> "list[Target]":
+def chosen(args: Namespace, to_deploy: bool = True) -> "list[Target]":
     from sparkwright import inventory
 
-    return inventory.select(inventory.load(args.inventory, overrides), args.limit)
+    return inventory.select(inventory.load(args.inventory, to_deploy=to_deploy), args.limit)
 
 
-def sparks(args: Namespace, **overrides: object) -> "list[Target]":
+def sparks(args: Namespace, to_deploy: bool = True) -> "list[Target]":
     """Without the hosts that are only routers."""
-    if found := [target for target in chosen(args, **overrides) if target.serves]:
+    if found := [target for target in chosen(args, to_deploy) if target.serves]:
         return found
     raise BadInput("--limit chooses only routers, and this command is for Sparks.")
 
 
 def nodes(args: Namespace) -> "list[Target]":
-    """For work that needs no bundle: its disk may be unplugged by now."""
-    return sparks(args, spark_bundle=None)
+    """For work on what is deployed already. Settings that a deploy would refuse are no obstacle to it."""
+    return sparks(args, to_deploy=False)
 
 
 def servers(args: Namespace) -> "list[Target]":

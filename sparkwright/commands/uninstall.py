@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from roles import uninstall
 
-    targets = _hosts.chosen(args, spark_bundle=None)
+    targets = _hosts.chosen(args, to_deploy=False)
     names = ", ".join(target.name for target in targets)
     if sys.stdin.isatty() and not args.yes:
         print(f"Remove the server, its keys and its reports from {names}? [y/N] ", end="", file=sys.stderr, flush=True)

@@ -1,6 +1,6 @@
 """Which lines of a crashed engine's log are shown. These are in the shape that vLLM 0.27.1 prints."""
 
-from host.supervisor.engine import telling_lines
+from host.supervisor.crash import telling_lines
 
 
 def test_the_reason_is_shown_and_a_warning_that_quotes_an_error_is_not():
@@ -16,3 +16,9 @@ def test_the_reason_is_shown_and_a_warning_that_quotes_an_error_is_not():
         "Value error, User-specified max_model_len (40000) is greater",
         "RuntimeError: no kernel",
     ]
+
+
+def test_the_first_cause_is_shown_however_far_up_it_is():
+    cause = "The answer guard refuses to start: the model's think tags are not one token each."
+    noise = ["(APIServer pid=9) ERROR:     raise RuntimeError(message)", *["  await self.app(scope)"] * 200]
+    assert telling_lines([f"(APIServer pid=9) {cause}", *noise, "SystemExit: 3"]) == [cause]

@@ -1,10 +1,9 @@
-"""As much of the GB10's release as can be tried without one."""
+"""The GB10's release as text. tests/twin has vLLM read it."""
 
 import hashlib
 import json
 import os
 import re
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -15,11 +14,9 @@ from packaging.utils import parse_wheel_filename
 
 from roles.plan import make_plan
 from sparkwright import KIT, inventory, locks, release, serve
-from sparkwright.platforms import CPU
 from sparkwright.settings import Settings
-from tests.support.vllm import runtime_python
 
-CHECKPOINT = {"path": "/weights", "weight_bytes": 1, "kv_values_per_token": 1}
+CHECKPOINT = {"path": "/weights", "weight_bytes": 1}
 
 
 def test_the_published_flags_and_environment():
@@ -29,7 +26,7 @@ def test_the_published_flags_and_environment():
         ("--tool-call-parser", "qwen3_xml"),
         ("--default-chat-template-kwargs", '{"reasoning_effort":"medium"}'),
         ("--speculative-config", '{"method":"mtp","num_speculative_tokens":3}'),
-        ("--compilation-config", '{"cudagraph_capture_sizes":[1,2,4,8,16],"cudagraph_mode":"PIECEWISE"}'),
+        ("--compilation-config", '{"cudagraph_mode":"PIECEWISE"}'),
         ("--kv-cache-dtype", "fp8"),
         ("--host", "127.0.0.1"),
     } <= set(pairwise(arguments))
@@ -37,9 +34,17 @@ def test_the_published_flags_and_environment():
     assert {"VLLM_USE_V2_MODEL_RUNNER": "0", "MAX_JOBS": "2"}.items() <= serve.environment(Settings()).items()
 
 
-@pytest.mark.parametrize(("sequences", "sizes"), [(1, "[1]"), (6, "[1,2,4,6]"), (32, "[1,2,4,8,16,32]")])
-def test_capture_sizes_reach_the_number_of_sequences(sequences, sizes):
-    assert sizes in " ".join(serve.arguments(Settings(max_num_seqs=sequences), "/weights"))
+@pytest.mark.parametrize(
+    ("settings", "turned_off"),
+    [
+        ({}, True),
+        ({"prefix_caching": False}, False),
+        ({"speculative_tokens": 0}, False),
+        ({"speculative_method": "ngram"}, False),
+    ],
+)
+def test_asynchronous_scheduling_is_off_only_where_it_races(settings, turned_off):
+    assert ("--no-async-scheduling" in serve.arguments(Settings(**settings), "/weights")) == turned_off
 
 
 def test_a_release_is_a_value():
@@ -62,32 +67,6 @@ def test_the_default_checkpoint_is_held_to_the_shipped_hashes():
     text = json.dumps(generation_config | {"transformers_version": "5.14.1"}, indent=2) + "\n"
     assert pinned["generation_config.json"] == {"size": len(text), "sha256": hashlib.sha256(text.encode()).hexdigest()}
     assert len(pinned) == 11
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("architecture", "settings", "complaint"),
-    [
-        ("Qwen3_5ForConditionalGeneration", {}, ""),
-        ("Qwen3_5ForConditionalGeneration", {"cluster": "pair"}, ""),
-        ("Qwen9ForCausalLM", {}, "does not know the architecture"),
-        ("Qwen3_5ForConditionalGeneration", {"tool_parser": "qwen9"}, "no such parser: qwen9"),
-    ],
-)
-def test_vllm_itself_accepts_the_gb10_command_line(tmp_path, architecture, settings, complaint):
-    (tmp_path / "config.json").write_text(json.dumps({"architectures": [architecture]}))
-    nodes = [serve.Node("192.0.2.1", "link", ["roce"])] * 2 if "cluster" in settings else []
-    _, files = release.build(Settings(**settings), "a", CHECKPOINT | {"path": str(tmp_path)}, nodes)
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    manifest = json.loads(files["manifest.json"])
-    # vLLM's parser wants some platform, so lend it the CPU's.
-    environment = os.environ | manifest["environment"] | {"PYTHONPATH": f"lib:{KIT / CPU.plugin}"}
-    command = [runtime_python(), "-m", "dry_run", *manifest["arguments"]]
-    command += manifest["nodes"]["worker"]["arguments"] if nodes else []
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert result.returncode == bool(complaint) and complaint in result.stderr, result.stderr
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from sparkwright import KIT, inventory
+from sparkwright import KIT, inventory, serve
 from sparkwright.errors import BadInput
 from sparkwright.settings import DEFAULT_REVISION
 from tests.support.box import BIN
@@ -97,7 +97,16 @@ def test_files_as_people_save_them(load, text):
         ("spark_tool_parser: none", "take tools out of spark_gate"),
         ("spark_extra_args: --port=9", "remove --port: set spark_port"),
         ("spark_extra_args: --gpu_memory_util 0.9", "set spark_memory_fraction"),
-        ("spark_extra_args: --speculative-config.method x", "set spark_speculative_tokens"),
+        ("spark_extra_args: --speculative-config.method x", "set spark_speculative_method"),
+        ("spark_extra_args: --ssl-certfile cert.pem", "would never see it ready"),
+        ("spark_extra_args: --ssl_key=key.pem", "remove --ssl-keyfile"),
+        ("spark_extra_args: --async-scheduling", "corrupts answers"),
+        ("spark_extra_args: --async_sched", "corrupts answers"),
+        ("spark_speculative_tokens: 4", "set it to 3 or less, or spark_max_num_seqs to 1"),
+        ("spark_repairs: rescue", "needs the budget repair"),
+        ("spark_thinking_budget: -1", "take budget out of spark_gate"),
+        ("spark_thinking_budget: {medium: -1}", "a limit at the effort medium"),
+        ("spark_reasoning_parser: none", "the budget check needs one"),
         ("spark_extra_args: --kv-cache-memory-bytes 75G", "can freeze the box"),
         ("spark_extra_env: {VLLM_USE_V2_MODEL_RUNNER: 1}", "no thinking budget"),
         ("spark_model: '{{ model }}'", "{{ }} is not expanded"),
@@ -114,6 +123,33 @@ def test_a_mistake_names_file_line_and_remedy(load, tmp_path, line, message):
         load({"group_vars/all.yml": f"other: 1\n{line}\n"})
     assert str(error.value).startswith(f"{tmp_path}/group_vars/all.yml:2: ")
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"spark_extra_args": "--async-scheduling", "spark_prefix_caching": False},
+        {"spark_speculative_tokens": 4, "spark_max_num_seqs": 1},
+        {"spark_speculative_tokens": 8, "spark_speculative_method": "ngram"},
+        {"spark_thinking_budget": {"xhigh": -1}},
+        {"spark_thinking_budget": -1, "spark_repairs": "rescue", "spark_gate": "health,go_task"},
+    ],
+)
+def test_the_remedies_work(load, settings):
+    assert len(load({}, **settings)) == 1
+
+
+def test_a_host_can_be_looked_at_with_settings_that_a_deploy_refuses(load, tmp_path):
+    with pytest.raises(BadInput):
+        load({"group_vars/all.yml": "spark_speculative_tokens: 4"})
+    assert inventory.load(tmp_path, to_deploy=False)[0].settings.speculative_tokens == 4
+
+
+def test_the_same_machine_twice_is_refused(load):
+    twice = HOSTS + "    two:\n      ansible_host: 192.0.2.10\n"
+    with pytest.raises(BadInput, match=r"hosts.yml:6: ansible_host: one and two are the same machine"):
+        load({"hosts.yml": twice})
+    assert len(load({"hosts.yml": twice + "      ansible_port: 2222\n"})) == 2
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(20))
@@ -155,6 +191,18 @@ def test_settings_command_masks_secrets(load, tmp_path):
     load({"host_vars/one.yml": "spark_hf_token: SECRET\nspark_proxy: http://me:SECRET@p\nspark_extra_env: {A: SECRET}"})
     output = subprocess.check_output([BIN / "sparkwright", "settings", "--json", "-i", tmp_path], text=True)
     assert "SECRET" not in output and json.loads(output)["one"]["spark_port"] == 8000
+
+
+def test_settings_shows_the_line_that_a_host_would_run(load, tmp_path):
+    secrets = "spark_extra_env: {A: SECRET}\nspark_extra_args: --hf-token SECRET --otlp=http://me:SECRET@traces"
+    (one,) = load({"host_vars/one.yml": secrets})
+    command = [BIN / "sparkwright", "settings", "--serve", "-i", tmp_path]
+    text, as_json = (subprocess.check_output(command + flags, text=True) for flags in ([], ["--json"]))
+    assert "SECRET" not in text + as_json and "--max-num-seqs 16" in text
+    shown = json.loads(as_json)["one"]
+    assert shown["arguments"][0].endswith(f"models--unsloth--Qwen3.8-27B-NVFP4/snapshots/{DEFAULT_REVISION}")
+    assert shown["arguments"][1:-2] == serve.arguments(one.settings, "")[1:-2]
+    assert shown["environment"].keys() == serve.environment(one.settings).keys()
 
 
 def test_init_writes_a_starter_and_overwrites_nothing(tmp_path):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from host.supervisor.memory import GIB, kv_values_per_token
+from host.supervisor.memory import GIB
 from roles import preflight
 from roles.readings import parse
-from sparkwright import inventory, release
+from sparkwright import inventory
 
 
 def meminfo(available_gib=115, total_kb=127598548, more="CmaTotal: 131072 kB\nCmaFree: 120000 kB"):
@@ -109,19 +109,12 @@ def test_published_memory_settings(fraction, fits):
     assert all(finding.level == "ok" for finding in examine({}, spark_memory_fraction=fraction)) == fits
 
 
-def test_the_values_that_a_refusal_offers_are_the_largest_that_fit():
-    layers = ["full_attention"] * 16 + ["linear_attention"] * 48
-    config = {"layer_types": layers, "num_attention_heads": 24, "num_key_value_heads": 4, "head_dim": 256}
-    per_token = kv_values_per_token({"text_config": config | {"mtp_num_hidden_layers": 1}})
-
-    def refusal(**settings):
-        resolved = inventory.target("one", [], [], settings, Path()).settings
-        return release.demand(resolved, 22 * GIB, per_token).refusal(120 * GIB, 112 * GIB)
-
-    assert "fits is 0.78" in refusal(spark_memory_fraction=0.79) and refusal(spark_memory_fraction=0.78) is None
-    assert "to 0.31, or lower spark_max_model_len to 230582" in refusal(spark_memory_fraction=0.3)
-    assert refusal(spark_memory_fraction=0.3, spark_max_model_len=230582) is None
-    assert refusal(spark_memory_fraction=0.3, spark_max_model_len=230583)
+def test_a_large_batch_counts_against_the_memory():
+    fresh = {"meminfo": meminfo(118)}
+    assert {finding.level for finding in examine(fresh, spark_memory_fraction=0.8)} == {"ok"}
+    findings = examine(fresh, spark_memory_fraction=0.8, spark_extra_args="--max-num-batched-tokens 65536")
+    (stop,) = (finding for finding in findings if finding.level == "stop")
+    assert "lower --max-num-batched-tokens" in stop.detail
 
 
 def run_probe(tmp_path, nvidia_smi):

@@ -1,0 +1,1 @@
+"""Tries a release with the runtime's own vLLM, beside the running server and without the GPU."""

@@ -1,0 +1,25 @@
+"""Run in a release's folder as `python -m dry_run VLLM_SERVE_ARGUMENTS...`. It prints a refusal or a forecast."""
+
+import json
+import os
+import sys
+
+
+def main() -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # before torch loads. vLLM still learns which GPU it is, from NVML
+    from . import configuration, files, forecast, no_gpu
+    from .refusals import one_line
+
+    no_gpu.answer_for_the_device()
+    args = configuration.parse(sys.argv[1:])
+    files.try_template(args)
+    files.try_checkpoint(args)
+    config = configuration.build(args)
+    try:
+        print(f"\nsparkwright forecast: {json.dumps(forecast.make(config))}")
+    except Exception as error:  # some models' layers need the GPU, and that is no fault of the release
+        print(f"\nsparkwright has no forecast: {one_line(error)}")
+
+
+if __name__ == "__main__":
+    main()

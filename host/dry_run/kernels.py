@@ -1,0 +1,65 @@
+"""The kernels that vLLM has chosen, and those of them that FlashInfer would compile during the start."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import torch
+from vllm.v1.sample.ops.topk_topp_sampler import flashinfer_sampler_supported
+
+ATTENTION, FP4, SAMPLING = "FLASHINFER", "FlashInferCutlassNvFp4LinearKernel", "FlashInferSampler"
+
+
+def chosen(model: Any, attention_layers: Collection[Any]) -> list[str]:
+    names = {layer.get_attn_backend().get_name() for layer in attention_layers}
+    for layer in model.modules():
+        method = getattr(layer, "scheme", None) or getattr(layer, "quant_method", None)
+        held = (type(value).__name__ for value in getattr(method, "__dict__", {}).values())
+        names.update(name for name in held if name.endswith("Kernel"))
+    if flashinfer_sampler_supported():
+        names.add(SAMPLING)
+    return sorted(names)
+
+
+def prepare_builds(config: Any, kernels: list[str], attention_layers: Collection[Any]) -> list[dict[str, str]]:
+    """Has FlashInfer write the sources and ninja file of each module, where the engine will look for them."""
+    builds = {}
+    for title, module in _modules(config, kernels, attention_layers):
+        if not module.is_aot:  # or it came compiled
+            module.write_ninja()
+            builds[module.name] = {"title": title, "file": str(module.ninja_path), "mutex": str(module.lock_path)}
+    return list(builds.values())
+
+
+def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any]) -> Iterator[tuple[str, Any]]:
+    if not {ATTENTION, FP4, SAMPLING} & set(kernels):
+        return
+    from flashinfer.jit.attention import gen_batch_prefill_module
+    from flashinfer.jit.gemm import gen_gemm_sm120_module_cutlass_fp4
+    from flashinfer.jit.sampling import gen_sampling_module
+
+    if SAMPLING in kernels:
+        yield "sampling", gen_sampling_module()
+    for layer in attention_layers:
+        if layer.get_attn_backend().get_name() == ATTENTION:
+            # vLLM decodes with this module too, since it asks FlashInfer for tensor cores.
+            yield "attention", gen_batch_prefill_module("fa2", **_attention_variant(config, layer))
+    if FP4 in kernels:
+        yield "FP4", gen_gemm_sm120_module_cutlass_fp4()
+
+
+def _attention_variant(config: Any, layer: Any) -> dict[str, Any]:
+    """As vLLM's FlashInfer backend asks for it on a GB10, where queries are never quantised."""
+    dtype, cache_dtype = config.model_config.dtype, config.cache_config.cache_dtype
+    is_fp8 = cache_dtype.startswith("fp8")
+    return {
+        "dtype_q": dtype,
+        "dtype_kv": layer.get_attn_backend().get_dtype_for_flashinfer(cache_dtype) if is_fp8 else dtype,
+        "dtype_o": dtype,
+        "dtype_idx": torch.int32,
+        "head_dim_qk": layer.impl.head_size,
+        "head_dim_vo": layer.impl.head_size,
+        "pos_encoding_mode": 0,
+        "use_sliding_window": layer.impl.window_left >= 0,
+        "use_logits_soft_cap": bool(layer.impl.logits_soft_cap),
+        "use_fp16_qk_reduction": False,
+    }

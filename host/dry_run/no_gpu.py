@@ -1,0 +1,38 @@
+"""Answers the questions that vLLM's layers ask of a GPU and of their peers, so that they can be built with neither."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from vllm.platforms import current_platform
+
+
+def answer_for_the_device() -> None:
+    if not current_platform.is_cuda():
+        return
+    major, minor = current_platform.get_device_capability()
+    # The number of processors shapes no weight and no cache.
+    device = SimpleNamespace(name=current_platform.get_device_name(), major=major, minor=minor, multi_processor_count=1)
+    answers = {"get_device_properties": device, "get_device_capability": (major, minor), "current_device": 0}
+    for question, answer in answers.items():
+        setattr(torch.cuda, question, lambda *_, answer=answer, **__: answer)
+    torch.accelerator.current_device_index = lambda: 0
+    type(current_platform).current_device = staticmethod(lambda: "meta")
+
+
+def answer_for_the_peers(config: Any) -> None:
+    from vllm.distributed import parallel_state
+    from vllm.utils import flashinfer
+
+    flashinfer.has_nvidia_artifactory = lambda: False  # it would ask the network for kernels that a GB10 cannot use
+    for name in ("_PP", "_DP", "_DCP", "_PCP"):
+        setattr(parallel_state, name, _first_rank_of(1))
+    for name in ("_TP", "_EP", "_WORLD"):
+        setattr(parallel_state, name, _first_rank_of(config.parallel_config.tensor_parallel_size))
+
+
+def _first_rank_of(size: int) -> SimpleNamespace:
+    return SimpleNamespace(
+        world_size=size, ranks=list(range(size)), rank=0, local_rank=0, rank_in_group=0,
+        is_first_rank=True, is_last_rank=True, device_group=None, cpu_group=None, device_communicator=None,
+    )  # fmt: skip
