@@ -43,7 +43,7 @@ def settings() -> dict[str, object]:
         "spark_platform": "cpu",
         "spark_model": MODEL,
         "spark_max_model_len": 32768,
-        "spark_speculative_tokens": 0,
+        "spark_speculative_method": "ngram",  # the stand-in has no MTP head
         "spark_thinking_budget": {"low": 128, "medium": 256, "high": 512, "xhigh": 1024},
         "spark_memory_fraction": round(1.5 * GIB / total_and_available()[0], 3),
         "spark_index_url": os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL"),

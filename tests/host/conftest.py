@@ -75,7 +75,7 @@ def installed_disk(new_box):
 @pytest.fixture(scope="module")
 def module_box(new_box, installed_disk):
     box = new_box("box", [installed_disk])
-    box.settings["spark_max_model_len"] = 4096  # shortens the warm-up of each start
+    box.settings = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0}  # each shortens a start
     stage.place_standin(box.guest)
     stage.place_standin(box.guest, MUTE, "--stop-in-think")
     return box

@@ -9,7 +9,7 @@ import pytest
 from host.supervisor import paths
 from rehearsal import stage
 from sparkwright import locks
-from tests.support.box import ANSWERS_EMPTY
+from tests.support.box import ANSWERS_EMPTY, until
 
 pytestmark = pytest.mark.faults
 LOCK = locks.name("0.27.1", platform.machine())
@@ -23,9 +23,22 @@ def deploy_with_lock(box, text):
 
 
 def test_a_crash_at_start_is_reported_with_its_log_lines_and_rolled_back(box):
-    box.deploy(spark_max_model_len=40000).exits(
-        1, "crashed while starting", "max_model_len (40000) is greater", f"Release {box.good} is serving, verified."
+    box.sh(f"cp -r {stage.MODEL} /srv/odd")
+    box.sh("""sed -Ei 's/("num_hidden_layers": )[0-9]+/\\19/' /srv/odd/config.json""")  # more than it has weights for
+    box.deploy(spark_model="/srv/odd").exits(
+        1, "crashed while starting", "weights were not initialized", f"Release {box.good} is serving, verified."
     )
+
+
+@pytest.mark.parametrize(("compiler", "status"), [("while :; do :; done", 0), ("sleep 99", 1)], ids=["busy", "stuck"])
+def test_a_start_is_not_timed_out_while_a_compiler_makes_progress(box, compiler, status):
+    run = box.deploy(spark_start_timeout=5, spark_gate="health", spark_max_num_seqs=3).says("Starting release")
+    cgroup = f"/sys/fs/cgroup/system.slice/{paths.ENGINE_UNIT}/cgroup.procs"
+    until(box.engine_start, every=0.05)
+    box.sh(
+        f"cp /bin/sh /var/tmp/cicc; sh -c 'echo $$ >{cgroup}; exec /var/tmp/cicc -c \"{compiler}\"' >/dev/null 2>&1 &"
+    )
+    run.exits(status, "not ready after 5 s" if status else "is serving, verified")
 
 
 def test_corrupt_or_unreadable_weights_are_refused(box):
@@ -64,7 +77,8 @@ def test_a_rollback_to_a_broken_release_leaves_the_current_one(box):
     box.sparkwright("rollback").exits(1, f"Release {older} was refused", "is missing", f"{box.good} is serving")
 
     # Broken in a way that shows only once it starts.
-    box.sh("mv /srv/moved /srv/older; chmod 600 /srv/older/tokenizer.json")
+    crash = b"import os, sys; {'serve', '/srv/older'} <= set(sys.argv) and os.abort()"
+    box.sh(f"mv /srv/moved /srv/older; cd {paths.RUNTIMES}/*/lib/*/site-packages; cat >crash.pth", crash)
     box.sparkwright("rollback", older).exits(1, "crashed while starting", f"Release {box.good} is serving, verified.")
     assert older not in box.status()["good_releases"]
 

@@ -81,7 +81,8 @@ def test_a_new_budget_or_gate_needs_no_restart(box):
     good = box.status()["release"]
     assert good != before and thought() < long_thought / 4
 
-    box.deploy(spark_thinking_budget=-1, spark_gate="budget").exits(1, "Check budget:", "remedy:", f"{good} is serving")
+    unlimited = box.deploy(spark_thinking_budget=-1, spark_gate="go_task")
+    unlimited.exits(1, "Check go_task:", "remedy:", f"{good} is serving")
     assert thought() < long_thought / 4 and box.sh(pid) == engine
 
 

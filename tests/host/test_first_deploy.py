@@ -82,7 +82,7 @@ def test_refusals_and_a_dry_run_change_nothing(bare):
 
 
 def test_without_the_budget_the_go_task_ends_in_length_and_the_deploy_fails(bare):
-    pyinfra(bare, spark_thinking_budget=-1, spark_gate="health,go_task").exits(
+    pyinfra(bare, spark_thinking_budget=-1, spark_gate="health,go_task", spark_speculative_tokens=0).exits(
         1, "Check go_task:", "26,000", "no other verified release", "Nothing is serving now."
     )
     figures = last_report(bare)["go_task"]["figures"]
@@ -100,6 +100,7 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
     )
     assert report["go_task"]["figures"]["finish_reason"] == "stop"
     assert report["go_task"]["figures"]["content_chars"] == len(stage.ANSWER)
+    assert report["go_task"]["figures"]["draft_acceptance"] > 0
     url, model, key = output.splitlines()[-3:]
     assert "http://127.0.0.1:8000/v1" in url and "stand-in-not-qwen" in model and f"sudo cat {paths.KEYS}" in key
 
@@ -131,7 +132,7 @@ def test_the_service_is_confined_and_ssh_is_protected(bare):
     assert bare.guest.ssh(f"cat {paths.KEYS} || cat {paths.CURRENT}/manifest.json").returncode != 0
     assert bare.sh(f"find {paths.RUNTIMES} -name 'api_server.*.pyc' | wc -l") != "0"
     assert bare.sh("systemctl show --value -p MemoryMin ssh.service") == str(192 << 20)
-    assert bare.sh("systemctl show --value -p OOMScoreAdjust ssh.service") == "-900"
+    assert bare.sh("systemctl show --value -p OOMScoreAdjust ssh.service") == "0"
 
 
 def test_it_answers_after_a_reboot(bare):

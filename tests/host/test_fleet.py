@@ -115,7 +115,7 @@ def test_a_rolling_upgrade_under_load_loses_no_request(fleet):
 def test_the_first_failure_stops_the_rest_and_a_failing_release_gets_no_traffic(fleet):
     good, activations = fleet.sparks[0].status()["release"], fleet.sparks[1].status()["activations"]
     with steady_load(fleet) as answers:  # with no budget, the new release would answer them with nothing
-        output = fleet.deploy(spark_thinking_budget=-1, spark_gate="budget").exits(1, "failed first")
+        output = fleet.deploy(spark_thinking_budget=-1, spark_gate="go_task").exits(1, "failed first")
     assert table(output)[:3] == [(good, "activation failed"), (good, "held back"), (good, "held back")]
     assert fleet.sparks[1].status()["activations"] == activations
     assert set(answers) == {stage.ANSWER}

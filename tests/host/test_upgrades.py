@@ -38,7 +38,21 @@ def test_missing_weights_are_refused(box):
 
 def test_settings_that_do_not_fit_in_memory_are_refused(box):
     assert_refused_with_no_downtime(box, "The largest spark_memory_fraction that fits", spark_memory_fraction=0.95)
-    assert_refused_with_no_downtime(box, "or lower spark_max_model_len to", spark_max_model_len=50_000_000)
+
+
+def test_settings_that_the_model_cannot_have_are_refused(box):
+    start = box.engine_start()
+    unsuited = box.deploy(spark_max_model_len=262144, spark_speculative_method="mtp", spark_speculative_tokens=3)
+    unsuited.exits(1, "nothing was stopped", "spark_max_model_len to 32768", "spark_speculative_tokens to 0")
+    assert box.engine_start() == start
+
+
+def test_an_earlier_kits_priority_for_logins_is_taken_back(box):
+    drop_in = "/etc/systemd/system/ssh.service.d/sparkwright.conf"
+    box.sh(f"echo OOMScoreAdjust=500 >>{drop_in}; systemctl daemon-reload; systemctl restart ssh")
+    assert box.sh("cat /proc/self/oom_score_adj") == "500"  # a guest may raise it, but not lower it to -900
+    box.deploy().exits(0)
+    assert box.sh("cat /proc/self/oom_score_adj") == "0"
 
 
 def test_a_taken_port_is_refused(box):
@@ -104,7 +118,7 @@ def test_pruning_spares_good_releases_and_what_is_not_ours(box):
     theirs = [f"{paths.RELEASES}/notes", f"{paths.RUNTIMES}/aaaaaaaaaaaa", f"{paths.CHECKPOINTS}/models--me--mine"]
     old_runtime = f"{paths.RUNTIMES}/bbbbbbbbbbbb"
     box.sh(f"mkdir -p {' '.join(theirs)} {old_runtime}; cp {paths.TOOLS}/{paths.MARKER} {old_runtime}")
-    failed = box.deploy(spark_max_model_len=50_000_000).exits(1)
+    failed = box.deploy(spark_extra_args="--no-such-flag").exits(1)
     good = box.status()["good_releases"]
     box.deploy().exits(0)
     assert set(box.sh(f"ls {paths.RELEASES}").split()) == {"notes", *good}

@@ -1,0 +1,24 @@
+"""Runs many dry runs for the price of one import of vLLM. Each line of input is a job; each gets a process."""
+
+import json
+import os
+import runpy
+import sys
+
+import vllm.entrypoints.openai.cli_args
+import vllm.model_executor.model_loader.utils  # noqa: F401
+
+for line in sys.stdin:
+    folder, arguments = json.loads(line)
+    if child := os.fork():
+        print("exit", os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        continue
+    os.chdir(folder)
+    log = os.open("log", os.O_WRONLY | os.O_CREAT)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.environ["SPARKWRIGHT_GUARD_CONFIG"] = f"{folder}/guard.json"
+    sys.path.insert(0, f"{folder}/lib")
+    sys.argv[1:] = arguments
+    runpy.run_module("dry_run", run_name="__main__")
+    break

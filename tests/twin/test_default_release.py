@@ -1,0 +1,75 @@
+"""What vLLM's own CUDA platform makes of the default release, with Qwen3.8's dimensions, on a GB10."""
+
+import json
+
+import pytest
+
+from host.supervisor.memory import GIB
+
+pytestmark = pytest.mark.slow
+STREAMS, DRAFTS, CONTEXT = 16, 3, 262144
+PUBLISHED_TOKENS_PER_GIB = 28211
+
+
+@pytest.fixture(scope="module")
+def forecast(ask, qwen):
+    return ask(qwen).forecast
+
+
+def has_graphs_for_every_stream(forecast):
+    return forecast["graph_tokens"] >= STREAMS * (1 + DRAFTS)
+
+
+def avoids_the_race(forecast):
+    return not forecast["asynchronous"]
+
+
+def loads_one_file_at_a_time(forecast):
+    return forecast["loader"] == "auto"
+
+
+MENDED = [has_graphs_for_every_stream, avoids_the_race, loads_one_file_at_a_time]
+
+
+def test_the_kernels(forecast):
+    assert forecast["kernels"] == [
+        "CutlassFP8ScaledMMLinearKernel",
+        "FLASHINFER",
+        "FlashInferCutlassNvFp4LinearKernel",
+        "FlashInferSampler",
+        "GDN_ATTN",
+    ]
+    assert [build["title"] for build in forecast["builds"]] == ["sampling", "attention", "FP4"]
+    assert all("/121a/" in build["file"] for build in forecast["builds"])
+
+
+def test_the_weights(forecast):
+    assert 21 < forecast["weight_bytes"] / GIB < 22  # 21.0 for the model, and its MTP head
+
+
+def test_the_cache(forecast, qwen):
+    assert "layer_types" not in (qwen / "config.json").read_text()  # as in other hybrids, vLLM has to work them out
+    tokens_per_gib = CONTEXT / (forecast["cache_bytes"][str(CONTEXT)] / GIB)
+    assert tokens_per_gib == pytest.approx(PUBLISHED_TOKENS_PER_GIB, rel=0.01)
+
+
+@pytest.mark.parametrize("holds", MENDED)
+def test_each_flag(forecast, holds):
+    assert holds(forecast)
+
+
+def test_each_of_those_fails_with_the_wrong_flag(ask, qwen):
+    def wrong(arguments):
+        graphs = {"cudagraph_capture_sizes": [1, 2, 4, 8, 16], "cudagraph_mode": "PIECEWISE"}
+        arguments[arguments.index("--compilation-config") + 1] = json.dumps(graphs)
+        arguments.remove("--no-async-scheduling")
+        return [*arguments, "--load-format", "fastsafetensors"]
+
+    forecast = ask(qwen, wrong).forecast
+    assert [holds for holds in MENDED if holds(forecast)] == []
+
+
+def test_a_clusters_node_holds_about_half(ask, qwen, forecast):
+    node = ask(qwen, cluster="pair").forecast
+    assert node["weight_bytes"] == pytest.approx(forecast["weight_bytes"] / 2, rel=0.05)
+    assert node["cache_bytes"][str(CONTEXT)] == pytest.approx(forecast["cache_bytes"][str(CONTEXT)] / 2, rel=0.05)

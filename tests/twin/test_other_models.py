@@ -1,0 +1,83 @@
+"""Models that the defaults do not suit are refused by name, and those that fit are not."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from host.supervisor import forecast
+from host.supervisor.memory import GIB
+from sparkwright import demand
+from sparkwright.settings import Settings
+
+pytestmark = pytest.mark.slow
+PLAIN = {"speculative_tokens": 0, "reasoning_parser": "none", "tool_parser": "none", "max_model_len": 8192}
+LLAMA = {
+    "architectures": ["LlamaForCausalLM"],
+    "model_type": "llama",
+    "torch_dtype": "bfloat16",
+    "hidden_size": 1024,
+    "intermediate_size": 2048,
+    "num_attention_heads": 8,
+    "num_key_value_heads": None,
+    "num_hidden_layers": 2,
+    "max_position_embeddings": 8192,
+    "vocab_size": 1000,
+}
+LATENT = LLAMA | {
+    "architectures": ["DeepseekV2ForCausalLM"],
+    "model_type": "deepseek_v2",
+    "num_attention_heads": 16,
+    "num_key_value_heads": 16,
+    "kv_lora_rank": 512,
+    "q_lora_rank": None,
+    "qk_nope_head_dim": 128,
+    "qk_rope_head_dim": 64,
+    "v_head_dim": 128,
+    "first_k_dense_replace": 2,
+}
+
+
+def memory_refusal(answer, **settings):
+    expected = forecast.read(answer.log)
+    wanted = replace(demand.of(Settings(**settings), expected.weight_bytes), cache_bytes=expected.cache_bytes)
+    return wanted.refusal(121 * GIB, 115 * GIB)
+
+
+def test_each_setting_that_a_plain_model_cannot_have_is_named_with_a_value_that_works(ask, model_with):
+    model = model_with(LLAMA)
+    tokenizer = model / "tokenizer.json"
+    tokenizer.write_text(tokenizer.read_text().replace("think>", "muse>"))
+    refusal = ask(model).refusal
+    assert "Set spark_max_model_len to 8192 or less" in refusal
+    assert "Set spark_speculative_tokens to 0" in refusal
+    assert "set spark_reasoning_parser to none" in refusal
+    works = ask(model, max_model_len=8192, speculative_tokens=0, reasoning_parser="none").forecast
+    assert works["cache_bytes"]["8192"] == pytest.approx(8192 * 2 * 2 * 1024, rel=0.01)  # layers, K and V, FP8
+
+
+def test_a_checkpoint_that_declares_an_mtp_head_and_lacks_its_weights(ask, qwen, model_with):
+    model = model_with(json.loads((qwen / "config.json").read_text()))
+    weights = model / "model.safetensors"
+    weights.write_bytes(weights.read_bytes().replace(b"mtp.", b"not."))
+    refusal = ask(model).refusal
+    assert "no weights for an MTP head" in refusal and "spark_max_model_len" not in refusal
+
+
+def test_latent_attention_is_counted_at_its_own_size(ask, model_with):
+    answer = ask(model_with(LATENT), lambda arguments: [*arguments, "--attention-backend", "TRITON_MLA"], **PLAIN)
+    assert answer.forecast["cache_bytes"]["8192"] == pytest.approx(8192 * 2 * (512 + 64), rel=0.02)
+
+
+def test_a_model_too_large_for_one_spark_is_told_so(ask, model_with):
+    seventy_billion = {"hidden_size": 8192, "intermediate_size": 28672, "num_hidden_layers": 80}
+    answer = ask(model_with(LLAMA | seventy_billion | {"num_attention_heads": 64, "num_key_value_heads": 8}), **PLAIN)
+    assert "too large for one Spark" in memory_refusal(answer, **PLAIN)
+
+
+def test_an_unknown_architecture(ask, model_with):
+    assert "does not know the architecture" in ask(model_with({"architectures": ["Qwen9ForCausalLM"]})).refusal
+
+
+def test_an_unknown_parser(ask, qwen):
+    assert "no such parser: qwen9" in ask(qwen, tool_parser="qwen9").refusal
