@@ -29,6 +29,16 @@ class ThinkTags:
         return None, 0
 
 
+def open_thought_length(tokens: list[int], start: int, end: int) -> int | None:
+    """How many tokens of an open thought a prompt ends in. Like vLLM's sampler, this looks across turns."""
+    for following, token in enumerate(reversed(tokens)):
+        if token == start:
+            return following
+        if token == end:
+            break
+    return None
+
+
 def extended(prompt: Prompt, tokens: list[int]) -> Prompt:
     """Images keep their places, since they are recorded as offsets from the start."""
     stale = ("prompt", "prompt_token_offsets", "assistant_tokens_mask", "arrival_time")

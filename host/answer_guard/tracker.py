@@ -1,61 +1,107 @@
-"""Runs in vLLM's workers, through `--worker-extension-cls`, and makes tracking a budget cheap.
+"""Runs in vLLM's workers, through `--worker-extension-cls`, and closes each thought when its budget is spent.
 
-At every step, vLLM 0.27.1 searches all of each response's output for think tags, in Python. Since the guard gives
-every request a budget, each token would cost more than the last. Here vLLM's tracker still makes every decision,
-but is asked only about the rows where it could make one.
+It takes the place of vLLM 0.27.1's own tracker, for two reasons. With drafts on, that one can write a closing tag
+into another request's row, or into an answer. It also searches all of each response for think tags at every step,
+so that each token costs more than the last.
 """
 
 import logging
 import math
+from dataclasses import dataclass
 from typing import Any
 
+from vllm.v1.sample.logits_processor.builtin import process_dict_updates
 from vllm.v1.sample.thinking_budget_state import ThinkingBudgetStateHolder
+
+from .prompts import open_thought_length
 
 logger = logging.getLogger("vllm.answer_guard")
 
+NEVER = math.inf
+PLACEHOLDER = -1  # under asynchronous scheduling, an output token that has not come back from the GPU yet
+CERTAIN = 1e9  # the logit of a forced token, as in vLLM
+
+
+@dataclass(slots=True)
+class Response:
+    budget: int
+    closes_at: float  # the place in the output of the open thought's closing tag; NEVER if no thought is open
+    tokens_read: int = 0
+
 
 class SparingTracker(ThinkingBudgetStateHolder):
-    _state: dict[int, dict[str, Any]]
-    _closing = True  # whether any row may have its closing tag forced in this step
+    """Reads each token once. The guard has checked that each think tag is a single token."""
+
+    _state: dict[int, Response]  # by row of the batch
+    _forced: list[tuple[int, int]]  # this step's closing tags: the row, and how many of its drafts come first
+
+    def sync_batch(self, batch_update: Any) -> None:
+        process_dict_updates(self._state, batch_update, self._admit)
+
+    def _admit(self, params: Any, prompt: list[int] | None, _output: list[int]) -> Response | None:
+        """Start to track a request. One that was preempted has its output read again at the next step."""
+        budget = params.thinking_token_budget
+        if budget is None:
+            return None
+        spent = open_thought_length(prompt or [], self.think_start_token_ids[0], self.think_end_token_ids[0])
+        return Response(budget, NEVER if spent is None else budget - spent)
 
     def update_state(
-        self, outputs: list[list[int]], drafts: list[list[int]] | None, repeat_indices: Any = None
+        self, outputs: list[list[int]], drafts: list[list[int]] | None, repeat_indices: None = None
     ) -> None:
-        rows = self._state
-        no_tag_in = {*self.think_start_token_ids, *self.think_end_token_ids}.isdisjoint
-        # Two steps, since asynchronous scheduling may have rewritten the one before the last.
-        recent = slice(-2 * (self.num_spec_tokens + 1), None)
-        eventful = {
-            row: state
-            for row, output in enumerate(outputs)
-            if (state := rows.get(row)) and (len(output) >= state.get("due", 0) or not no_tag_in(output[recent]))
-        }
-        self._closing = False
-        if not eventful:
-            return
-        self._state = eventful
-        try:
-            super().update_state(outputs, drafts, repeat_indices)  # it counts the tokens that it was not shown
-        finally:
-            self._state = rows
-        for state in eventful.values():
-            state["due"] = self._due(state)
-            self._closing |= state["in_end"]
+        start = self.think_start_token_ids[0]
+        only_words = {start, self.think_end_token_ids[0], PLACEHOLDER}.isdisjoint
+        self._forced = []
+        # This loop runs for every row at every step, and nearly always calls neither method.
+        for row, response in self._state.items():
+            output = outputs[row]
+            if only_words(output[response.tokens_read :]):
+                response.tokens_read = len(output)
+            else:
+                self._read(response, output)
+            draft = drafts[row] if drafts else []
+            if response.closes_at <= len(output) + len(draft) or start in draft:
+                self._force_if_spent(row, response, len(output), draft)
 
-    def _due(self, state: dict[str, Any]) -> float:
-        """The length of output from which the next step could spend the row's budget."""
-        if state["in_end"]:
-            return 0
-        if state["start_thinking"] < 0:
-            return math.inf
-        return float(state["prev_output_length"] + state["check_count_down"] - self.num_spec_tokens)
+    def _read(self, response: Response, output: list[int]) -> None:
+        for place in range(response.tokens_read, len(output)):
+            if output[place] != PLACEHOLDER:
+                response.closes_at = self._after(output[place], place, response.closes_at, response.budget)
+                response.tokens_read = place + 1
+
+    def _force_if_spent(self, row: int, response: Response, length: int, draft: list[int]) -> None:
+        """A place is sampled only if the drafts before it are accepted, so their tags count as written."""
+        closes_at = response.closes_at
+        for offset, token in enumerate(draft):
+            if closes_at <= length + offset:
+                self._forced.append((row, offset))
+            closes_at = self._after(token, length + offset, closes_at, response.budget)
+        if closes_at <= length + len(draft):
+            self._forced.append((row, len(draft)))
+
+    def _after(self, token: int, place: int, closes_at: float, budget: int) -> float:
+        """Where the thought must close once `token` stands at `place`."""
+        if token == self.think_end_token_ids[0]:
+            return NEVER
+        if token == self.think_start_token_ids[0] and closes_at == NEVER:
+            return place + 1 + budget
+        return closes_at
 
     def apply_to_logits(self, logits: Any, predict_bonus_token: bool, spec_token_ids: list[list[int]] | None) -> Any:
-        return super().apply_to_logits(logits, predict_bonus_token, spec_token_ids) if self._closing else logits
+        """A step with drafts calls this twice: with one line of logits for each row, then with one for each draft.
 
-    def _find_last_sequence_index(self, tokens: list[int], tag: list[int]) -> int:
-        # Most searches, like that of a long prompt for the closing tag, find nothing; `in` finds that out faster.
-        return int(super()._find_last_sequence_index(tokens, tag)) if tag and tag[0] in tokens else -1
+        A step without drafts makes only the first call, but with `predict_bonus_token` off as in the second.
+        """
+        if not self._forced:
+            return logits
+        counts = [len(draft) for draft in spec_token_ids] if spec_token_ids else [0] * len(logits)
+        if predict_bonus_token or not any(counts):
+            lines = [row for row, offset in self._forced if offset == counts[row]]
+        else:
+            lines = [sum(counts[:row]) + offset for row, offset in self._forced if offset < counts[row]]
+        for line in lines:
+            logits[line, self.think_end_token_ids[0]].fill_(CERTAIN)  # fill_ does not wait for the GPU
+        return logits
 
 
 class WorkerExtension:

@@ -1,4 +1,4 @@
-"""The guard's tracker of budgets decides as vLLM's own does, at a cost that does not grow with the response."""
+"""The guard's tracker of budgets closes the right thought at the right place, at a cost that does not grow."""
 
 import json
 import os
@@ -23,15 +23,32 @@ def trial():
 
 
 @pytest.mark.slow
-def test_it_closes_each_thought_where_vllm_would(trial):
-    assert trial["closed"] > 1000
-    assert trial["disagreements"] == 0
+def test_it_closes_each_thought_at_its_budget_and_touches_nothing_else(trial):
+    assert trial["ours"]["closed"] > 1000
+    assert (trial["ours"]["missed"], trial["ours"]["stray"]) == (0, 0)
 
 
 @pytest.mark.slow
-def test_vllm_searches_a_long_response_only_around_its_closing_tag(trial):
-    assert trial["closed_at"] == [1000]
-    assert trial["consulted"] <= 4
+def test_the_same_trial_finds_fault_with_vllms_own_tracker(trial):
+    assert trial["vllm"]["missed"] > 0
+    assert trial["vllm"]["stray"] > 0
+
+
+@pytest.mark.slow
+def test_it_counts_a_lone_requests_budget_as_vllm_does(trial):
+    assert any(trial["ours"]["plain_cases"])
+    assert trial["ours"]["plain_cases"] == trial["vllm"]["plain_cases"]
+
+
+@pytest.mark.slow
+def test_it_sees_a_closing_tag_that_asynchronous_scheduling_delivers_late(trial):
+    assert not trial["ours"]["closed_again"]
+
+
+@pytest.mark.slow
+def test_it_reads_a_long_response_about_once(trial):
+    assert trial["ours"]["closed_at"] == [1000]
+    assert trial["ours"]["looked_at"] < 2100
 
 
 @pytest.mark.slow

@@ -1,11 +1,12 @@
 """Put vLLM's budget tracker and ours through the same random batches. Run it with the vLLM venv's Python.
 
-MTP does not run on the CPU, so the calls of vLLM's rejection sampler are made here, in its order.
+The calls of vLLM's samplers are made here, in their order, so that rare cases come up by the thousand.
 """
 
 import json
 import random
 from collections import Counter
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import torch
@@ -20,89 +21,147 @@ PLACEHOLDER = -1
 ROWS = 4
 TAGS = SimpleNamespace(reasoning_start_token_ids=[START], reasoning_end_token_ids=[END])
 PROMPTS = [[WORD], [START], [START, WORD], [START, *[WORD] * 9], [START, END, WORD], [START, END, START, WORD]]
+TRACKERS = {"vllm": ThinkingBudgetStateHolder, "ours": SparingTracker}
+
+
+@dataclass
+class Request:
+    prompt: list
+    budget: int | None
+    output: list
+
+    def must_close_after(self, drafted):
+        """The right answer, worked out afresh from the whole text: a thought is open and has used its budget."""
+        text = [*self.prompt, *self.output, *drafted]
+        since_closed = text[::-1].index(END) if END in text else len(text)
+        unclosed = text[len(text) - since_closed :]
+        if self.budget is None or START not in unclosed:
+            return False
+        return len(unclosed[unclosed.index(START) + 1 :]) >= self.budget
 
 
 class Batch:
-    def __init__(self, drafted):
-        self.trackers = [
-            kind(TAGS, ROWS, drafted, "cpu", False) for kind in (ThinkingBudgetStateHolder, SparingTracker)
-        ]
-        self.outputs = [[] for _ in range(ROWS)]
-        self.disagreements = 0
+    def __init__(self, kind, depth):
+        self.tracker = TRACKERS[kind](TAGS, ROWS, depth, "cpu", False)
+        self.requests = [Request([WORD], None, []) for _ in range(ROWS)]
 
     def sync(self, added=(), moved=()):
-        for tracker in self.trackers:
-            tracker.sync_batch(BatchUpdate(batch_size=ROWS, removed=[], added=added, moved=moved))
+        self.tracker.sync_batch(BatchUpdate(batch_size=ROWS, removed=[], added=added, moved=moved))
 
-    def admit(self, row, prompt, budget, output):
-        self.outputs[row] = output
-        self.sync(added=[(row, SimpleNamespace(thinking_token_budget=budget), prompt, output)])
+    def admit(self, row, request):
+        self.requests[row] = request
+        self.sync(added=[(row, SimpleNamespace(thinking_token_budget=request.budget), request.prompt, request.output)])
 
     def swap(self, one, other):
-        self.outputs[one], self.outputs[other] = self.outputs[other], self.outputs[one]
+        self.requests[one], self.requests[other] = self.requests[other], self.requests[one]
         self.sync(moved=[(one, other, MoveDirectionality.SWAP)])
 
     def forced(self, drafts):
         """For each row, whether the closing tag is forced at each drafted place and at the one after them."""
-        speculating = any(drafts)
-        verdicts = []
-        for tracker in self.trackers:
-            tracker.update_state(self.outputs, drafts, repeat_indices=None)
-            last = tracker.apply_to_logits(torch.zeros(ROWS, 3), speculating, drafts)[:, END].bool().tolist()
-            logits = torch.zeros(sum(map(len, drafts)), 3)
-            drafted = iter(
-                tracker.apply_to_logits(logits, False, drafts)[:, END].bool().tolist() if speculating else ()
-            )
-            verdicts.append([[*(next(drafted) for _ in draft), last[row]] for row, draft in enumerate(drafts)])
-        self.disagreements += verdicts[0] != verdicts[1]
-        return verdicts[0]
+
+        def forced_lines(lines, predict_bonus_token):
+            logits = self.tracker.apply_to_logits(torch.zeros(lines, 3), predict_bonus_token, drafts).tolist()
+            assert not any(line[WORD] or line[START] for line in logits)
+            return [line[END] > 0 for line in logits]
+
+        self.tracker.update_state([request.output for request in self.requests], drafts, repeat_indices=None)
+        last = forced_lines(ROWS, predict_bonus_token=any(drafts))
+        drafted = iter(forced_lines(sum(map(len, drafts)), predict_bonus_token=False) if any(drafts) else ())
+        return [[*(next(drafted) for _ in draft), last[row]] for row, draft in enumerate(drafts)]
 
 
-def random_batch(seed):
+def random_batch(kind, seed):
+    """Counts the sampled places at which the tracker was right to force the closing tag, and those where it erred."""
     chance = random.Random(seed)
-    drafted, tag_odds = chance.choice([0, 1, 3]), chance.choice([0, 0.01, 0.05, 0.2])
-    batch, closed = Batch(drafted), 0
+    depth, tag_odds = chance.choice([0, 1, 3]), chance.choice([0, 0.01, 0.05, 0.2])
+    batch, found = Batch(kind, depth), Counter()
 
     def token():
         return chance.choice([START, END]) if chance.random() < tag_odds else WORD
 
+    def draft():
+        length = chance.choice([depth, chance.randint(0, depth)])
+        return [END if chance.random() < 0.05 else token() for _ in range(length)]
+
     for step in range(150):
-        for row in range(ROWS):
-            if step == 0 or chance.random() < 0.02:
-                preempted = [token() for _ in range(chance.choice([0, 0, 0, 20]))]
-                budget = chance.choice([0, 1, 2, chance.randrange(60), chance.randrange(60), OUT_OF_REACH])
-                batch.admit(row, chance.choice(PROMPTS), budget, preempted)
+        for row, request in enumerate(batch.requests):
+            if step == 0 or chance.random() < 0.03:
+                budget = chance.choice([0, 1, 2, chance.randrange(60), chance.randrange(60), OUT_OF_REACH, None])
+                batch.admit(row, Request(chance.choice(PROMPTS), budget, []))
+            elif chance.random() < 0.02:
+                batch.admit(row, request)  # back from being preempted
         if chance.random() < 0.2:
             batch.swap(*chance.sample(range(ROWS), 2))
-        drafts = [[token() for _ in range(chance.choice([drafted, chance.randint(0, drafted)]))] for _ in range(ROWS)]
-        for output, draft, forced in zip(batch.outputs, drafts, batch.forced(drafts), strict=True):
-            output[:] = [token() if known == PLACEHOLDER else known for known in output]
-            if chance.random() < 0.05:
-                continue  # a step of prefill yields no token
-            for guess, force in zip([*draft, None], forced, strict=True):
-                closed += force
-                output.append(END if force else guess if guess is not None and chance.random() < 0.8 else token())
-                if output[-1] != guess:
+        without_drafts = chance.random() < 0.3  # a step of prefills, or one in which ngram found no match
+        drafts = [[] if without_drafts else draft() for _ in range(ROWS)]
+        for request, guesses, forced in zip(batch.requests, drafts, batch.forced(drafts), strict=True):
+            if not guesses and chance.random() < 0.05:
+                continue  # the token sampled for a chunk of a prefill is thrown away
+            sampled = []
+            for guess, force in zip([*guesses, None], forced, strict=True):
+                due = request.must_close_after(sampled)
+                found.update(closed=force and due, missed=due and not force, stray=force and not due)
+                sampled.append(END if force else guess if guess is not None and chance.random() < 0.8 else token())
+                if sampled[-1] != guess:
                     break
-            if chance.random() < 0.02:
-                output[-1] = PLACEHOLDER
-    return Counter(closed=closed, disagreements=batch.disagreements)
+            request.output += sampled
+    return found
 
 
-def long_response():
-    """How often our tracker consults vLLM's over a thought of 1,000 tokens and an answer as long."""
-    batch, consulted = Batch(0), []
-    ours = batch.trackers[1]
-    decide = ours._update_think_state
-    ours._update_think_state = lambda state: (consulted.append(state), decide(state))
-    batch.admit(0, [START], 1000, output := [])
-    for _ in range(2000):
-        output.append(END if batch.forced([[]] * ROWS)[0] == [True] else WORD)
-    return {"consulted": len(consulted), "closed_at": [at for at, token in enumerate(output) if token == END]}
+def tally(kind):
+    found = Counter()
+    for seed in range(300):
+        found.update(random_batch(kind, seed))
+    return found
+
+
+def closing_places(kind, request, steps):
+    """Where a lone request's thought is closed, without drafts."""
+    batch = Batch(kind, 0)
+    batch.admit(0, request)
+    for _ in range(steps):
+        request.output.append(END if batch.forced([[]] * ROWS)[0] == [True] else WORD)
+    return [place for place, token in enumerate(request.output) if token == END]
+
+
+def plain_cases(kind):
+    return [closing_places(kind, Request(prompt, budget, []), 30) for prompt in PROMPTS for budget in range(20)]
+
+
+class CountedOutput(list):
+    """Counts the tokens that are looked at."""
+
+    looked_at = 0
+
+    def __getitem__(self, index):
+        found = super().__getitem__(index)
+        self.looked_at += len(found) if isinstance(index, slice) else 1
+        return found
+
+
+def long_response(kind):
+    """A thought of 1,000 tokens and an answer as long."""
+    request = Request([START], 1000, CountedOutput())
+    return {"closed_at": closing_places(kind, request, 2000), "looked_at": request.output.looked_at}
+
+
+def late_closing_tag(kind):
+    """Whether a thought is closed again when its own closing tag was a placeholder at first."""
+    batch, request = Batch(kind, 0), Request([START], 3, [WORD, PLACEHOLDER])
+    batch.admit(0, request)
+    batch.forced([[]] * ROWS)
+    request.output[-1:] = [END, WORD]
+    return batch.forced([[]] * ROWS)[0] == [True]
+
+
+def trial(kind):
+    return {
+        **tally(kind),
+        **long_response(kind),
+        "plain_cases": plain_cases(kind),
+        "closed_again": late_closing_tag(kind),
+    }
 
 
 if __name__ == "__main__":
-    found = Counter()
-    for seed in range(300):
-        found.update(random_batch(seed))
-    print(json.dumps({**found, **long_response()}))
+    print(json.dumps({kind: trial(kind) for kind in TRACKERS}))
