@@ -13,15 +13,20 @@ from .choice import Choice, Plan, Results
 from .config import Config, current_budgets
 from .exchange import Exchange, current_exchange
 from .metrics import count
-from .prompts import Prompt, ThinkTags, extended
+from .prompts import Prompt, ThinkTags, extended, open_thought_length
+
+WORKER_EXTENSION = "answer_guard.tracker.WorkerExtension"
 
 
 class GuardedGenerate:
     def __init__(self, engine: Any, config: Config, tags: ThinkTags) -> None:
-        self._generate = engine.generate
+        self._engines_generate = engine.generate
         self._engine = engine
         self._repairs = config.repairs
         self._tags = tags
+        drafts_on = engine.vllm_config.speculative_config is not None
+        vllms_tracker = engine.vllm_config.parallel_config.worker_extension_cls != WORKER_EXTENSION
+        self._drops_spent_budgets = "budget" in config.repairs and drafts_on and vllms_tracker
 
     def __call__(self, prompt: Any, sampling_params: Any, request_id: str, **options: Any) -> Results:
         params = copy(sampling_params)
@@ -29,8 +34,17 @@ class GuardedGenerate:
             params.thinking_token_budget = OUT_OF_REACH
         exchange = current_exchange.get()
         if exchange is None or exchange.template_kwargs is None or not is_chat_turn(prompt, params):
-            return self._generate(prompt, params, request_id, **options)  # type: ignore[no-any-return]
+            return self._generate(prompt, params, request_id, **options)
         return self._chat(exchange, prompt, params, request_id, options)
+
+    def _generate(self, prompt: Any, params: Any, request_id: str, **options: Any) -> Results:
+        budget = params.thinking_token_budget
+        if self._drops_spent_budgets and budget != OUT_OF_REACH:
+            # In a step without drafts, vLLM's own tracker would close the first row's thought instead of this one.
+            spent = open_thought_length(prompt.get("prompt_token_ids") or [], self._tags.start, self._tags.end)
+            if spent is not None and spent >= budget:
+                params.thinking_token_budget = OUT_OF_REACH
+        return self._engines_generate(prompt, params, request_id, **options)  # type: ignore[no-any-return]
 
     def _chat(
         self, exchange: Exchange, prompt: Prompt, params: Any, request_id: str, options: dict[str, Any]
@@ -47,8 +61,10 @@ class GuardedGenerate:
         if thinking and "budget" in self._repairs:
             params.thinking_token_budget = self._budget(exchange, params)
             binds_at = max(0, params.thinking_token_budget - following)
-            if closed_here := tag is not None and self._too_short_to_think(prompt, params):
+            if closed_here := tag is not None and self._should_close_in_prompt(prompt, params, following):
                 prompt, thinking, binds_at = extended(prompt, tags.closing), False, None
+                params.max_tokens = min(params.max_tokens, self._room_after(prompt))
+                params.min_tokens = min(params.min_tokens, params.max_tokens)
                 count("budget")
 
         lead = ""
@@ -86,11 +102,15 @@ class GuardedGenerate:
         # vLLM has already cut max_tokens down to what is left of the context.
         return choose_budget(asked, default_budget(current_budgets(), effort), params.max_tokens)
 
-    def _too_short_to_think(self, prompt: Prompt, params: Any) -> bool:
-        """Whether merely closing the thought would use up max_tokens, while the prompt has room for it."""
-        closing = len(self._tags.closing)
-        spare = self._engine.model_config.max_model_len - len(prompt["prompt_token_ids"]) - params.max_tokens
-        return bool(params.thinking_token_budget != OUT_OF_REACH and params.max_tokens <= closing <= spare)
+    def _should_close_in_prompt(self, prompt: Prompt, params: Any, spent: int) -> bool:
+        """Whether there is no budget or no max_tokens left to think with, and room for an answer after closing."""
+        budget, closing = params.thinking_token_budget, len(self._tags.closing)
+        if budget == OUT_OF_REACH or self._room_after(prompt) <= closing:
+            return False
+        return bool(budget <= spent or params.max_tokens <= closing)
+
+    def _room_after(self, prompt: Prompt) -> int:
+        return int(self._engine.model_config.max_model_len) - len(prompt["prompt_token_ids"])
 
     def _correct_parser(self, exchange: Exchange, thinking: bool, *, shared: bool) -> str:
         """Make the parser agree with the prompt. Returns text to put in front of the output for that."""
