@@ -1,10 +1,13 @@
-"""A start costs most of a minute, so most tests share one server with every repair on."""
+"""A start costs most of a minute, so most tests share one server with drafts and every repair on."""
 
 import pytest
 
 from tests.guard.clients import make_moody_standin
-from tests.guard.script import SETTINGS
+from tests.guard.script import DRAFTS, SETTINGS
 from tests.support.vllm import serve
+
+# Two full contexts, so that a crowd of requests makes the engine preempt some.
+SMALL_CACHE = ("--num-gpu-blocks-override", "64")
 
 
 @pytest.fixture(scope="package")
@@ -14,5 +17,5 @@ def moody(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(moody):
-    with serve(moody, settings=SETTINGS) as running:
+    with serve(moody, *SMALL_CACHE, settings=SETTINGS | DRAFTS) as running:
         yield running

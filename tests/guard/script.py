@@ -13,3 +13,4 @@ JSON_ANSWER = '{"city": "Paris"}'
 BUDGETS = {"low": 8, "medium": 16, "high": 24, "xhigh": 40}
 CONTEXT = 4096
 SETTINGS = {"spark_thinking_budget": BUDGETS, "spark_max_model_len": CONTEXT}
+DRAFTS = {"spark_speculative_method": "ngram", "spark_speculative_tokens": 3}

@@ -5,11 +5,12 @@ import requests
 
 from tests.guard.clients import APIS, CAUSES, ask, budget_spent, call, chat, repairs
 from tests.guard.images import picture_server, with_image
-from tests.guard.script import ANSWER, BRIEF, QUITS, SETTINGS
+from tests.guard.neighbours import SPENT_BUDGETS, complete, thought_beside
+from tests.guard.script import ANSWER, BRIEF, BUDGETS, DRAFTS, QUITS, SETTINGS
 from tests.support.vllm import ServerExited, make_standin, serve
 
 pytestmark = pytest.mark.slow
-# Several tokens in each piece of a stream, as speculative decoding gives them.
+# Several tokens in each piece of a stream, even where the text is too new for ngram to draft it.
 IN_STEPS = ("--stream-interval", "4")
 # vLLM takes one extension of its workers, so a user's own displaces the guard's. Any class will do.
 USERS_EXTENSION = ("--worker-extension-cls", "contextlib.ContextDecorator")
@@ -40,7 +41,7 @@ def expected(*repairs_on):
 @pytest.fixture(scope="class")
 def own(request, moody):
     options = request.cls.options
-    with serve(moody, *options.get("args", ()), guard=options["guard"], settings=SETTINGS) as running:
+    with serve(moody, *options.get("args", ()), guard=options["guard"], settings=SETTINGS | DRAFTS) as running:
         yield running
 
 
@@ -74,6 +75,15 @@ class TestBudgetAndStopStringsWithAnOpenerDoor:
     def test_a_users_own_worker_extension_leaves_the_tracking_to_vllm(self, own):
         assert "SparingTracker" not in own.log.read_text()
         assert budget_spent(ask(own, "chat", "Hello", thinking_token_budget=21)) == 21
+
+    @pytest.mark.parametrize("neighbour", SPENT_BUDGETS)
+    def test_vllms_own_tracker_is_handed_no_spent_budget(self, own, neighbour):
+        assert thought_beside(own, SPENT_BUDGETS[neighbour]) == BUDGETS["medium"]
+
+    def test_a_spent_budget_still_holds_in_a_chat_but_is_dropped_from_a_raw_prompt(self, own):
+        reply = ask(own, "messages", "Hello", thinking={"type": "disabled"})
+        assert (reply.reasoning, reply.content) == ("", ANSWER)
+        assert "</think>" not in complete(own, "<think>\n", 0)
 
     def test_metrics_are_public(self, own):
         assert "sparkwright_guard_repairs_total" in requests.get(f"{own.url}/metrics", timeout=60).text
