@@ -1,0 +1,138 @@
+"""A host that the released kit deployed, in the hands of today's kit. The tests run in order."""
+
+import io
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import yaml
+
+from host.supervisor import paths
+from rehearsal import downloads, stage
+from sparkwright import KIT
+from tests.released.stored import COMMIT, broken_fields, stored
+from tests.support.box import BIN, RESTARTING, Run
+
+pytestmark = pytest.mark.faults
+
+
+@pytest.fixture(scope="module")
+def old_source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old-kit")
+    git = ["git", "-c", f"safe.directory={KIT}"]  # the tests run as root, in a checkout that is someone else's
+    archive = subprocess.run([*git, "archive", COMMIT], cwd=KIT, stdout=subprocess.PIPE)
+    assert archive.returncode == 0, f"This checkout lacks commit {COMMIT}. Run `git fetch --unshallow`."
+    subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def old_kit(old_source):
+    """Runs a command of the released kit on a box's present inventory: `old_kit(box, "deploy").exits(0)`."""
+    known = stored("printed/settings.json")["spark1"]
+
+    def run(box, *arguments):
+        inventory = box.folder / "old-inventory"
+        shutil.rmtree(inventory, ignore_errors=True)
+        shutil.copytree(box.inventory, inventory)
+        # The old kit refuses a newer setting. It drafts only with MTP, which the stand-in model lacks.
+        shared = inventory / "group_vars/all.yml"
+        settings = {name: value for name, value in yaml.safe_load(shared.read_text()).items() if name in known}
+        shared.write_text(yaml.safe_dump(settings | {"spark_speculative_tokens": 0}))
+        program = ["env", f"PYTHONPATH={old_source}", sys.executable, "-m", "sparkwright"]
+        return Run([*program, *arguments, "-i", inventory], cwd=old_source)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def old_box(new_box, old_kit):
+    """Deployed and verified by the released kit. `before` is its status then, and `keys` its keys file."""
+    box = new_box("released", downloads.layers())  # not the installed disk, which today's kit made
+    stage.place_standin(box.guest)
+    box.settings["spark_max_model_len"] = 4096  # shortens the warm-up of each start
+    box.configure()
+    old_kit(box, "deploy").exits(0, "is serving, verified")
+    old_kit(box, "verify", "--only", "health,go_task,speed").exits(0)
+    box.before = json.loads(old_kit(box, "status", "--json").exits(0))[box.guest.name]
+    box.keys = box.sh(f"cat {paths.KEYS}")
+    return box
+
+
+def printed(box, *command):
+    """Standard output alone, as a user's script would read it."""
+    done = subprocess.run([BIN / "sparkwright", *command, "--json", "-i", box.inventory], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout)[box.guest.name]
+
+
+def printed_by_connect(box):
+    connect = box.sparkwright("connect", "--json").says("until you press Ctrl-C")
+    connect.process.terminate()  # not SIGINT, which a test run in the background ignores
+    connect.process.wait()
+    (line,) = [line for line in connect.output.splitlines() if line.startswith("{")]
+    return json.loads(line)
+
+
+def assert_prints_the_released_fields(box):
+    for command in ("status", "doctor"):
+        assert broken_fields(stored(f"printed/{command}.json")["spark1"], printed(box, command), command) == []
+    # Names only: whether a package setting is null depends on the machine that runs the tests.
+    assert stored("printed/settings.json")["spark1"].keys() <= printed(box, "settings").keys()
+    fields = printed_by_connect(box)
+    assert broken_fields(stored("printed/connect.json"), fields, "connect") == []
+    assert fields["api_key"] == box.keys
+
+
+def supervisor_is_from(box, source):
+    program = zipfile.ZipFile(io.BytesIO(box.guest.ssh(f"cat {paths.PROGRAM}").stdout))
+    # The packer moves __main__.py to the top, and empties host/__init__.py.
+    modules = [name for name in program.namelist() if name.startswith("host/") and program.read(name)]
+    assert modules
+    return all((source / name).exists() and (source / name).read_bytes() == program.read(name) for name in modules)
+
+
+def test_it_was_the_old_code_that_deployed(old_box, old_source):
+    """Today's kit is installed in the same Python, and could have been imported in its place."""
+    assert supervisor_is_from(old_box, old_source)
+    assert not supervisor_is_from(old_box, KIT)
+
+
+def test_todays_kit_looks_at_it_and_changes_nothing(old_box):
+    box = old_box
+    files, start = box.everything(), box.engine_start()
+    box.sparkwright("status").exits(0, box.before["release"])
+    box.sparkwright("plan").exits(0, "must pass health, go_task")
+    box.sparkwright("logs", "--lines", "5000").exits(0, "Application startup complete")
+    assert_prints_the_released_fields(box)
+    assert (box.everything(), box.engine_start()) == (files, start)
+
+
+def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_box):
+    box, old_release = old_box, old_box.before["release"]
+    box.deploy(**RESTARTING).exits(0, "Starting release", "is serving, verified")
+    assert supervisor_is_from(box, KIT)
+    new_release = box.status()["release"]
+    assert new_release != old_release
+    box.assert_serves(new_release)
+    assert_prints_the_released_fields(box)
+
+    box.sparkwright("rollback").exits(0, f"Release {old_release} is serving, verified.")
+    box.assert_serves(old_release)
+    report = printed(box, "verify", "--only", "health,go_task")
+    earlier = box.before["last_verification"]
+    assert (report["passed"], report["ran_on"]["release"]) == (True, old_release)
+    assert report["compared_with"] == earlier["at"]
+    assert earlier.items() <= report["history"][0].items()
+
+    status = printed(box, "status")
+    *kept, upgrade, rollback = status["activations"]
+    for then, now in zip(box.before["activations"], kept, strict=True):
+        assert then.items() <= now.items()
+    assert (upgrade["release"], upgrade["outcome"]) == (new_release, "confirmed")
+    assert (rollback["release"], rollback["outcome"]) == (old_release, "confirmed")
+    assert status["good_releases"] == [old_release, new_release]
+    assert box.sh(f"cat {paths.KEYS}") == box.keys
