@@ -5,6 +5,6 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))  # pyinfra puts it last, behind any installed copy
 
-from sparkwright import pyinfra_hooks
+from sparkwright.pyinfra_patches import command_line
 
-pyinfra_hooks.install()
+command_line.install()

@@ -2,25 +2,25 @@
 
 from pyinfra import host
 
-from sparkwright.roles import base, bundle, checkpoint, preflight, release, router, runtime, service, target_of, verify
+from sparkwright import roles
 
-target = target_of(host)
+target = roles.target_of(host)
 
-if plan := preflight.admit(target):
-    base.lock()
-    bundle.send(plan)
-    base.apply(plan)
+if deployment := roles.preflight.admit(target):
+    roles.base.take_lease()
+    roles.bundle.send(deployment)
+    roles.base.apply(deployment)
 
     # The slow work runs side by side on the host, beside any server that is already there.
-    runtime.begin(plan)
-    checkpoint.begin(plan)
-    base.toolchains(plan)
-    checkpoint.finish(plan)
-    runtime.finish(plan)
-    bundle.clear(plan)
+    roles.runtime.begin(deployment)
+    roles.checkpoint.begin(deployment)
+    roles.base.toolchains(deployment)
+    roles.checkpoint.finish(deployment)
+    roles.runtime.finish(deployment)
+    roles.bundle.clear(deployment)
 
-    release.apply(plan)
-    service.apply(plan)
-    verify.apply(plan)
+    roles.release.apply(deployment)
+    roles.service.apply(deployment)
+    roles.verify.apply(deployment)
 
-router.apply(target)
+roles.router.apply(target)

@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from host.contract import keys
+
 from . import NAMES
 from .baseline import Baseline
 
@@ -96,9 +98,8 @@ def _baseline(path: str) -> Baseline:
 
 
 def key_file(path: str) -> str:
-    for line in _read(path).splitlines():
-        if key := re.sub(r"(^|\s)#.*", "", line).strip():
-            return _key(key, path)
+    if found := keys.parse(_read(path)):
+        return _key(found[0], path)
     raise argparse.ArgumentTypeError(f"{path} holds no key; put one on a line of its own")
 
 

@@ -13,6 +13,6 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spar
 def exclusively(name: str) -> Iterator[None]:
     """Lets one process at a time build an entry."""
     CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with (CACHE / f"{name}.lock").open("w") as mutex:
+        fcntl.flock(mutex, fcntl.LOCK_EX)
         yield

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from host.supervisor import paths
-from sparkwright import locks
+from host.contract import paths
+from sparkwright.release import locks
 
 from . import image
 from .cache import CACHE, exclusively

@@ -1,6 +1,6 @@
 """Writes a checkpoint with Qwen3.8's architecture, the stand-in's tokenizer and no weights.
 
-`qwen3.8` has the published dimensions of Qwen3.8-27B-NVFP4, for the twin to plan. `tiny-hybrid` is small enough to
+`qwen3.8` has the published dimensions of Qwen3.8-27B-NVFP4, for the twin. `tiny-hybrid` is small enough to
 serve on the CPU with `--load-format dummy`. Run it with the vLLM venv's Python.
 """
 

@@ -16,7 +16,7 @@ COMMANDS = {
     "deploy": "install, activate and verify; the same as `pyinfra inventory deploy.py -y`",
     "verify": "run the checks on the host, and compare with its last good run",
     "status": "show the release, its health and verdict, and recent activations",
-    "logs": "print the log of the server and its guards",
+    "logs": "print the log of the server and its supervisor",
     "connect": "hold an SSH tunnel open, and print what clients need",
     "stop": "stop the server and free the GPU",
     "start": "start and verify the last good release",

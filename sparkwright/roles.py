@@ -1,17 +1,15 @@
-"""The roles, for a pyinfra deploy of your own. docs/architecture.md shows how."""
+"""The roles, for deploy.py and for a pyinfra deploy of your own. docs/architecture.md shows how."""
 
-from roles import base, bundle, checkpoint, preflight, release, router, runtime, service, verify
-from sparkwright.connections import target_of
+import importlib
+from typing import Any
 
-__all__ = [
-    "base",
-    "bundle",
-    "checkpoint",
-    "preflight",
-    "release",
-    "router",
-    "runtime",
-    "service",
-    "target_of",
-    "verify",
-]
+from sparkwright.deploying.share import ROLES
+from sparkwright.remote.connections import target_of
+
+__all__ = ["target_of", *ROLES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ROLES:
+        raise AttributeError(f"There is no role {name}. There are: {', '.join(ROLES)}.")
+    return importlib.import_module(f"roles.{name}")

@@ -1,9 +1,8 @@
 """The one schema: it validates the inventory and generates the settings reference."""
 
-import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -28,6 +27,11 @@ DEFAULT_REVISION = "f0b7c9e722f5565102fff8481c99e4d86ae099c7"
 DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 DEFAULT_GATE = ("health", "go_task", "efforts", "budget", "tools", "auth")
 VERSION = r"\d+\.\d+\.\d+[\w.]*"
+# These say how to install and keep releases, and are no part of one.
+OUTSIDE_A_RELEASE = (
+    *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
+    *("keep_releases", "verify_timer", "address", "router_port"),
+)
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
 
@@ -191,6 +195,6 @@ class Settings(BaseModel):
             raise ValueError(f"name one or more of {', '.join(checks.NAMES)}")
         return value
 
-    def public(self) -> dict[str, Any]:
+    def public(self, without: Collection[str] = ()) -> dict[str, Any]:
         """By inventory name, with secrets masked."""
-        return {PREFIX + name: value for name, value in json.loads(self.model_dump_json()).items()}
+        return {PREFIX + name: value for name, value in self.model_dump(mode="json", exclude=set(without)).items()}

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rehearsal import image, stage
+from rehearsal import image, scene
 from rehearsal.guest import Guest
 from tests.support.box import Box, unique
 from tests.support.fleet import Fleet
@@ -54,7 +54,7 @@ def new_box(name: str, folder: Path, layers: Sequence[Path] = ()) -> Iterator[An
 def rows(folder: Path, held: ExitStack) -> Iterator[Row]:
     with new_box("parts", folder) as box:
         system, pip, installing = install.parts(box)
-        standin = shutil.copytree(box.guest.disk / stage.MODEL.lstrip("/"), folder / "stand-in")
+        standin = shutil.copytree(box.guest.disk / scene.MODEL.lstrip("/"), folder / "stand-in")
     yield Row("Runtime install, cold cache, with bytecode", installing, "pip", pip, 1 / 2)
 
     box = held.enter_context(new_box("bare", folder))

@@ -11,9 +11,10 @@ from typing import Any
 
 from uv import find_uv_bin
 
-from host.supervisor import paths
-from roles import base, program, service, survey
+from host.contract import paths
+from roles import base, service
 from roles.base import packages
+from sparkwright.remote import program
 from tests.support.box import Run
 
 ANSIBLE = "ansible-core==2.19.*"
@@ -54,10 +55,14 @@ def _playbook(box: Any, folder: Path) -> list[str | Path]:
     contents = f"current releases/{box.status()['release']} tools/lock.txt runtimes/{manifest['runtime']}/lock.txt"
     (folder / "release.tar").write_bytes(box.guest.ssh(f"sudo tar -cC {paths.OPT} {contents}").stdout)
     (folder / "supervisor.pyz").write_bytes(program.build())
+    placed = base.DROP_INS | service.UNITS
     variables = {
         "packages": packages.ALL,
-        "folders": survey.FOLDERS,
-        "placed": {str(paths.PROGRAM): folder / "supervisor.pyz", **base.DROP_INS, **service.UNITS},
+        "folders": base.FOLDERS,
+        "placed": {
+            str(paths.PROGRAM): folder / "supervisor.pyz",
+            **{str(path): source for path, source in placed.items()},
+        },
         "release_archive": folder / "release.tar",
         "runtime": paths.RUNTIMES / manifest["runtime"],
         "checkpoint": manifest["checkpoint"],

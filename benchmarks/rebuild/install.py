@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from rehearsal import stage
+from rehearsal import scene
 from roles.base import packages
 
 
@@ -16,7 +16,7 @@ def parts(box: Any) -> tuple[float, float, float]:
     box.sh(f"{apt} update; {apt} install --yes --no-install-recommends {' '.join(packages.ALL)}")
     system = time.monotonic() - began
 
-    settings = stage.settings()
+    settings = scene.settings()
     box.sh("cat >/run/cas.pem", Path(str(settings["spark_ca_bundle"])).read_bytes())
     flags = {"--cert": "/run/cas.pem", "--index-url": settings.get("spark_index_url")}
     flags["--proxy"] = settings.get("spark_proxy")
@@ -26,7 +26,7 @@ def parts(box: Any) -> tuple[float, float, float]:
     pip = time.monotonic() - began
     box.sh("rm -rf /opt/pip /root/.cache; sync")
 
-    stage.place_standin(box.guest)
+    scene.place_standin(box.guest)
     run = box.deploy(spark_extra_args="--stop-here").says("uv and the hub client")
     began = time.monotonic()
     run.says("Template, flags, guard and checks")

@@ -11,7 +11,7 @@ from typing import Any
 
 import requests
 
-from host.supervisor import paths
+from host.contract import paths
 from sparkwright import remote
 from tests.support.box import until
 

@@ -16,7 +16,7 @@ Results = AsyncGenerator[Any, None]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Turn:
     """What the guard has decided for a request; its choices share it."""
 
     generate: Callable[..., Results]  # the engine's own, with the request's id and options filled in
@@ -30,21 +30,21 @@ class Plan:
 
 
 class Choice:
-    def __init__(self, plan: Plan, params: Any) -> None:
-        self._plan = plan
+    def __init__(self, turn: Turn, params: Any) -> None:
+        self._turn = turn
         self._params = params
         self._reader = Reader(
-            plan.tags.end_text, thinking=plan.thinking, stops=plan.stops, keep_stop=params.include_stop_str_in_output
+            turn.tags.end_text, thinking=turn.thinking, stops=turn.stops, keep_stop=params.include_stop_str_in_output
         )
         self._tokens: list[int] = []
         self._unread: list[str] = []
-        self._may_rescue = plan.rescue
+        self._may_rescue = turn.rescue
         self._second_run: Results | None = None
 
     async def results(self) -> Results:
         """Each result holds only what is new. Closing this generator aborts the engine's run."""
-        tokens, unread, stops = self._tokens, self._unread, self._plan.stops
-        async with aclosing(self._plan.generate(self._plan.prompt, self._params)) as run:
+        tokens, unread, stops = self._tokens, self._unread, self._turn.stops
+        async with aclosing(self._turn.generate(self._turn.prompt, self._params)) as run:
             async for first in run:
                 piece = first.outputs[0]
                 if piece.finish_reason is None and not stops:
@@ -97,32 +97,32 @@ class Choice:
 
     def _rescue(self, piece: Any) -> bool:
         """Take back the end of the turn, close the thought, and prepare a run that has to begin an answer."""
-        plan, tags = self._plan, self._plan.tags
+        turn, tags = self._turn, self._turn.tags
         self._may_rescue = False
         thought = self._tokens[:-1]
         if tags.end in thought:
             thought = thought[: thought.index(tags.end)]
-        prompt = extended(plan.prompt, [*thought, *tags.closing] if plan.thinking else [])
+        prompt = extended(turn.prompt, [*thought, *tags.closing] if turn.thinking else [])
         room = min(
             self._params.max_tokens - len(self._tokens),
-            plan.engine.model_config.max_model_len - len(prompt["prompt_token_ids"]),
+            turn.engine.model_config.max_model_len - len(prompt["prompt_token_ids"]),
         )
         if room < 1:
             piece.finish_reason, piece.stop_reason = "length", None
             return False
-        if not renew_media(prompt, plan.engine.renderer.mm_processor_cache):
+        if not renew_media(prompt, turn.engine.renderer.mm_processor_cache):
             return False
         params = copy(self._params)
         params.max_tokens, params.min_tokens = room, 1
         params.prompt_logprobs, params.skip_reading_prefix_cache = None, False
-        self._second_run = plan.generate(prompt, params, reasoning_ended=True)
+        self._second_run = turn.generate(prompt, params, reasoning_ended=True)
         self._replace_last_token(piece)
         count("rescue")
         return True
 
     def _replace_last_token(self, piece: Any) -> None:
         """One token for one, so that usage stays the number of tokens that the engine generated."""
-        tags = self._plan.tags
+        tags = self._turn.tags
         token = tags.end if self._reader.thinking else tags.blank_line[-1]
         if self._reader.thinking:
             piece.text += self._reader.read(tags.end_text)
@@ -132,10 +132,10 @@ class Choice:
         piece.finish_reason = piece.stop_reason = None
 
     def _decode(self, token: int) -> str:
-        return str(self._plan.engine.renderer.tokenizer.decode([token]))
+        return str(self._turn.engine.renderer.tokenizer.decode([token]))
 
     def _count_repairs(self) -> None:
-        at, end = self._plan.budget_binds_at, self._plan.tags.end
+        at, end = self._turn.budget_binds_at, self._turn.tags.end
         if at is not None and end in self._tokens and self._tokens.index(end) >= at:
             count("budget")
         if self._reader.passed_a_stop:

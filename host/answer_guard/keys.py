@@ -4,14 +4,14 @@ import asyncio
 import hashlib
 import hmac
 import logging
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from host.contract import keys
+
 logger = logging.getLogger("vllm.answer_guard")  # under vLLM's logger, to share its handler
 
-COMMENT = re.compile(r"(^|\s)#.*")
 REWRITE_PAUSES = (0.02, 0.05, 0.2)
 
 
@@ -32,8 +32,7 @@ def digest(key: bytes) -> bytes:
 
 @lru_cache(maxsize=1)
 def digests_in(content: bytes) -> list[bytes]:
-    lines = content.decode("utf-8-sig").splitlines()
-    return [digest(key.encode()) for line in lines if (key := COMMENT.sub("", line).strip())]
+    return [digest(key.encode()) for key in keys.parse(content.decode())]
 
 
 class KeyFile:

@@ -16,8 +16,8 @@ from vllm.v1.engine.async_llm import AsyncLLM
 
 from .beams import without_thought
 from .config import CannotGuardError, Config, load_config
-from .engine import GuardedGenerate
 from .exchange import reporting
+from .generate import WORKER_EXTENSION, GuardedGenerate
 from .prompts import ThinkTags
 
 # Each chat API's handler in app.state, and its attribute that holds the parser class.
@@ -31,7 +31,6 @@ SAMPLING_FIELDS = (
     "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
     "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache"
 )
-WORKER_EXTENSION = "answer_guard.tracker.WorkerExtension"
 # vLLM reads an empty list as "any domain". No host name holds a slash, and clients see this in the error.
 NO_DOMAIN = "none (send a data: URL, e.g. data:image/png;base64,...)"
 

@@ -1,17 +1,18 @@
 """Provides a checkpoint, from the hub or a directory on the host, and records its hashes."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from host.supervisor import paths, store, weights
-from host.supervisor.errors import Problem
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.wording import Say
+from host.records import store, weights
 
 from . import download, hub
 
 
-def provide(say: Callable[[str], None], model: str, revision: str, pinned: Any, bundled: Any) -> None:
+def provide(say: Say, model: str, revision: str, pinned: Any, bundled: Any) -> None:
     if model.startswith("/"):
         folder = Path(model)
         if not folder.is_dir():
@@ -33,9 +34,9 @@ def provide(say: Callable[[str], None], model: str, revision: str, pinned: Any, 
     except hub.Unreachable:
         if known is None:
             raise
-        say(f"The hub is unreachable: keeping {revision} at {known['commit']}")
+        say(f"The hub is unreachable: keeping {revision} at {known.commit}")
         return
-    if known and known["commit"] == commit:
+    if known and known.commit == commit:
         return
     if commit != revision:
         gone = " is gone from the hub; the same files are in" if pinned else " is"

@@ -14,12 +14,13 @@ from huggingface_hub import get_session, hf_hub_url
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
-from host.supervisor import paths, store, weights
-from host.supervisor.errors import Problem
-from host.supervisor.memory import gib
-from host.supervisor.progress import REPORT_SECONDS, transfer_line
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.memory import gib
+from host.contract.wording import REPORT_SECONDS, Say, transfer_line
+from host.records import store, weights
 
-from .hub import HubFile, Say, retrying
+from .hub import HubFile, retrying
 
 ROOT = Path("/")
 USERS_CACHES = [Path(home, ".cache/huggingface/hub") for home in ("root", "home/*")]

@@ -1,15 +1,17 @@
 """Virtual environments from hash locks: the tools (uv and the hub client), and vLLM's runtimes."""
 
-import hashlib
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from host.supervisor import paths, store
-from host.supervisor.errors import Problem
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.manifest import id_of
+from host.contract.wording import Say
+from host.records import store
 
 # The first of these found in an installer's output names the cause.
 DIAGNOSES = {
@@ -21,32 +23,22 @@ DIAGNOSES = {
 }
 
 
-def lock_id(lock: str) -> str:
-    return hashlib.sha256(lock.encode()).hexdigest()[:12]
-
-
 def complete_lock(folder: Path) -> str | None:
     """The id of the lock that is installed there. A new system Python breaks every environment made on the old one."""
-    marker = (store.read(folder / paths.MARKER) if folder.is_dir() else None) or {}
+    marker = (store.read(folder / paths.MARKER, dict) if folder.is_dir() else None) or {}
     return marker["lock"] if marker.get("python") == _python_version() else None
 
 
-def install_tools(say: Callable[[str], None], lock: str, wheels: str | None) -> None:
+def install_tools(say: Say, lock: str, wheels: str | None) -> None:
     say("Installing uv and the Hugging Face client")
     with _building(paths.TOOLS, lock, wheels) as requirements:
         _run(paths.PYTHON, "-m", "venv", paths.TOOLS)
         _run(paths.TOOLS / "bin/pip", "install", "--quiet", "--no-cache-dir", "--no-compile", *requirements)
 
 
-def install_runtime(say: Callable[[str], None], lock: str, wheels: str | None) -> None:
-    folder = paths.RUNTIMES / lock_id(lock)
-    uv: list[str | Path] = [
-        paths.TOOLS / "bin/uv",
-        "--no-config",
-        "--no-python-downloads",
-        "--cache-dir",
-        paths.UV_CACHE,
-    ]
+def install_runtime(say: Say, lock: str, wheels: str | None) -> None:
+    folder = paths.RUNTIMES / id_of(lock)
+    uv = [str(paths.TOOLS / "bin/uv"), "--no-config", "--no-python-downloads", f"--cache-dir={paths.UV_CACHE}"]
     say(f"Installing {lock.count('==')} wheels into {folder}")
     with _building(folder, lock, wheels) as requirements:
         _run(*uv, "venv", "--quiet", "--allow-existing", "--python", paths.PYTHON, folder)
@@ -63,7 +55,7 @@ def _building(folder: Path, lock: str, wheels: str | None) -> Iterator[list[str 
         source = ["--no-index", "--find-links", wheels] if wheels else []
         yield [*source, "--require-hashes", "--no-deps", "--only-binary", ":all:", "--requirement", folder / "lock.txt"]
         store.flush(folder)
-        store.write(folder / paths.MARKER, {"lock": lock_id(lock), "python": _python_version()})
+        store.write(folder / paths.MARKER, {"lock": id_of(lock), "python": _python_version()})
     except (Problem, OSError) as error:
         shutil.rmtree(folder, ignore_errors=True)
         remedy = next(remedy for sign, remedy in DIAGNOSES.items() if sign in str(error).lower())

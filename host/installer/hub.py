@@ -12,13 +12,13 @@ from huggingface_hub import HfApi, RepoFile, set_client_factory
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils._http import default_client_factory
 
-from host.supervisor.errors import Problem
+from host.contract.errors import Problem
+from host.contract.wording import Say
 
 UNNEEDED = re.compile(r"\..*|README\.md|.*\.(bin|pt|pth|gguf|onnx|h5|msgpack|ot|png|jpg|pdf)")
 HISTORY_SEARCHED = 20
 SILENCE_SECONDS = 30.0
 LISTING_PAUSES = (1, 2, 4)  # short, since a hub that fails this early is more often a wrong setting
-Say = Callable[[str], None]
 T = TypeVar("T")
 
 

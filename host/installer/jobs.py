@@ -1,69 +1,60 @@
 """Runs slow work as transient units, so that a lost connection neither stops nor strands it."""
 
-import importlib
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
 
-from host.supervisor import paths, store, systemd
-from host.supervisor.errors import Problem, redact
-from host.supervisor.progress import Progress
+from host.contract import paths
+from host.contract.calls import Job
+from host.contract.errors import Problem, redact
+from host.contract.replies import Ending, News
+from host.records import store
+from host.records.progress import Progress
+from host.system import systemd
+
+from . import environments
 
 SYSTEM_CAS = Path("/etc/ssl/certs/ca-certificates.crt")
-# The interpreter, module and function of each job. The hub client exists only among the tools.
-JOBS = {
-    "tools": (paths.PYTHON, "environments", "install_tools"),
-    "runtime": (paths.PYTHON, "environments", "install_runtime"),
-    "checkpoint": (str(paths.TOOLS / "bin/python"), "checkpoint", "provide"),
-}
 
 
-def start(name: str, spec: dict[str, Any]) -> None:
+def start(job: Job) -> None:
     """Joins the job if it is already doing this very work."""
-    if systemd.is_busy(_unit(name)):
-        if store.read(_file(name, "spec")) == spec:
+    unit = _unit(job.name)
+    if systemd.is_busy(unit):
+        if store.read(_file(job.name, "job"), Job) == job:
             return
-        systemd.systemctl("stop", _unit(name))
-    store.write(_file(name, "spec"), spec, mode=0o600)
-    _file(name, "result").unlink(missing_ok=True)
-    Progress(name).reset()
-    # Low priority, and first to be killed for memory: a server may be running beside it.
-    command = [
-        "systemd-run",
-        "--quiet",
-        "--collect",
-        "--unit",
-        _unit(name),
-        "--nice=5",
-        "--property=OOMScoreAdjust=1000",
-    ]
-    subprocess.run([*command, JOBS[name][0], "-I", paths.PROGRAM, "job", name], check=True)
+        systemd.systemctl("stop", unit)
+    store.write(_file(job.name, "job"), job, mode=0o600)
+    _file(job.name, "result").unlink(missing_ok=True)
+    Progress(job.name).reset()
+    python = paths.TOOLS / "bin/python" if job.fetch else paths.PYTHON  # only the tools have the hub client
+    beside_a_server = systemd.transient(unit, ["Nice=5", "OOMScoreAdjust=1000"])
+    subprocess.run([*beside_a_server, python, "-I", paths.PROGRAM, "job", job.name], check=True)
 
 
-def watch(name: str, seen: int) -> dict[str, Any]:
-    def result() -> dict[str, Any] | None:
-        if systemd.is_busy(_unit(name)):
-            return None
-        lost = {"error": f"The {name} job ended without a result; see `journalctl -u {_unit(name)}`. Deploy again."}
-        return store.read(_file(name, "result")) or lost
-
-    return Progress(name).watch(seen, result)
+def watch(name: str, seen: int) -> News[Ending]:
+    lost = Ending(f"The {name} job ended without a result; see `journalctl -u {_unit(name)}`. Deploy again.")
+    return Progress(name).watch_unit(seen, _unit(name), lambda: store.read(_file(name, "result"), Ending) or lost)
 
 
 def run(name: str) -> None:
-    spec = store.read(_file(name, "spec")) or {}
+    job, say, error = store.read(_file(name, "job"), Job), Progress(name).say, None
+    assert job
     cas = paths.RUN / f"{name}-cas.pem"
-    cas.write_bytes(SYSTEM_CAS.read_bytes() + spec["extra_cas"].encode())
-    os.environ.update(spec["environment"], SSL_CERT_FILE=str(cas), PIP_CERT=str(cas))
-    _, module, function = JOBS[name]
-    error = None
+    cas.write_bytes(SYSTEM_CAS.read_bytes() + job.extra_cas.encode())
+    os.environ.update(job.environment, SSL_CERT_FILE=str(cas), PIP_CERT=str(cas))
     try:
-        getattr(importlib.import_module(f"{__package__}.{module}"), function)(Progress(name).say, **spec["arguments"])
+        if job.fetch:
+            from . import checkpoint  # the hub client reads the environment on import
+
+            checkpoint.provide(say, job.fetch.model, job.fetch.revision, job.fetch.pinned, job.fetch.bundled)
+        elif job.install:
+            install = environments.install_tools if name == "tools" else environments.install_runtime
+            install(say, job.install.lock, job.install.wheels)
     except (Problem, OSError) as problem:
-        error = redact(str(problem), [spec["environment"].get("HF_TOKEN", "")])
-    store.write(_file(name, "result"), {"error": error})
-    _file(name, "spec").unlink()
+        error = redact(str(problem), [job.environment.get("HF_TOKEN", "")])
+    store.write(_file(name, "result"), Ending(error))
+    _file(name, "job").unlink()
 
 
 def _unit(name: str) -> str:

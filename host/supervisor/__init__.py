@@ -1,1 +1,1 @@
-"""Activates, reverts and watches releases on the host. Standard library only."""
+"""The workflows that join the other rooms: activate, verify, prune and watch."""

@@ -1,17 +1,22 @@
-"""Activation is a transaction: it ends with the new release confirmed or the last good one back."""
+"""Carries out an activation's moves, under systemd. contract/decisions/activating.py chooses them."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
-from typing import Any
 
-from . import crash, engine, gate, paths, peer, release, routing, start, state, store, systemd
-from .errors import Problem
-from .precheck import precheck
-from .progress import Progress
-from .release import Release
-from .stages import Stages
+from host.contract import paths
+from host.contract.decisions import activating
+from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Move, Readings, TurnBack
+from host.contract.errors import Problem
+from host.contract.replies import News
+from host.contract.state import Activation, Phase, Stop
+from host.records import releases, state, store
+from host.records.progress import Progress
+from host.records.releases import Release
+from host.server import crash, engine, gate, peer, routing, start
+from host.server.milestones import Milestones
+from host.server.precheck import precheck
+from host.system import machine, systemd
 
 progress = Progress("activation")
 WORKER_CHECK_SECONDS = 8 * 3600  # it may compile; a worker that dies is noticed sooner
@@ -20,122 +25,100 @@ WORKER_CHECK_SECONDS = 8 * 3600  # it may compile; a worker that dies is noticed
 def request(release_id: str | None, by: str) -> None:
     """Hands the work to systemd. Without an id, it goes back to the good release before the current one."""
     with state.edit() as host_state:
-        if pending := host_state.pending:
-            raise Problem(f"{pending.by} is activating {pending.release}. Wait for it: `sparkwright status`.")
-        earlier = [good for good in host_state.good if good != release.current_id()]
-        if not release_id and not earlier:
-            raise Problem("There is no earlier verified release on this host to go back to.")
-        host_state.activations.append(state.Activation(release.load(release_id or earlier[0]).id, by))
+        activating.require_idle(host_state)
+        candidate = releases.load(release_id or activating.rollback_target(host_state, releases.current_id()))
+        host_state.activations.append(Activation(candidate.id, by, state.now(), machine.boot_id()))
         progress.reset()
-    _keep_going()
+    _result()
 
 
-def result() -> dict[str, Any] | None:
+def watch(seen: int) -> News[Activation]:
+    return progress.watch(seen, _result)
+
+
+def _result() -> Activation | None:
+    """Also starts the unit, if the activation is waiting for that."""
     host_state = state.load()
-    if host_state.pending:
-        _keep_going()
-        return None
-    return asdict(host_state.activations[-1])
+    if not host_state.pending:
+        return host_state.activations[-1]
+    if not systemd.is_busy(paths.ACTIVATE_UNIT):
+        systemd.launch(paths.ACTIVATE_UNIT)
+    return None
+
+
+def stop_by_hand(by: str) -> None:
+    """Frees the GPU until the next activation, through reboots too."""
+    with state.edit() as host_state:
+        activating.require_idle(host_state)
+        host_state.stopped = Stop(by, state.now())
+    systemd.systemctl("stop", paths.VERIFY_UNIT)
+    routing.withdraw()
+    systemd.systemctl("disable", "--now", paths.ENGINE_UNIT)
+    systemd.forget_failures(paths.ENGINE_UNIT)
 
 
 def run() -> None:
-    pending = state.load().pending
-    if pending is None:
+    if (pending := state.load().pending) is None:
         return
-    candidate = release.load(pending.release)
-    if pending.phase == "queued":
-        _attempt(candidate)
-    elif pending.phase == "checking":
-        _update(outcome="refused", failure="The supervisor was killed while it checked the release.")
-    else:
-        _revert(candidate, pending.failure or f"The supervisor was killed in phase '{pending.phase}'.")
+    candidate = releases.load(pending.release)
+    engines = {each.id: each.engine for each in releases.all_readable()}
+    found = Readings(releases.current_id(), engines, candidate.node == "worker", _can_reuse_engine(candidate))
+    move: Move | None = activating.first_move(state.load(), found)
+    while move:
+        failure = None
+        try:
+            _make(move, candidate)
+        except Problem as problem:
+            if not isinstance(move, Check | BringUp):
+                raise  # systemd runs this again
+            failure = str(problem)
+        move = activating.next_move(state.load(), found, move, failure)
 
 
-def _keep_going() -> None:
-    if not systemd.is_busy(paths.ACTIVATE_UNIT):
-        systemd.forget_failures(paths.ACTIVATE_UNIT)
-        systemd.systemctl("start", "--no-block", paths.ACTIVATE_UNIT)
+def _can_reuse_engine(candidate: Release) -> bool:
+    with suppress(Problem):  # if the worker is silent, the check says so
+        return engine.can_serve(candidate) and (not candidate.node or peer.ask().can_serve(release_id=candidate.id))
+    return False
 
 
-def _attempt(candidate: Release) -> None:
-    # New budgets or checks, like an OS update, need the checks again but no restart.
-    in_place = engine.can_serve(candidate) and release.intact(candidate.id)
-    try:
-        if candidate.node == "worker":
-            raise Problem("This host is the worker of that release's cluster. Activate it on the head.")
-        in_place = in_place and (not candidate.node or peer.call("can_serve", release_id=candidate.id))
-        if not in_place:
-            _enter("checking", f"Checking release {candidate.id}; nothing is stopped yet")
-            _check_everywhere(candidate)
-    except Problem as problem:
-        _update(outcome="refused", failure=str(problem))
-        return
-    same = in_place and candidate.id == release.current_id()
-    systemd.systemctl("stop", paths.VERIFY_UNIT)
-    failure = _bring_up(candidate, restart=not in_place)
-    if failure is None:
-        _settle(candidate, "confirmed")
-    elif same:
-        _update(outcome="failed", failure=failure)
-    else:
-        _revert(candidate, failure, engine_kept=in_place)
+def _make(move: Move, candidate: Release) -> None:
+    match move:
+        case Check():
+            _check(candidate)
+        case BringUp():
+            _bring_up(releases.load(move.release), move.restart)
+        case TurnBack():
+            with state.edit() as host_state:
+                host_state.turn_back(move.failure)
+            progress.say(f"Release {candidate.id} failed. Going back to the last good release, if there is one")
+            if candidate.node and not move.engine_kept and candidate.id not in host_state.good:
+                engine.stop()
+                peer.tell().resume()
+        case GiveUp():
+            now = engine.running()
+            if now and now.release == move.spared and engine.healthy(releases.load(now.release)):
+                start.survived()
+            else:
+                engine.stop()
+            if not state.load().good:
+                paths.CURRENT.unlink(missing_ok=True)
+        case End():
+            _end(move)
 
 
-def _check_everywhere(candidate: Release) -> None:
+def _check(candidate: Release) -> None:
+    _enter("checking", f"Checking release {candidate.id}; nothing is stopped yet")
     with ThreadPoolExecutor(1) as pool:
-        on_worker = candidate.node and pool.submit(peer.call, "check", WORKER_CHECK_SECONDS, release_id=candidate.id)
+        on_worker = candidate.node and pool.submit(peer.ask(WORKER_CHECK_SECONDS).check, release_id=candidate.id)
         precheck(candidate, progress.say)
         if on_worker:
             on_worker.result()
 
 
-def _settle(verified: Release, outcome: str) -> None:
-    systemd.systemctl("enable", paths.ENGINE_UNIT)
-    if verified.node:
-        peer.tell("confirm", release_id=verified.id, detail=f"Passed {', '.join(verified.gate)}, on the head.")
-    routing.admit()
-    with state.edit() as host_state:
-        host_state.good = list(dict.fromkeys([verified.id, *host_state.good]))
-        host_state.activations[-1].outcome, host_state.stopped = outcome, None
-
-
-def _revert(failed: Release, failure: str, engine_kept: bool = False) -> None:
-    _update(reverting=True, failure=failure)
-    with state.edit() as host_state:
-        # The last good release stays on the list even so: it is the best that the next boot has.
-        host_state.good[1:] = [good for good in host_state.good[1:] if good != failed.id]
-        fallback = next((good for good in host_state.good if good not in (failed.id, *host_state.blocked)), None)
-    if failed.node and not engine_kept and failed.id not in host_state.good:
-        engine.stop()
-        peer.tell("resume")
-    if fallback is None:
-        if not (failed.id in host_state.good and engine.healthy(failed)):
-            engine.stop()
-        if not host_state.good:
-            paths.CURRENT.unlink(missing_ok=True)
-        _update(outcome="failed", failure=f"{failure}\nThere is no other verified release to go back to.")
-        return
-    progress.say(f"Release {failed.id} failed. Going back to {fallback}")
+def _bring_up(target: Release, restart: bool) -> None:
+    since, this_start = None, None
     try:
-        last_good = release.load(fallback)
-    except Problem as problem:
-        engine.stop()
-        _update(outcome="failed", failure=f"{failure}\nGoing back failed too. {problem}")
-        return
-    if engine_kept and last_good.engine == failed.engine and not _bring_up(last_good, restart=False):
-        _settle(last_good, "reverted")
-    elif second_failure := _bring_up(last_good, restart=True):
-        if not engine.healthy(last_good):  # if it is up, it is no worse than the box that we found
-            engine.stop()
-        _update(outcome="failed", failure=f"{failure}\nGoing back to {fallback} failed too. {second_failure}")
-    else:
-        _settle(last_good, "reverted")
-
-
-def _bring_up(target: Release, restart: bool) -> str | None:
-    """Starts and verifies a release, and records the verdict. Returns what went wrong, if anything."""
-    since, this_start, failure = None if restart else time.time(), None, None
-    try:
+        systemd.systemctl("stop", paths.VERIFY_UNIT)
         if restart:
             _enter("draining", "Letting running requests finish, and stopping the server")
             _drain()
@@ -146,37 +129,34 @@ def _bring_up(target: Release, restart: bool) -> str | None:
             since = time.time()
             engine.start()
         else:
+            _enter("verifying", f"The running engine takes up release {target.id}")
+            since = time.time()
             routing.withdraw()
             engine.take_up(target)
         this_start = engine.running()
-        engine.await_ready(target, this_start, Stages(since or time.time(), progress.say).tell)
+        engine.await_ready(target, this_start, Milestones(since, progress.say).tell)
         if state.load().starting:
             start.warm_up(target, progress.say)
         _enter("verifying", f"Verifying release {target.id}: {', '.join(target.gate)}")
-        report = gate.verify(target, progress.say)
+        report = gate.run(target, progress.say)
         if engine.running() != this_start:
             raise Problem("The engine crashed during its checks.")
     except Problem as problem:
         failure = "\n".join([str(problem), *(_evidence(target, since, this_start) if since else [])])
-        verdict = state.Verdict(False, failure)
-    else:
-        verdict = state.Verdict(True, f"Passed {', '.join(target.gate)}. Report: {report}")
-    with state.edit() as host_state:
-        host_state.verdicts[target.id] = verdict
-        if verdict.passed:
-            host_state.blocked = [blocked for blocked in host_state.blocked if blocked != target.id]
-    return failure
+        state.judge(target.id, False, failure)
+        raise Problem(failure) from problem
+    state.judge(target.id, True, f"Passed {', '.join(target.gate)}. Report: {report}")
 
 
 def _drain() -> None:
     was_ready = paths.READY.exists()
     routing.withdraw()
-    if was_ready and (now := engine.running()) and release.intact(now[0]):
-        routing.await_idle(release.load(now[0]))
+    if was_ready and (now := engine.running()) and releases.intact(now.release):
+        routing.await_idle(releases.load(now.release))
     engine.stop()
 
 
-def _evidence(target: Release, since: float, this_start: tuple[str, str] | None) -> list[str]:
+def _evidence(target: Release, since: float, this_start: engine.Running | None) -> list[str]:
     """The sentinel's reason if it killed the engine, else the engine's own last words."""
     if engine.running() == this_start and engine.healthy(target):
         return []
@@ -184,15 +164,22 @@ def _evidence(target: Release, since: float, this_start: tuple[str, str] | None)
     lines = interventions or crash.telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
     if target.node:
         with suppress(Problem):
-            lines += [f"worker: {line}" for line in peer.call("last_words", seconds=time.time() - since)]
+            lines += [f"worker: {line}" for line in peer.ask().last_words(seconds=time.time() - since)]
     return [f"  {target.redact(line)}" for line in lines]
 
 
-def _enter(phase: str, description: str) -> None:
-    _update(phase=phase)
-    progress.say(description)
-
-
-def _update(**changes: object) -> None:
+def _end(end: End) -> None:
+    if end.serving:
+        verified = releases.load(end.serving)
+        systemd.systemctl("enable", paths.ENGINE_UNIT)
+        if verified.node:
+            peer.tell().confirm(release_id=verified.id, detail=f"Passed {', '.join(verified.gate)}, on the head.")
+        routing.admit()
     with state.edit() as host_state:
-        vars(host_state.activations[-1]).update(changes)
+        host_state.end_activation(end.outcome, end.failure, end.serving)
+
+
+def _enter(phase: Phase, description: str) -> None:
+    with state.edit() as host_state:
+        host_state.activations[-1].phase = phase
+    progress.say(description)

@@ -4,9 +4,14 @@ import os
 import threading
 import time
 
-from . import engine, memory, release, routing, start, state, status
-from .errors import Problem
-from .watchdog import Watchdog
+from host.contract.errors import Problem
+from host.contract.memory import gib
+from host.records import releases, state
+from host.records.releases import Release
+from host.server import engine, routing, start, watchdog
+from host.system import machine
+
+from . import status
 
 MEMORY_POLL_SECONDS = 0.1
 
@@ -15,24 +20,24 @@ def run() -> None:
     threading.excepthook = _die
     while True:
         if this_start := engine.running():
-            watched = release.load(this_start[0])
+            watched = releases.load(this_start.release)
             if watched.node != "worker":  # it has no API; the head watches for both
                 threading.Thread(target=_watch_progress, args=(watched, this_start), daemon=True).start()
             _watch_memory(watched, this_start)
         time.sleep(MEMORY_POLL_SECONDS)
 
 
-def _watch_memory(watched: release.Release, this_start: tuple[str, str]) -> None:
-    floor, killed = watched.demand.rules.floor, False
+def _watch_memory(watched: Release, this_start: engine.Running) -> None:
+    floor, killed = watched.memory.rules.floor, False
     while engine.running() == this_start:
-        available = memory.total_and_available()[1]
+        available = machine.total_and_available()[1]
         if available < floor and not killed:
             killed = True
-            _kill(watched, f"only {memory.gib(available)} of memory was left, below the floor of {memory.gib(floor)}")
+            _kill(watched, f"only {gib(available)} of memory was left, below the floor of {gib(floor)}")
         time.sleep(MEMORY_POLL_SECONDS)
 
 
-def _watch_progress(watched: release.Release, this_start: tuple[str, str]) -> None:
+def _watch_progress(watched: Release, this_start: engine.Running) -> None:
     host_state = state.load()
     try:
         engine.await_ready(watched, this_start)
@@ -43,21 +48,16 @@ def _watch_progress(watched: release.Release, this_start: tuple[str, str]) -> No
     if host_state.starting and not host_state.pending:  # an activation warms up its own starts
         try:
             start.warm_up(watched, print)
-            if state.load().pending is None and status.why_unverified(watched) is None:
+            if state.load().pending is None and status.why_its_verdict_lapsed(watched) is None:
                 routing.admit()
         except Problem as problem:
             state.note(f"The warm-up of {watched.id} failed. {problem}")
-    while state.load().starting and engine.running() == this_start:  # kernels compile with no sign of progress
-        time.sleep(1)
-    watchdog = Watchdog(watched)
-    while engine.running() == this_start:
-        if watchdog.stalled() and engine.running() == this_start:
-            _kill(watched, f"it made no progress for {watched.stall_timeout} s")
-            return
-        time.sleep(watchdog.interval)
+    start.await_warm_up(this_start)  # kernels compile with no sign of progress
+    if watchdog.hangs(watched, this_start):
+        _kill(watched, f"it made no progress for {watched.stall_timeout} s")
 
 
-def _kill(watched: release.Release, reason: str) -> None:
+def _kill(watched: Release, reason: str) -> None:
     engine.kill()
     state.note(f"Killed the engine of {watched.id}: {reason}.")
 

@@ -1,4 +1,4 @@
-"""The twin: a driver that answers as a GB10's does, so that vLLM's own CUDA platform plans a Spark's start."""
+"""The twin: a driver that answers as a GB10's does, so that vLLM's own CUDA platform sizes up a Spark's start."""
 
 import subprocess
 from pathlib import Path

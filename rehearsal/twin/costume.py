@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from host.supervisor import paths
+from host.contract import paths
 from rehearsal.guest import Guest
 
 from . import HERE, build_driver

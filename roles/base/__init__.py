@@ -1,39 +1,45 @@
 """System packages, the service user, the key, the supervisor, and SSH's protection under memory pressure."""
 
-from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
+from pyinfra.operations import files, systemd
 
-from host.supervisor import paths
-from roles import placed, program, survey
-from roles.plan import Plan
-from roles.steps import operation, step
-from sparkwright import lease, remote, standing
-from sparkwright.errors import Failure as Failure
+from host.contract import GENERATION, paths
+from sparkwright.deploying import lease, placed, standing, survey
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import operation, step
+from sparkwright.remote import program
 
 from . import packages
 
 HERE = Path(__file__).parent
+FOLDERS = (paths.OPT, paths.RELEASES, paths.VAR, paths.KEYS.parent)
 DROP_INS = {
-    "/etc/systemd/system/ssh.service.d/sparkwright.conf": HERE / "ssh.conf",
-    "/etc/systemd/system/system.slice.d/sparkwright.conf": HERE / "system-slice.conf",
-    "/etc/systemd/system/user.slice.d/sparkwright.conf": HERE / "user-slice.conf",
-    "/etc/sysctl.d/90-sparkwright.conf": HERE / "sysctl.conf",
+    paths.UNITS / "ssh.service.d/sparkwright.conf": HERE / "ssh.conf",
+    paths.UNITS / "system.slice.d/sparkwright.conf": HERE / "system-slice.conf",
+    paths.UNITS / "user.slice.d/sparkwright.conf": HERE / "user-slice.conf",
+    Path("/etc/sysctl.d/90-sparkwright.conf"): HERE / "sysctl.conf",
 }
-PROFILE = "/etc/apparmor.d/sparkwright-bwrap"
+PROFILE = Path("/etc/apparmor.d/sparkwright-bwrap")
+RESTRICTED = "grep -qs 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
 @deploy("base")
-def lock() -> None:
-    locked(name="Take the deploy lock")
+def take_lease() -> None:
+    leased(name="Take the deploy lease")
+
+
+lock = take_lease  # its name in users' own deploys
 
 
 @deploy("base")
-def apply(plan: Plan) -> None:
-    packages.present(plan.settings, packages.ESSENTIAL, plan.packages_are_bundled, name="System packages", _sudo=True)
+def apply(deployment: Deployment) -> None:
+    bundled = deployment.packages_are_bundled
+    packages.present(deployment.settings, packages.ESSENTIAL, bundled, name="System packages", _sudo=True)
     service_user(name="Service user and folders", _sudo=True)
     api_key(name="API key", _sudo=True)
     supervisor(name="Supervisor", _sudo=True)
@@ -41,16 +47,15 @@ def apply(plan: Plan) -> None:
 
 
 @deploy("base")
-def toolchains(plan: Plan) -> None:
-    packages.present(
-        plan.settings, packages.TOOLCHAINS, plan.packages_are_bundled, name="Compilers, Go and its sandbox", _sudo=True
-    )
+def toolchains(deployment: Deployment) -> None:
+    bundled = deployment.packages_are_bundled
+    packages.present(deployment.settings, packages.TOOLCHAINS, bundled, name="Compilers, Go, its sandbox", _sudo=True)
     sandbox_allowed(name="Allow the sandbox", _sudo=True)
 
 
 @operation
-def locked() -> Iterator[FunctionCommand]:
-    """Holding the lock is no change to the host, so it takes no command."""
+def leased() -> Iterator[FunctionCommand]:
+    """Holding the lease is no change to the host, so it takes no command."""
     if state.is_executing:
         standing.of(host.name).if_interrupted = standing.PREPARING
         lease.take(state.inventory.get_host(host.name))
@@ -58,52 +63,72 @@ def locked() -> Iterator[FunctionCommand]:
 
 
 @operation
-def service_user() -> Iterator[str]:
+def service_user() -> Iterator[object]:
     found = survey.of(host)
-    if not found.has_user:
+    if not found["user"]:  # not server.user, whose fact prints every password's hash under -vvv
         yield f"useradd --system --user-group --home-dir {paths.VAR} --shell /usr/sbin/nologin {paths.USER}"
-    for folder in map(str, survey.FOLDERS):
-        if folder not in found.files or found.files[folder].mode != "755":
-            yield f"install -d -m 755 {folder}"
+    for folder in FOLDERS:
+        if f"{folder} 755" not in found["folders"].splitlines():
+            yield from files.directory._inner(str(folder), mode="755", _no_fail_on_link=True)
 
 
 @operation
 def ssh_protected() -> Iterator[object]:
     if stale := placed.differing(host, DROP_INS):
         yield f"test -e {paths.SWAPPINESS_BEFORE} || cat /proc/sys/vm/swappiness >{paths.SWAPPINESS_BEFORE}"
-        yield from placed.put(DROP_INS, stale)
-        yield "systemctl daemon-reload && systemctl try-restart ssh.service systemd-sysctl.service"  # sessions survive
+        yield from placed.put(stale)
+        yield from systemd.daemon_reload._inner()
+        yield "systemctl try-restart ssh.service systemd-sysctl.service"  # sessions survive
 
 
 @operation
 def sandbox_allowed() -> Iterator[object]:
     """For a copy of bubblewrap that only the service user may run, so the restriction holds for everyone else."""
-    copy = paths.BIN / "bwrap"
-    if survey.of(host).sandbox_is_outdated:
-        yield from placed.put({PROFILE: HERE / "bwrap.apparmor"}, [PROFILE])
-        yield f"install -D -m 750 -g {paths.USER} /usr/bin/bwrap {copy}"
+    if survey.of(host)["sandbox_is_outdated"]:
+        yield from placed.put({PROFILE: HERE / "bwrap.apparmor"})
+        yield f"install -D -m 750 -g {paths.USER} /usr/bin/bwrap {paths.BIN}/bwrap"
         yield f"apparmor_parser --replace {PROFILE} || true"  # go_build then skips, and says why
 
 
 @operation
 def api_key() -> Iterator[str]:
     """Made on the host, so that it never crosses to the controller or its logs."""
-    keys = survey.of(host).files.get(str(paths.KEYS))
-    if not keys or keys.size == "0":
+    size, _, access = survey.of(host)["keys_file"].partition(" ")
+    if size in ("", "0"):
         yield f"umask 077; {paths.PYTHON} -c 'import secrets; print(\"sk-\" + secrets.token_hex(24))' >{paths.KEYS}"
-    if not keys or (keys.owner, keys.mode) != (f"root:{paths.USER}", "640"):
+    if access != f"root:{paths.USER} 640":
         yield f"chown root:{paths.USER} {paths.KEYS} && chmod 640 {paths.KEYS}"
 
 
 @operation
-def supervisor() -> Iterator[FunctionCommand | str]:
-    packed, draft = program.build(), f"{paths.PROGRAM}.new"
-
-    def replace(host: Host) -> None:
-        script = f"base64 -d >{draft} && chmod 644 {draft} && sync {draft} && mv {draft} {paths.PROGRAM}"
-        remote.shell(host, script, b64encode(packed).decode())
-
-    if not survey.of(host).has_supervisor:
-        yield step(replace)
+def supervisor() -> Iterator[object]:
+    if not survey.has_our_supervisor(host):
+        folder = paths.GENERATION.parent
+        yield f"rm -rf {folder} && install -d -m 755 {folder} && echo {GENERATION} >{paths.GENERATION}"
+        yield step(lambda host: program.upload(host, paths.PROGRAM))
         for unit in (paths.SENTINEL_UNIT, paths.CLUSTER_UNIT):
             yield f"! systemctl is-active --quiet {unit} || systemctl restart {unit}"
+
+
+def preview(connected: Host, _: Deployment) -> Iterator[str]:
+    if missing := packages.missing(connected, packages.ALL):
+        yield f"Install system packages: {', '.join(missing)}."
+    yield from placed.preview(connected, DROP_INS)
+    if survey.holdings(connected).status and not survey.has_our_supervisor(connected):
+        yield "Update the supervisor."
+
+
+SHARE = Share(
+    questions={
+        "packages": packages.INSTALLED,
+        "user": f"getent passwd {paths.USER}",
+        "folders": f"stat -L -c '%n %a' {' '.join(map(str, FOLDERS))}",
+        "keys_file": f"stat -L -c '%s %U:%G %a' {paths.KEYS}",
+        "sandbox_is_outdated": f"! {RESTRICTED} || cmp -s /usr/bin/bwrap {paths.BIN}/bwrap || echo yes",
+    },
+    placed=DROP_INS,
+    preview=preview,
+    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, paths.KEYS, paths.STATE),
+    undo=f"user={paths.USER} profile={PROFILE} swappiness={paths.SWAPPINESS_BEFORE} added={paths.PACKAGES_ADDED}\n"
+    + (HERE / "undo.sh").read_text("utf-8"),
+)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host
 
-from host.supervisor import paths
-from roles import survey
-from roles.steps import operation, step
-from sparkwright import network, remote
+from host.contract import paths
+from sparkwright import remote
+from sparkwright.deploying import survey
+from sparkwright.deploying.steps import operation, step
+from sparkwright.remote import network
 from sparkwright.settings import Settings
 
 # nftables shields the engine's internal port.
@@ -17,20 +18,21 @@ ESSENTIAL = ["ca-certificates", "nftables", "python3", "python3-venv"]
 TOOLCHAINS = ["bubblewrap", "g++", "gcc", "golang-go", "libc6-dev", "python3-dev"]
 ALL = ESSENTIAL + TOOLCHAINS
 
+INSTALLED = "dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | sed -n 's/^installed //p' | sort -u"
 CONFIG, SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.conf", "apt.list", "apt-lists", "packages"))
 INSTALL = f"""
 export APT_CONFIG={CONFIG} DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 LC_ALL=C
 install -d -m 755 {paths.VAR} {LISTS} {LISTS}/partial
-{survey.INSTALLED} >{BEFORE}
+{INSTALLED} >{BEFORE}
 apt-get update
 apt-get install --yes --no-remove $names; status=$?
-{survey.INSTALLED} | comm -13 {BEFORE} - >>{paths.PACKAGES_ADDED}
+{INSTALLED} | comm -13 {BEFORE} - >>{paths.PACKAGES_ADDED}
 exit $status
 """
 
 
 def missing(connected: Host, names: list[str]) -> list[str]:
-    return sorted(set(names) - survey.of(connected).packages)
+    return sorted(set(names) - set(survey.of(connected)["packages"].split()))
 
 
 @operation

@@ -4,44 +4,48 @@ from collections.abc import Iterator
 
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
+from pyinfra.operations import files
 
-from host.supervisor import paths
-from roles import checkpoint, runtime, survey
+from host.contract import paths
+from roles import checkpoint, runtime
 from roles.base import packages
-from roles.plan import Plan
-from roles.steps import narrator, operation, step
 from sparkwright.bundle import transfer
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import narrator, operation, step
 
 
 @deploy("bundle")
-def send(plan: Plan) -> None:
-    if plan.bundle:
-        sent(plan, name="Send the offline bundle", _sudo=True)
+def send(deployment: Deployment) -> None:
+    if deployment.bundle:
+        sent(deployment, name="Send the offline bundle", _sudo=True)
 
 
 @deploy("bundle")
-def clear(plan: Plan) -> None:
-    if plan.bundle:
-        cleared(name="Clear the bundle away", _sudo=True)
+def clear(deployment: Deployment) -> None:
+    if deployment.bundle:
+        files.directory(str(paths.BUNDLE), present=False, name="Clear the bundle away", _sudo=True)
 
 
 @operation
-def sent(plan: Plan) -> Iterator[FunctionCommand]:
-    if (bundle := plan.bundle) and (names := lacking(host, plan)):
+def sent(deployment: Deployment) -> Iterator[FunctionCommand]:
+    if (bundle := deployment.bundle) and (names := lacking(host, deployment)):
         yield step(lambda host: transfer.send(host, bundle, names, narrator(host)))
 
 
-@operation
-def cleared() -> Iterator[str]:
-    if str(paths.BUNDLE) in survey.of(host).files:
-        yield f"rm -r {paths.BUNDLE}"
-
-
-def lacking(connected: Host, plan: Plan) -> list[str]:
+def lacking(connected: Host, deployment: Deployment) -> list[str]:
     needed = {
         "packages": bool(packages.missing(connected, packages.ALL)),
         "tools": not runtime.has_tools(connected),
-        "wheels": not runtime.has_runtime(connected, plan),
-        "checkpoint": checkpoint.recorded(connected, plan) is None,
+        "wheels": not runtime.has_runtime(connected, deployment),
+        "checkpoint": checkpoint.recorded(connected, deployment) is None,
     }
-    return [name for name in (plan.bundle.files if plan.bundle else ()) if needed[name.partition("/")[0]]]
+    return [name for name in (deployment.bundle.files if deployment.bundle else ()) if needed[name.partition("/")[0]]]
+
+
+def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
+    if (bundle := deployment.bundle) and (names := lacking(connected, deployment)):
+        yield f"Send {sum(bundle.files[name].size for name in names) / 1e6:,.0f} MB from {bundle.folder}."
+
+
+SHARE = Share(preview=preview, made=[paths.BUNDLE])

@@ -6,14 +6,17 @@ from pathlib import Path
 from pyinfra import host, logger
 from pyinfra.api import Host
 
-from host.supervisor.machine import dgx_version
-from roles.plan import Plan, make_plan
-from roles.readings import Readings, parse
-from roles.steps import refuse
-from sparkwright import connections, remote, standing
+from host.contract import GENERATION
+from host.contract.wording import dgx_version
+from sparkwright import remote
+from sparkwright.deploying import standing
+from sparkwright.deploying.deployment import Deployment, make_deployment
+from sparkwright.deploying.steps import refuse
+from sparkwright.deploying.survey import Readings, parse
 from sparkwright.errors import Failure
-from sparkwright.platforms import PLATFORMS
-from sparkwright.target import Target
+from sparkwright.inventory.target import Target
+from sparkwright.release.platforms import PLATFORMS
+from sparkwright.remote import connections
 
 from . import gb10, link, resources
 from .findings import Finding
@@ -22,7 +25,7 @@ PROBE = Path(__file__).with_name("probe.sh")
 _names: dict[str, str] = {}  # by boot id: two addresses can lead to one machine
 
 
-def admit(target: Target) -> Plan | None:
+def admit(target: Target) -> Deployment | None:
     """Not an operation: it runs before any does, so a refusal changes nothing, and --dry shows it."""
     if not target.serves:
         return None
@@ -34,7 +37,7 @@ def admit(target: Target) -> Plan | None:
         return None
 
 
-def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> Plan:
+def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> Deployment:
     readings = read(connected)
     standing.of(connected.name).release = Path(readings["current"]).name if readings["engine_pids"] else None
     nodes, findings = link.find(connected, target)
@@ -45,9 +48,9 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> P
     for warning in (finding for finding in findings if finding.level == "warn"):
         warn(warning)
     stops = [f"  {finding}" for finding in findings if finding.level == "stop"]
-    if stops or (plan := make_plan(target, readings["architecture"], nodes)) is None:
+    if stops or (deployment := make_deployment(target, readings["architecture"], nodes)) is None:
         raise Failure("\n".join(["Preflight refused this host, and nothing was changed:", *stops]))
-    return plan
+    return deployment
 
 
 def read(connected: Host) -> Readings:
@@ -61,8 +64,10 @@ def examine(readings: Readings, target: Target) -> list[Finding]:
     if architecture not in platform.architectures:
         detail = f"This host is {architecture}, not {' or '.join(platform.architectures)}."
         findings.append(Finding("stop", "architecture", detail, "Deploy to a DGX Spark."))
+    if readings["generation"].isdecimal() and int(readings["generation"]) > GENERATION:
+        findings.append(Finding("stop", "kit", "A newer sparkwright has deployed this host.", "Upgrade this one."))
     if platform.gpu:
         findings += gb10.examine(readings, platform.gpu)
-    if plan := make_plan(target, architecture):
-        findings += resources.examine(readings, plan)
+    if deployment := make_deployment(target, architecture):
+        findings += resources.examine(readings, deployment)
     return findings

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from host.supervisor.memory import gib, parse_meminfo
-from roles.readings import Readings
+from host.contract.memory import gib, parse_meminfo
+from sparkwright.deploying.survey import Readings
 
 from .findings import NO_ANSWER, Finding, rows
 

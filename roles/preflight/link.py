@@ -8,12 +8,13 @@ from ipaddress import IPv4Interface
 
 from pyinfra.api import Host
 
-from host.supervisor import peer
-from sparkwright import connections, remote
+from host.contract import paths
+from sparkwright import remote
 from sparkwright.errors import Failure
-from sparkwright.platforms import PLATFORMS
-from sparkwright.serve import Node
-from sparkwright.target import Target
+from sparkwright.inventory.target import Target
+from sparkwright.release.platforms import PLATFORMS
+from sparkwright.release.serve import Node
+from sparkwright.remote import connections
 
 from .findings import Finding
 
@@ -37,15 +38,14 @@ def find(connected: Host, target: Target) -> tuple[tuple[Node, ...], list[Findin
     if not target.cluster:
         unpaired = Finding("stop", "link", "spark_cluster needs the kit's own inventory.", "Remove it.")
         return (), [unpaired] if target.settings.cluster else []
-    other = target.cluster[not target.is_worker]
     try:
-        with connections.connected(other, with_sudo=False) as far:
+        with connections.connected(target.peer, with_sudo=False) as far:
             theirs = remote.shell(far, PROBE, sudo=False)
     except Failure as failure:
-        return (), [Finding("stop", "link", f"The other node, {other.name}, cannot be read. {failure}")]
-    readings = [remote.shell(connected, PROBE), theirs]
-    nodes, findings = examine(readings[::-1] if target.is_worker else readings, target)
-    if nodes and not _reaches(connected, address := nodes[not target.is_worker].address):
+        return (), [Finding("stop", "link", f"The other node, {target.peer.name}, cannot be read. {failure}")]
+    ours = remote.shell(connected, PROBE)
+    nodes, findings = examine([theirs, ours] if target.is_worker else [ours, theirs], target)
+    if nodes and not _reaches(connected, address := nodes[0 if target.is_worker else 1].address):
         return (), [Finding("stop", "link", f"{address} does not answer.", "Check the cable, and any firewall on it.")]
     return nodes, findings
 
@@ -55,7 +55,7 @@ def examine(readings: Sequence[str], target: Target) -> tuple[tuple[Node, ...], 
     head, worker = ([end for end in _ends(text) if end.rdma_device or not rdma] for text in readings)
     pairs = [(a, b) for a in head for b in worker if a.address.network == b.address.network and a.address != b.address]
     if not pairs:
-        detail = f"The nodes share no subnet{' on their ConnectX interfaces' * rdma}."
+        detail = f"The nodes share no subnet{' on their ConnectX interfaces' if rdma else ''}."
         return (), [Finding("stop", "link", detail, SET_UP)]
     for a, b in pairs:
         if a.mtu != b.mtu:
@@ -84,5 +84,5 @@ def _ends(reading: str) -> Iterator[End]:
 
 def _reaches(connected: Host, address: str) -> bool:
     """A refusal is an answer too."""
-    attempt = f"LC_ALL=C timeout 5 bash -c '</dev/tcp/{address}/{peer.PORT}' 2>&1 && echo answered || true"
+    attempt = f"LC_ALL=C timeout 5 bash -c '</dev/tcp/{address}/{paths.LINK_PORT}' 2>&1 && echo answered || true"
     return bool(re.search("answered|refused", remote.shell(connected, attempt)))

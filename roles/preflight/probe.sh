@@ -14,6 +14,7 @@ probe boot_id 'cat /proc/sys/kernel/random/boot_id' # not the machine id, which 
 probe os '. /etc/os-release; echo "$PRETTY_NAME"'
 probe os_id '. /etc/os-release; echo "$ID-$VERSION_ID"'
 probe current 'readlink /opt/sparkwright/current'
+probe generation 'cat /opt/sparkwright/supervisor.pyz.new/generation'
 probe dgx_release 'grep -sE "^DGX_(SWBUILD|OTA)_VERSION=" /etc/dgx-release' # named keys only: it holds the serial
 probe meminfo 'cat /proc/meminfo'
 probe disks 'df -B1 --output=source,avail /opt /var/lib | tail -n 2'

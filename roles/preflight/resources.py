@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from host.installer.environments import lock_id
-from host.supervisor.memory import GIB, gib, parse_meminfo
-from roles.plan import Plan
-from roles.readings import Readings
-from sparkwright import demand, locks
+from host.contract.manifest import id_of
+from host.contract.memory import GIB, gib, parse_meminfo
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.survey import Readings
+from sparkwright.release import demand, locks
 
 from .findings import Finding, rows
 
@@ -15,24 +15,24 @@ RUNTIME_BYTES = 10 * GIB  # 8 installed, and room to unpack
 WORKING_BYTES = 2 * GIB  # system packages, compile caches, logs
 
 
-def examine(readings: Readings, plan: Plan) -> Iterator[Finding]:
-    yield _memory(readings, plan)
-    yield from _disks(readings, plan)
-    yield _port(readings, plan.settings.port)
-    if bundle := plan.bundle:
+def examine(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
+    yield _memory(readings, deployment)
+    yield from _disks(readings, deployment)
+    yield _port(readings, deployment.settings.port)
+    if bundle := deployment.bundle:
         made_for = (bundle.architecture, bundle.os or readings["os_id"])
         if made_for != (readings["architecture"], readings["os_id"]):
             yield Finding(
                 "stop", "bundle", f"It was made for {' '.join(made_for)}.", "Make it with a host like this one."
             )
-        elif bundle.locks != [lock_id(locks.tools()), plan.runtime]:
+        elif bundle.locks != [id_of(locks.tools()), deployment.runtime]:
             yield Finding("stop", "bundle", "Its wheels are from other locks.", "Run `sparkwright bundle` on it again.")
 
 
-def _memory(readings: Readings, plan: Plan) -> Finding:
+def _memory(readings: Readings, deployment: Deployment) -> Finding:
     meminfo = parse_meminfo(readings["meminfo"])
     total, available = meminfo["MemTotal"], meminfo["MemAvailable"]
-    wanted = demand.of(plan.settings, _pinned_bytes(plan))
+    wanted = demand.of(deployment.settings, _pinned_bytes(deployment))
     # Our own engine gives its memory back first. The supervisor, which knows how much, judges again before it stops it.
     ours = readings["engine_pids"] or readings["activating"] == "active"
     refusal = wanted.refusal(total, total if ours else available)
@@ -45,12 +45,12 @@ def _memory(readings: Readings, plan: Plan) -> Finding:
     return Finding("stop", "memory", refusal)
 
 
-def _disks(readings: Readings, plan: Plan) -> Iterator[Finding]:
-    repository = "models--" + plan.settings.model.replace("/", "--")
+def _disks(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
+    repository = "models--" + deployment.settings.model.replace("/", "--")
     downloaded = sum(int(line.split()[0]) for line in readings["downloaded"].splitlines() if line.endswith(repository))
     needs = {
-        "/opt": 0 if plan.runtime in readings["runtimes"] else RUNTIME_BYTES,
-        "/var/lib": max(0, _pinned_bytes(plan) - downloaded) + WORKING_BYTES,
+        "/opt": 0 if deployment.runtime in readings["runtimes"] else RUNTIME_BYTES,
+        "/var/lib": max(0, _pinned_bytes(deployment) - downloaded) + WORKING_BYTES,
     }
     disks = re.findall(r"^(\S+) +(\d+)$", readings["disks"], re.MULTILINE)
     if len(disks) != len(needs):
@@ -76,5 +76,5 @@ def _port(readings: Readings, port: int) -> Finding:
     return Finding("ok", "port", f"{port} is free.")
 
 
-def _pinned_bytes(plan: Plan) -> int:
-    return sum(file["size"] for file in (plan.pinned_files or {}).values())
+def _pinned_bytes(deployment: Deployment) -> int:
+    return sum(file["size"] for file in (deployment.pinned_files or {}).values())

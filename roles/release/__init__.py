@@ -1,36 +1,78 @@
 """Places the template, flags, guard and checks on the host as one release, beside the running one."""
 
+import difflib
+import json
 from collections.abc import Iterator
 
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
 
-from roles import checkpoint, survey
-from roles.plan import Plan
-from roles.steps import operation, step
+from host.contract import paths
+from host.contract.manifest import TEMPLATE, secrets_id
+from host.contract.replies import Description
+from roles import checkpoint
 from sparkwright import release, remote
+from sparkwright.deploying import survey
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
+from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
 
 @deploy("release")
-def apply(plan: Plan) -> None:
-    staged(plan, name="Template, flags, guard and checks", _sudo=True)
+def apply(deployment: Deployment) -> None:
+    present(deployment, name="Template, flags, guard and checks", _sudo=True)
 
 
 @operation
-def staged(plan: Plan) -> Iterator[FunctionCommand]:
-    release_id, files = wanted(plan)
-
-    def stage(host: Host) -> None:
-        if not files:
-            raise Failure(f"The files of {plan.settings.model} changed during the deploy. Deploy again.")
-        remote.supervisor(host, "stage", files=files)
-
-    if release_id not in survey.of(host).supervisor.get("intact_releases", ()):
-        yield step(stage)
+def present(deployment: Deployment) -> Iterator[FunctionCommand]:
+    built = wanted(host, deployment)
+    if built is None or built.id not in survey.holdings(host).intact_releases:
+        yield step(lambda host: remote.supervisor(host).place_release(files=require(built, deployment).files))
 
 
-def wanted(plan: Plan) -> tuple[str | None, dict[str, str]]:
+def wanted(connected: Host, deployment: Deployment) -> release.Built | None:
     """The id rests on the checkpoint's hashes, so it is unknown until the checkpoint is on the host."""
-    weights = checkpoint.recorded(host, plan)
-    return release.build(plan.settings, plan.runtime, weights, plan.nodes) if weights else (None, {})
+    weights = checkpoint.recorded(connected, deployment)
+    return release.build(deployment.settings, deployment.runtime, weights, deployment.nodes) if weights else None
+
+
+def require(built: release.Built | None, deployment: Deployment) -> release.Built:
+    if built is None:
+        raise Failure(f"The files of {deployment.settings.model} changed during the deploy. Deploy again.")
+    return built
+
+
+def current(connected: Host) -> Description | None:
+    if (status := survey.holdings(connected).status) and status.release:
+        return remote.supervisor(connected).describe_release(release_id=status.release)
+    return None
+
+
+def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
+    status, built = survey.holdings(connected).status, wanted(connected, deployment)
+    if status is None or (now := current(connected)) is None:
+        return
+    if built is None or built.id != status.release:
+        differences = list(_differences(deployment.settings, now))
+        if built and built.manifest.checkpoint != now.checkpoint:
+            differences.append("Checkpoint: its files changed.")
+        if built and not differences:
+            differences.append("The kit's own files, or the lock, changed.")
+        yield from differences
+    yield from (f"Restore {paths.CURRENT / name}, which was edited by hand." for name in now.edited)
+
+
+def _differences(settings: Settings, now: Description) -> Iterator[str]:
+    ours = settings.public(OUTSIDE_A_RELEASE)
+    changed = [name for name, value in ours.items() if now.settings.get(name, value) != value]
+    yield from (f"{name}: {json.dumps(now.settings[name])} -> {json.dumps(ours[name])}" for name in changed)
+    secrets = {name: value.get_secret_value() for name, value in settings.extra_env.items()}
+    if "spark_extra_env" not in changed and secrets_id(secrets) != now.secrets:
+        yield "spark_extra_env: a value changes."
+    before, after = now.template.splitlines(), release.template(settings).splitlines()
+    yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
+
+
+SHARE = Share(preview=preview, made=(paths.CURRENT, paths.RELEASES))

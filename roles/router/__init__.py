@@ -4,14 +4,18 @@ from collections.abc import Iterator
 
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
+from pyinfra.operations import systemd
 
-from host.supervisor import paths, routing
-from roles import placed, survey
+from host.contract import paths
+from host.contract.manifest import id_of
 from roles.base import packages
-from roles.steps import operation, refuse, step
-from sparkwright import connections, remote
+from sparkwright import remote
+from sparkwright.deploying import placed, survey
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import operation, refuse, step
 from sparkwright.errors import Failure
-from sparkwright.target import Target
+from sparkwright.inventory.target import Target
+from sparkwright.remote import connections
 
 from . import haproxy, proof
 
@@ -20,6 +24,7 @@ NEW_KEY = f"""
 install -d -m 755 {paths.ROUTER_KEYS.parent}; umask 077
 echo "sk-$(od -An -N24 -tx1 /dev/urandom | tr -d ' \\n')" >{paths.ROUTER_KEYS}
 """
+SHARE = Share({"router_keys": f"ls {paths.ROUTER_KEYS}"}, haproxy.UNIT, made=(paths.ROUTER_KEYS, paths.ROUTER_CONFIG))
 
 
 @deploy("router")
@@ -34,7 +39,7 @@ def apply(target: Target) -> None:
             refuse(failure)
             return
     routes = bool(target.backends)
-    packages.present(target.settings, PACKAGES * routes, name="HAProxy", _sudo=True)
+    packages.present(target.settings, PACKAGES if routes else [], name="HAProxy", _sudo=True)
     keyed(routes, name="The router's key", _sudo=True)
     trusted(target, name="Have the servers accept that key", _sudo=True)
     running(target, name="Configuration and unit", _sudo=True)
@@ -43,7 +48,7 @@ def apply(target: Target) -> None:
 
 @operation
 def keyed(routes: bool) -> Iterator[str]:
-    if routes and str(paths.ROUTER_KEYS) not in survey.of(host).files:
+    if routes and not survey.of(host)["router_keys"]:
         yield NEW_KEY
 
 
@@ -59,13 +64,13 @@ def trusted(target: Target) -> Iterator[FunctionCommand]:
         return [key for router in routers for key in haproxy.keys(router)]
 
     try:
-        wanted = set(map(routing.key_id, keys()))
-        known = set(survey.of(host).supervisor.get("router_key_ids", ()))
+        wanted = set(map(id_of, keys()))
+        known = set(survey.holdings(host).router_key_ids)
         settled = wanted == known if everyone else wanted <= known
     except Failure:  # the router's own step reports it
         settled = state.is_executing
     if not settled:
-        yield step(lambda host: remote.supervisor(host, "trust-routers", keys=keys(), only_these=everyone))
+        yield step(lambda host: remote.supervisor(host).trust_routers(keys=keys(), only_these=everyone))
 
 
 @operation
@@ -73,8 +78,8 @@ def running(target: Target) -> Iterator[object]:
     if not target.backends:
         return
     if stale := placed.differing(host, haproxy.UNIT):
-        yield from placed.put(haproxy.UNIT, stale)
-        yield "systemctl daemon-reload"
+        yield from placed.put(stale)
+        yield from systemd.daemon_reload._inner()
     if not haproxy.is_current(host, target):
         yield step(lambda host: haproxy.load(host, target))
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from jinja2 import StrictUndefined, Template
 from pyinfra.api import Host
 
-from host.supervisor import paths
+from host.contract import keys as key_file
+from host.contract import paths
 from sparkwright import remote
 from sparkwright.errors import Failure
-from sparkwright.target import Target
+from sparkwright.inventory.target import Target
 
 HERE = Path(__file__).parent
-UNIT = {f"/etc/systemd/system/{paths.ROUTER_UNIT}": HERE / paths.ROUTER_UNIT}
+UNIT = {paths.UNITS / paths.ROUTER_UNIT: HERE / paths.ROUTER_UNIT}
 LOAD = f"""
 set -e; umask 077
 if ss -Hltnp "sport = $port" | grep -qv '"haproxy"'; then
@@ -28,8 +29,7 @@ systemctl reload-or-restart {paths.ROUTER_UNIT}
 
 
 def keys(router: Host) -> list[str]:
-    text = remote.shell(router, f"cat {paths.ROUTER_KEYS}").removeprefix("\ufeff")
-    found = [key for line in text.splitlines() if (key := re.sub(r"(^|\s)#.*", "", line).strip())]
+    found = key_file.parse(remote.shell(router, f"cat {paths.ROUTER_KEYS}"))
     if not found or not all(re.fullmatch(r"[\w.~+/=-]+", key, re.ASCII) for key in found):
         raise Failure(f"{paths.ROUTER_KEYS}: put one key on each line, of letters, digits and . ~ + / = - _")
     return found

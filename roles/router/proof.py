@@ -5,10 +5,13 @@ import time
 
 from pyinfra.api import Host
 
-from host.supervisor import paths, routing
-from sparkwright import remote, serve, standing
+from host.contract import paths
+from host.contract.calls import ROUTERS_NOTICE_SECONDS
+from sparkwright import remote
+from sparkwright.deploying import run, standing
 from sparkwright.errors import Failure
-from sparkwright.target import Target
+from sparkwright.inventory.target import Target
+from sparkwright.release import serve
 
 from . import haproxy
 
@@ -19,7 +22,7 @@ def require(router: Host, target: Target) -> None:
         name for name, address in target.backends.items() if _status(router, f"http://{address}/ready", key) == 200
     ]
     for name in target.backends.keys() - ready:
-        if standing.outcome_of(name) in standing.SERVING:
+        if name in run.of(router.state).serving:
             raise Failure(
                 f"The router gets no answer from {name} at {target.backends[name]}. "
                 "Set its spark_address, or open that port in its firewall."
@@ -27,7 +30,7 @@ def require(router: Host, target: Target) -> None:
     if not ready:
         raise Failure("The router is up, but no server behind it is verified. See `sparkwright status`.")
     if _status(router, f"{url}/v1/models", key) != 200:
-        time.sleep(routing.NOTICE_SECONDS)
+        time.sleep(ROUTERS_NOTICE_SECONDS)
     if (found := [_status(router, f"{url}/v1/models", each) for each in (key, "wrong")]) != [200, 401]:
         raise Failure(
             f"With its key and a wrong one, the router answers {found}. See `journalctl -u {paths.ROUTER_UNIT}`."

@@ -5,53 +5,63 @@ from collections.abc import Iterator
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
 
-from host.installer.environments import lock_id
-from host.supervisor import paths
-from roles import survey
-from roles.plan import Plan
-from roles.steps import await_job, operation, start_job, step
-from sparkwright import locks
+from host.contract import paths
+from host.contract.calls import Install
+from host.contract.manifest import id_of
+from sparkwright.deploying import survey
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import await_job, operation, start_job, step
+from sparkwright.release import locks
 
 
 @deploy("runtime")
-def begin(plan: Plan) -> None:
-    tools(plan, name="uv and the hub client, pinned by hash", _sudo=True)
-    installing(plan, name=f"Start installing vLLM {plan.settings.vllm_version}", _sudo=True)
+def begin(deployment: Deployment) -> None:
+    tools(deployment, name="uv and the hub client, pinned by hash", _sudo=True)
+    installing(deployment, name=f"Start installing vLLM {deployment.settings.vllm_version}", _sudo=True)
 
 
 @deploy("runtime")
-def finish(plan: Plan) -> None:
-    installed(plan, name="Wait for the install", _sudo=True)
+def finish(deployment: Deployment) -> None:
+    installed(deployment, name="Wait for the install", _sudo=True)
 
 
 @operation
-def tools(plan: Plan) -> Iterator[FunctionCommand]:
+def tools(deployment: Deployment) -> Iterator[FunctionCommand]:
     if not has_tools(host):
-        yield step(
-            lambda host: start_job(host, "tools", plan.settings, lock=locks.tools(), wheels=_sent(plan, "tools"))
-        )
+        yield _start("tools", deployment, locks.tools(), "tools")
         yield step(lambda host: await_job(host, "tools"))
 
 
 @operation
-def installing(plan: Plan) -> Iterator[FunctionCommand]:
-    if not has_runtime(host, plan):
-        yield step(lambda host: start_job(host, "runtime", plan.settings, lock=plan.lock, wheels=_sent(plan, "wheels")))
+def installing(deployment: Deployment) -> Iterator[FunctionCommand]:
+    if not has_runtime(host, deployment):
+        yield _start("runtime", deployment, deployment.lock, "wheels")
 
 
 @operation
-def installed(plan: Plan) -> Iterator[FunctionCommand]:
-    if not has_runtime(host, plan):
+def installed(deployment: Deployment) -> Iterator[FunctionCommand]:
+    if not has_runtime(host, deployment):
         yield step(lambda host: await_job(host, "runtime"))
 
 
 def has_tools(connected: Host) -> bool:
-    return survey.of(connected).supervisor.get("tools") == lock_id(locks.tools())
+    return survey.holdings(connected).tools == id_of(locks.tools())
 
 
-def has_runtime(connected: Host, plan: Plan) -> bool:
-    return plan.runtime in survey.of(connected).supervisor.get("runtimes", ())
+def has_runtime(connected: Host, deployment: Deployment) -> bool:
+    return deployment.runtime in survey.holdings(connected).runtimes
 
 
-def _sent(plan: Plan, part: str) -> str | None:
-    return str(paths.BUNDLE / part) if plan.bundle else None
+def _start(job: str, deployment: Deployment, lock: str, part_of_bundle: str) -> FunctionCommand:
+    install = Install(lock, str(paths.BUNDLE / part_of_bundle) if deployment.bundle else None)
+    return step(lambda host: start_job(host, job, deployment.settings, install))
+
+
+def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
+    if not has_runtime(connected, deployment):
+        size = "" if deployment.bundle else ", about 4 GB to download"
+        yield f"Install vLLM {deployment.settings.vllm_version}: {deployment.lock.count('==')} wheels{size}."
+
+
+SHARE = Share(preview=preview, made=(paths.RUNTIMES, paths.TOOLS, paths.UV_CACHE, paths.COMPILE_CACHES))

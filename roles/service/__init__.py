@@ -5,61 +5,84 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pyinfra import host
-from pyinfra.api import deploy
+from pyinfra.api import Host, deploy
+from pyinfra.operations import systemd
 
-from host.supervisor import paths
-from roles import placed, survey
-from roles.plan import Plan
-from roles.steps import operation, step
+from host.contract import paths
+from host.contract.replies import Link
 from sparkwright import remote
+from sparkwright.deploying import placed, survey
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import operation, step
 
-NAMES = (
-    paths.ENGINE_UNIT,
-    paths.ACTIVATE_UNIT,
-    paths.SENTINEL_UNIT,
-    paths.VERIFY_UNIT,
-    paths.VERIFY_TIMER,
-    paths.CLUSTER_UNIT,
-)
-UNITS = {f"{survey.SYSTEM}/{name}": Path(__file__).with_name(name) for name in NAMES}
+UNITS = {paths.UNITS / source.name: source for source in sorted(Path(__file__).parent.glob("sparkwright-*[!~]"))}
 
 
 @deploy("service")
-def apply(plan: Plan) -> None:
+def apply(deployment: Deployment) -> None:
     units(name="Units", _sudo=True)
-    running(plan.settings.verify_timer, name="Memory guard, watchdog and timer", _sudo=True)
-    if plan.nodes:
-        paired(plan, name="Pair the cluster's nodes", _sudo=True)
+    running(deployment.settings.verify_timer, name="Sentinel and timer", _sudo=True)
+    if deployment.nodes:
+        paired(deployment, name="Pair the cluster's nodes", _sudo=True)
 
 
 @operation
 def units() -> Iterator[object]:
-    stale, extra = placed.differing(host, UNITS), survey.of(host).overrides
-    if extra or f"{survey.SYSTEM}/{paths.ENGINE_UNIT}" in stale:
-        yield step(
-            lambda host: remote.supervisor(host, "distrust", why="its unit was changed, and it awaits a restart")
-        )
-    yield from placed.put(UNITS, stale)
-    for path in extra:
+    stale, overrides = placed.differing(host, UNITS), survey.of(host)["overrides"].splitlines()
+    if changes_the_engines_unit(host):
+        yield step(lambda host: remote.supervisor(host).distrust(why="its unit was changed, and it awaits a restart"))
+    yield from placed.put(stale)
+    for path in overrides:
         yield f"mv {shlex.quote(path)} {shlex.quote(path)}.disabled"
-    if stale or extra:
-        yield "systemctl daemon-reload"
+    if stale or overrides:
+        yield from systemd.daemon_reload._inner()
 
 
 @operation
-def running(timer: bool) -> Iterator[str]:
-    found = survey.of(host)
-    if paths.SENTINEL_UNIT not in found.active:
-        yield f"systemctl start {paths.SENTINEL_UNIT}"
-    if (paths.VERIFY_TIMER in found.enabled) != timer:
-        yield f"systemctl {'enable' if timer else 'disable'} --now {paths.VERIFY_TIMER}"
+def running(timer: bool) -> Iterator[object]:
+    if not _is(host, "active", paths.SENTINEL_UNIT):
+        yield from systemd.service._inner(paths.SENTINEL_UNIT)
+    if _is(host, "enabled", paths.VERIFY_TIMER) != timer:
+        yield from systemd.service._inner(paths.VERIFY_TIMER, running=timer, enabled=timer)
 
 
 @operation
-def paired(plan: Plan) -> Iterator[object]:
-    ours, theirs = plan.nodes[::-1] if plan.head else plan.nodes
-    link = {"address": ours.address, "peer": theirs.address, "head": plan.head is None}
-    found = survey.of(host)
-    if found.supervisor.get("link") != link or paths.CLUSTER_UNIT not in set(found.active) & set(found.enabled):
-        yield step(lambda host: remote.supervisor(host, "pair", **link))
-        yield f"systemctl enable {paths.CLUSTER_UNIT} && systemctl restart {paths.CLUSTER_UNIT}"
+def paired(deployment: Deployment) -> Iterator[object]:
+    head, worker = (node.address for node in deployment.nodes)
+    link = Link(worker, head, head=False) if deployment.head else Link(head, worker, head=True)
+    runs = _is(host, "active", paths.CLUSTER_UNIT) and _is(host, "enabled", paths.CLUSTER_UNIT)
+    if survey.holdings(host).link != link or not runs:
+        yield step(lambda host: remote.supervisor(host).pair(link=link))
+        yield from systemd.service._inner(paths.CLUSTER_UNIT, restarted=True, enabled=True)
+
+
+def changes_the_engines_unit(connected: Host) -> bool:
+    is_stale = paths.UNITS / paths.ENGINE_UNIT in placed.differing(connected, UNITS)
+    return is_stale or bool(survey.of(connected)["overrides"])
+
+
+def _is(connected: Host, condition: str, unit: str) -> bool:
+    return unit in survey.of(connected)[condition].split()
+
+
+def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
+    if _is(connected, "enabled", paths.VERIFY_TIMER) != deployment.settings.verify_timer:
+        yield f"Turn the daily verification {'on' if deployment.settings.verify_timer else 'off'}."
+    yield from placed.preview(connected, UNITS)
+    for path in survey.of(connected)["overrides"].splitlines():
+        yield f"Set aside {path}, which was added by hand."
+
+
+SHARE = Share(
+    questions={
+        # What `systemctl edit` leaves: the server would run in a way that no release describes.
+        "overrides": f"ls -d {paths.UNITS}/{paths.ENGINE_UNIT}.d/*.conf",
+        "active": "systemctl list-units --plain --no-legend --state=active 'sparkwright-*' | cut -d' ' -f1",
+        "enabled": f"basename -a {paths.UNITS}/*.wants/sparkwright-*",
+    },
+    placed=UNITS,
+    preview=preview,
+    made=(paths.LINK, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
+    undo="nft delete table inet sparkwright 2>/dev/null || true",
+)

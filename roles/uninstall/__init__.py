@@ -1,39 +1,43 @@
-"""Undoes the other roles. In shell, since Python may be among the packages that go."""
+"""Undoes the other roles, from their shares. In shell, since Python may be among the packages that go."""
 
 import shlex
-from pathlib import Path
 
 from pyinfra.api import Host
 
-from host.supervisor import paths
-from roles import base, service
-from roles.router import haproxy
-from sparkwright import lease, remote
+from host.contract import paths
+from sparkwright import remote
+from sparkwright.deploying import lease, share
 
-MADE = (
-    *(paths.CURRENT, paths.RELEASES, paths.RUNTIMES, paths.TOOLS, paths.BIN, paths.PROGRAM, paths.KEYS),
-    *(paths.STATE, paths.REPORTS, paths.VERIFICATIONS, paths.COMPILE_CACHES, paths.UV_CACHE, paths.BUNDLE),
-    *(paths.LINK, paths.ROUTER_KEYS, paths.ROUTER_CONFIG),
-)
-WEIGHTS = (paths.CHECKPOINTS, paths.CHECKPOINT_RECORDS)
+# Safe to run again after a break. What it writes to descriptor 3 is listed as kept.
+SCRIPT = """
+set -eu
+export DEBIAN_FRONTEND=noninteractive LC_ALL=C
+exec 3>&1 >/dev/null
+run={paths.RUN} with_checkpoints={with_checkpoints}
+
+systemctl stop 'sparkwright-*.timer' 'sparkwright-activate.*' 'sparkwright-cluster.*' # or they start the rest again
+systemctl stop 'sparkwright-*'
+rm -rf {paths.UNITS}/*.wants/sparkwright-* {files}
+rmdir {drop_in_folders} 2>/dev/null || true
+systemctl daemon-reload
+systemctl reset-failed 'sparkwright-*'
+{undo}
+rm -rf "$run"
+for folder in {paths.OPT} {paths.VAR} {paths.KEYS.parent} {paths.UNITS}/{paths.ENGINE_UNIT}.d; do
+    [ ! -d "$folder" ] || rmdir "$folder" 2>/dev/null || find "$folder" -mindepth 1 -maxdepth 1 >&3
+done
+"""
 
 
 def remove(host: Host, checkpoints_too: bool) -> str:
     """Says what is left."""
-    variables = {
-        "user": [paths.USER],
-        "engine": [paths.ENGINE_UNIT],
-        "timer": [paths.VERIFY_TIMER],
-        "enabled": [paths.ENGINE_UNIT, paths.VERIFY_TIMER, paths.CLUSTER_UNIT, paths.ROUTER_UNIT],
-        "placed": [*service.UNITS, *haproxy.UNIT, *base.DROP_INS],
-        "profile": [base.PROFILE],
-        "made": [*MADE, *(WEIGHTS if checkpoints_too else ())],
-        "added": [paths.PACKAGES_ADDED],
-        "swappiness": [paths.SWAPPINESS_BEFORE],
-        "folders": [paths.OPT, paths.VAR, paths.KEYS.parent],
-        "run": [paths.RUN],
-    }
-    script = "".join(f"{name}={shlex.quote(' '.join(map(str, words)))}\n" for name, words in variables.items())
+    files = [path for role in share.every() for path in [*role.placed, *role.made]]
+    script = SCRIPT.format(
+        paths=paths,
+        with_checkpoints="yes" if checkpoints_too else "",
+        files=shlex.join(map(str, files)),
+        drop_in_folders=shlex.join(str(path.parent) for path in files if path.parent.parent == paths.UNITS),
+        undo="\n".join(role.undo for role in reversed(share.every())),
+    )
     lease.take(host)
-    left = remote.shell(host, script + Path(__file__).with_name("uninstall.sh").read_text("utf-8"))
-    return "\n".join(["Uninstalled.", *(f"  Kept {line}" for line in left.splitlines())])
+    return "\n".join(["Uninstalled.", *(f"  Kept {line}" for line in remote.shell(host, script).splitlines())])

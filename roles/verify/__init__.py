@@ -1,85 +1,84 @@
 """Has each host in turn activate the release and prove that it answers, then clears away what is left over."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from gevent.lock import Semaphore
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
 
-from roles import release, survey
-from roles.plan import Plan
-from roles.steps import narrator, operation, step
-from sparkwright import lease, remote, standing, wording
-from sparkwright.activate import NotConfirmed, activate
+from host.contract import paths
+from host.contract.replies import Status
+from roles import release
+from sparkwright import remote
+from sparkwright.deploying import lease, run, standing, survey
+from sparkwright.deploying.activate import NotConfirmed, activate
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.deploying.share import Share
+from sparkwright.deploying.steps import narrator, operation, step
 from sparkwright.errors import Failure
+from sparkwright.pyinfra_patches.order import keep_order
+from sparkwright.release import Built
+from sparkwright.remote import wording
 
-FAILED = "activation failed"
-_turn = Semaphore()  # --no-wait ignores _serial
+SHARE = Share(made=(paths.REPORTS, paths.VERIFICATIONS))
 
 
 @deploy("verify")
-def apply(plan: Plan) -> None:
+def apply(deployment: Deployment) -> None:
     keep_order(state.inventory)
-    answering(plan, name="Activate the release and run its checks", _sudo=True, _serial=True)
-    pruned(plan.settings.keep_releases, name="Prune old releases", _sudo=True)
-
-
-def keep_order(inventory: Any) -> None:
-    """pyinfra takes a serial operation's hosts from a set. Ours go as listed, so a cluster's head is first."""
-    inventory.get_active_hosts = lambda: [each for each in inventory if each in inventory.state.active_hosts]
+    answering(deployment, name="Activate the release and run its checks", _sudo=True, _serial=True)
+    pruned(deployment.settings.keep_releases, name="Prune old releases", _sudo=True)
 
 
 @operation
-def answering(plan: Plan) -> Iterator[FunctionCommand]:
-    if plan.head:
+def answering(deployment: Deployment) -> Iterator[FunctionCommand]:
+    if deployment.head:
         survey.forget(host)  # the head has had its turn since
-    release_id, _ = release.wanted(plan)
-    status = survey.of(host).supervisor.get("status")
-    if plan.head and not is_settled(status, release_id):
-        yield step(lambda host: _left_behind(host, plan.head), "held back")
-    elif not is_settled(status, release_id):
-        yield step(lambda host: _bring_up(host, plan, release_id), "held back")
-    elif state.is_executing:
-        _end(host, "verified" if plan.head and standing.outcome_of(plan.head) == "verified" else "unchanged", status)
+    built, status = release.wanted(host, deployment), survey.holdings(host).status
+    if status and is_settled(status, built):
+        if state.is_executing:  # a worker ends as its head did
+            _end(host, run.of(host.state).serving.get(deployment.head or "", "unchanged"), status)
+    elif deployment.head:
+        yield step(lambda host: _left_behind(host, deployment.head), "held back")
+    else:
+        yield step(lambda host: _bring_up(host, deployment, built), "held back")
 
 
-def is_settled(status: Any, release_id: str | None) -> bool:
-    serves_it = status and status["release"] == release_id and not status["activating"]
-    return bool(serves_it and status["healthy"] and status["verified"] and status["starts_at_boot"])
+def is_settled(status: Status, built: Built | None) -> bool:
+    serves_it = built is not None and status.release == built.id and not status.activating
+    return serves_it and status.healthy and status.verified and status.starts_at_boot
 
 
 @operation
 def pruned(keep: int) -> Iterator[FunctionCommand]:
-    if survey.of(host).supervisor.get("prunable"):
-        yield step(lambda host: remote.supervisor(host, "prune", keep=keep))
+    if survey.holdings(host).prunable:
+        yield step(lambda host: remote.supervisor(host).prune(keep=keep))
     if state.is_executing:
         lease.give_back(host)
 
 
-def _bring_up(host: Host, plan: Plan, release_id: str | None) -> None:
-    here = standing.of(host.name)
-    with _turn:
-        if earlier := standing.first_with(FAILED):
-            raise Failure(f"Not activated, because {earlier} failed first. The server was not touched.")
-        here.outcome = FAILED  # until it is known to have passed
-        if release_id is None:
-            raise Failure(f"The files of {plan.settings.model} changed during the deploy. Deploy again.")
+def _bring_up(host: Host, deployment: Deployment, built: Built | None) -> None:
+    here, this_run = standing.of(host.name), run.of(host.state)
+    with this_run.turn:
+        if this_run.failed_first:
+            raise Failure(f"Not activated, because {this_run.failed_first} failed first. The server was not touched.")
+        this_run.failed_first, here.outcome = host.name, "activation failed"  # until it is known to have passed
+        release_id = release.require(built, deployment).id
         here.if_interrupted = standing.ACTIVATING.format(release_id)
         try:
             _end(host, "verified", activate(host, release_id, narrator(host)))
         except NotConfirmed as failure:
             here.release = failure.serving
             raise
+        this_run.failed_first = None
 
 
 def _left_behind(worker: Host, head: str | None) -> None:
     """The head has had its turn by now, and activates both nodes."""
-    raise Failure(
-        f"Its head, {head}, has not activated this release. {wording.serving(remote.supervisor(worker, 'status'))}"
-    )
+    serving = wording.serving(remote.supervisor(worker).status())
+    raise Failure(f"Its head, {head}, has not activated this release. {serving}")
 
 
-def _end(host: Host, outcome: str, status: Any) -> None:
-    standing.of(host.name).release = status["release"]
+def _end(host: Host, outcome: str, status: Status) -> None:
+    run.of(host.state).serving[host.name] = outcome
+    standing.of(host.name).release = status.release
     standing.end(host.name, outcome, wording.how_to_connect(status))

@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import sys
 import tarfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
@@ -15,14 +14,14 @@ from typing import Any
 
 from pyinfra.api import Host
 
-from host.supervisor.errors import Problem, redact
-from sparkwright import network, streams
+from host.contract.errors import Problem, redact
+from host.contract.wording import Say
 from sparkwright.errors import Failure
+from sparkwright.remote import network, streams
 from sparkwright.settings import Settings
 
 from .manifest import Checkpoint, sha256
 
-Say = Callable[[str], None]
 AT_ONCE = 4
 NEWEST_GLIBC = 39  # DGX OS 7
 

@@ -46,7 +46,7 @@ class Bundle(BaseModel):
     files: dict[FileName, Entry]
     folder: Path = Field(Path(), exclude=True)
 
-    def verify(self, names: list[str]) -> None:
+    def check_hashes(self, names: list[str]) -> None:
         """Reads every byte of these files."""
         for name in names:
             if sha256(self.folder / name) != self.files[name].sha256:

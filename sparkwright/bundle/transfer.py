@@ -1,14 +1,14 @@
 """Sends a bundle's files to a host, going on from wherever an earlier transfer ended."""
 
 import time
-from collections.abc import Callable
 
 from pyinfra.api import Host
 
-from host.supervisor import paths
-from host.supervisor.progress import REPORT_SECONDS, transfer_line
-from sparkwright import remote, streams
+from host.contract import paths
+from host.contract.wording import REPORT_SECONDS, Say, transfer_line
+from sparkwright import remote
 from sparkwright.errors import Failure
+from sparkwright.remote import streams
 
 from .manifest import PARTS, Bundle
 
@@ -20,9 +20,9 @@ df -B1 --output=avail {paths.BUNDLE} | tail -n 1; find {paths.BUNDLE} -type f -p
 CLOSE = f"chown -R root:root {paths.BUNDLE} && cd {paths.BUNDLE} && sha256sum --check --quiet - 2>/dev/null || true"
 
 
-def send(host: Host, bundle: Bundle, names: list[str], say: Callable[[str], None]) -> None:
+def send(host: Host, bundle: Bundle, names: list[str], say: Say) -> None:
     say(f"Checking {len(names)} files of {bundle.folder}")
-    bundle.verify(names)
+    bundle.check_hashes(names)
     for _ in range(2):  # a power cut can leave zeros in what had arrived
         _append(host, bundle, names, say)
         sums = "\n".join(f"{bundle.files[name].sha256}  {name}" for name in names)
@@ -33,7 +33,7 @@ def send(host: Host, bundle: Bundle, names: list[str], say: Callable[[str], None
     raise Failure(f"{names[0]} was damaged on its way to the host, twice. Check the host's disk.")
 
 
-def _append(host: Host, bundle: Bundle, names: list[str], say: Callable[[str], None]) -> None:
+def _append(host: Host, bundle: Bundle, names: list[str], say: Say) -> None:
     free, *listing = remote.shell(host, OPEN).splitlines()
     arrived = {name: int(size) for name, _, size in (line.rpartition(" ") for line in listing)}
     total = sum(bundle.files[name].size for name in names)

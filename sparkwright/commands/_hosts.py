@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sparkwright.errors import BadInput
 
 if TYPE_CHECKING:
-    from sparkwright.target import Target
+    from sparkwright.inventory.target import Target
 
 Host = Any  # pyinfra's
 
@@ -53,6 +53,6 @@ def the_one(targets: "list[Target]") -> "Target":
 
 
 def on_each(targets: "list[Target]", work: Callable[[Host], None], stop_at_failure: bool = False) -> int:
-    from sparkwright import connections
+    from sparkwright.remote import connections
 
     return connections.on_each(targets, work, stop_at_failure)

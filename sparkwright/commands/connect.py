@@ -4,9 +4,9 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
 
-from sparkwright import clients
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput, Failure
+from sparkwright.pages import clients
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright import connections, tunnel
+    from sparkwright.remote import connections, tunnel
 
     if args.port is not None and not 0 <= args.port < 65536:
         raise BadInput("--port takes a port number.")

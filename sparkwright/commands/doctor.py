@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from roles import preflight
     from roles.preflight.findings import Finding
-    from sparkwright import connections
+    from sparkwright.remote import connections
 
     found: dict[str, list[Finding]] = {}
 

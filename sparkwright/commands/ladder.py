@@ -2,23 +2,25 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from checks.arguments import address
-from sparkwright.measure import options
+from sparkwright.commands import _measuring
 from sparkwright.measure.ladder import EFFORTS, GO_TASK, PUZZLES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add(parser, "sparkwright ladder --limit spark1 --raw --html ladder.html. Run it again to resume.")
+    _measuring.add(parser, "sparkwright ladder --limit spark1 --raw --html ladder.html. Run it again to resume.")
     flag = parser.add_argument
-    flag("--efforts", type=options.names(EFFORTS), default=EFFORTS, metavar="A,B",
+    flag("--efforts", type=_measuring.names(EFFORTS), default=EFFORTS, metavar="A,B",
          help=f"default: {', '.join(EFFORTS)}")  # fmt: skip
-    flag("--tasks", type=options.names([*PUZZLES, GO_TASK]), default=PUZZLES, metavar="A,B",
+    flag("--tasks", type=_measuring.names([*PUZZLES, GO_TASK]), default=PUZZLES, metavar="A,B",
          help=f"default: {', '.join(PUZZLES)}; `all` adds {GO_TASK}, which needs Go here")  # fmt: skip
-    flag("--samples", type=options.number(1, 1000), default=6, metavar="N",
+    flag("--samples", type=_measuring.number(1, 1000), default=6, metavar="N",
          help="of each task at each effort (default: 6)")  # fmt: skip
     flag("--raw", action="store_true", help="measure the model without the guard's budgets and repairs")
-    flag("--max-tokens", type=options.number(1, 81_920), metavar="N", help="default: 65536, or what the context holds")
-    flag("--jobs", type=options.number(1, 256), default=8, metavar="N", help="requests at once (default: 8)")
-    flag("--patience", type=options.number(1, 86_400), default=1800, metavar="SECONDS",
+    flag(
+        "--max-tokens", type=_measuring.number(1, 81_920), metavar="N", help="default: 65536, or what the context holds"
+    )
+    flag("--jobs", type=_measuring.number(1, 256), default=8, metavar="N", help="requests at once (default: 8)")
+    flag("--patience", type=_measuring.number(1, 86_400), default=1800, metavar="SECONDS",
          help="how long to wait for a silent or absent server (default: 1800)")  # fmt: skip
     flag("--save-dir", type=Path, default=Path("ladder-runs"), metavar="DIR",
          help="where each endpoint's run is saved, and resumed from (default: ./ladder-runs)")  # fmt: skip
@@ -28,9 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.measure.ladder import command
+    from sparkwright.commands import _ladder_runs
 
-    return command.run(args)
+    return _ladder_runs.run(args)
 
 
 def _side(text: str) -> str | Path:

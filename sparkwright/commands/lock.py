@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright import locks
+    from sparkwright.release import locks
     from sparkwright.settings import VERSION
 
     if not re.fullmatch(VERSION, args.version):

@@ -25,12 +25,12 @@ def run(args: Namespace) -> int:
     def show(host: _hosts.Host) -> None:
         cursor = None
         while True:
-            news = remote.supervisor(host, "logs", lines=args.lines, cursor=cursor)
-            for line in news["lines"]:
+            news = remote.supervisor(host).logs(lines=args.lines, cursor=cursor)
+            for line in news.lines:
                 print(f"[{host.name}] {line}", flush=True)
             if not args.follow:
                 return
-            cursor = news["cursor"]
+            cursor = news.cursor
             time.sleep(POLL_SECONDS)
 
     return _hosts.on_each(_hosts.nodes(args), show)

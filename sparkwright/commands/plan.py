@@ -8,15 +8,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from roles import preflight, preview, router
-    from sparkwright import connections
+    from roles import plan
 
     def show(host: _hosts.Host) -> None:
-        target, lines = connections.target_of(host), []
-        if target.serves:
-            plan = preflight.judge(host, target, lambda warning: print(f"{host.name}: {warning}"))
-            lines = preview.describe(host, plan)
-        lines += router.preview(host, target)
+        lines = plan.describe(host, lambda warning: print(f"{host.name}: {warning}"))
         print(f"{host.name}:", *(f"  {line}" for line in lines or ["Nothing to change."]), sep="\n")
 
-    return connections.on_each(_hosts.chosen(args), show)
+    return _hosts.on_each(_hosts.chosen(args), show)

@@ -1,116 +1,14 @@
-import json
-import os
-import re
-import shutil
-import signal
-import subprocess
-import sys
-import time
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
-
-from host.supervisor import paths
-from host.supervisor.memory import GIB, gib
-from rehearsal import downloads, image, stage
-from rehearsal.cache import CACHE
-from rehearsal.guest import Guest
-from sparkwright import KIT
-from sparkwright.errors import BadInput, Failure
-
-FOLDER = Path(".rehearsal")
-NAMES = FOLDER / "hosts"
-DISK_PER_HOST = 13 * GIB
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-KEPT_BY_SUDO = re.compile(r"(PIP|UV)_\w+|HF_ENDPOINT|SSL_CERT_FILE|https?_proxy|XDG_CACHE_HOME", re.IGNORECASE)
-ANNOUNCEMENT = f"""\
-This rehearsal runs the real deploy on a disposable Debian host, with the real vLLM wheel on the CPU.
-It needs Linux, root or sudo, and for each host {gib(DISK_PER_HOST)} of disk, 4 GiB of memory and 4 GB of downloads.
-It installs these with apt if they are missing: {", ".join(image.TOOLS.values())}.
-It proves nothing about CUDA, aarch64, DGX OS or Qwen's answers: the model is a scripted stand-in.
-"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Example: sparkwright rehearse --keep && sudo sparkwright status -i .rehearsal/inventory"
     parser.add_argument("--hosts", type=int, choices=range(1, 9), default=1, metavar="N", help="1 to 8; default 1")
-    parser.add_argument(
-        "--keep", action="store_true", help=f"leave them up, with their inventory in {FOLDER}/inventory"
-    )
+    parser.add_argument("--keep", action="store_true", help="leave them up; the inventory is .rehearsal/inventory")
     parser.add_argument("--down", action="store_true", help="remove the hosts that --keep left")
 
 
 def run(args: Namespace) -> int:
-    if not args.down and "SPARKWRIGHT_ANNOUNCED" not in os.environ:
-        print(ANNOUNCEMENT, file=sys.stderr)
-    _become_root()
-    if args.down:
-        _clean_up()
-        return 0
-    if FOLDER.exists():
-        raise BadInput(f"{FOLDER} is here from an earlier rehearsal. Remove its hosts: sparkwright rehearse --down")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    if (free := shutil.disk_usage(CACHE).free) < args.hosts * DISK_PER_HOST:
-        raise Failure(f"{CACHE} has only {gib(free)} free. Free some space, or set XDG_CACHE_HOME.")
+    from rehearsal import run
 
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.default_int_handler)
-    keep = False
-    try:
-        status = _rehearse([f"rehearsal-{os.getpid()}-{number + 1}" for number in range(args.hosts)])
-        keep = args.keep
-    finally:
-        if not keep:
-            _clean_up()
-    if keep:
-        print(f"The hosts are up. Their inventory is {FOLDER}/inventory; `sparkwright rehearse --down` removes them.")
-    return status
-
-
-def _rehearse(names: list[str]) -> int:
-    began = time.monotonic()
-    image.build()
-    FOLDER.mkdir()
-    NAMES.write_text("\n".join(names))
-    guests = [Guest(name, downloads.layers()) for name in names]
-    for guest in guests:
-        guest.up()
-        stage.place_standin(guest, answer=stage.GO_ANSWER)
-    inventory = (FOLDER / "inventory").resolve()
-    stage.write_inventory(inventory, guests)
-    status = subprocess.run([sys.executable, "-m", "pyinfra", "-y", inventory, "deploy.py"], cwd=KIT).returncode
-    if status == 0:
-        downloads.keep(guests[0])
-    for guest in guests:
-        _print_report(guest)
-    print(f"\nThe rehearsal {'FAILED' if status else 'passed'} in {time.monotonic() - began:.0f} s.")
-    return int(status != 0)
-
-
-def _print_report(guest: Guest) -> None:
-    if text := guest.ssh(f"cat $(ls {paths.REPORTS}/2*.json | tail -n 1)").stdout:
-        report = json.loads(text)
-        print(f"\nReport from {guest.name}, model {report['model']} (scripted: it says nothing about Qwen's answers)")
-        for check in report["checks"]:
-            print(f"  {check['status']:4}  {check['name']:8} {check['detail']}")
-
-
-def _become_root() -> None:
-    if sys.platform != "linux":
-        raise Failure("The rehearsal needs Linux.")
-    if os.geteuid() != 0:
-        if not shutil.which("sudo"):
-            raise Failure("The rehearsal needs root or sudo.")
-        os.environ["SPARKWRIGHT_ANNOUNCED"] = "1"
-        kept = ",".join(["SPARKWRIGHT_ANNOUNCED", *filter(KEPT_BY_SUDO.fullmatch, os.environ)])
-        os.execvp(
-            "sudo", ["sudo", "-H", f"--preserve-env={kept}", sys.executable, "-B", "-m", "sparkwright", *sys.argv[1:]]
-        )
-
-
-def _clean_up() -> None:
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not leave a host behind
-    for name in re.findall(r"rehearsal-\d+-\d+", NAMES.read_text() if NAMES.exists() else ""):
-        print(f"Removing {name}...", file=sys.stderr)
-        Guest(name).down()
-    shutil.rmtree(FOLDER, ignore_errors=True)
+    return run.take_down() if args.down else run.rehearse(args.hosts, args.keep)

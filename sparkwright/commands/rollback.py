@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.activate import activate_by_hand
+    from sparkwright.deploying.activate import activate_by_hand
 
     if args.release is not None and not re.fullmatch(r"[0-9a-f]{12}", args.release):
         raise BadInput(f"{args.release} is not a release id. `sparkwright status` lists them.")

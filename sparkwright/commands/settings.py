@@ -25,12 +25,12 @@ def run(args: Namespace) -> int:
 
 
 def _show_command_lines(args: Namespace) -> int:
-    from sparkwright import command_line
+    from sparkwright.release import shown
 
-    lines = {target.name: command_line.of(target) for target in _hosts.sparks(args)}
+    lines = {target.name: shown.command_line(target.settings, target.is_worker) for target in _hosts.sparks(args)}
     if args.json:
-        print(json.dumps({host: line._asdict() for host, line in lines.items()}, indent=2))
+        print(json.dumps(lines, default=vars, indent=2))
         return 0
     for host, line in lines.items():
-        print(f"{host}:\n{line.for_a_shell()}")
+        print(f"{host}:\n{shown.for_a_shell(line)}")
     return 0

@@ -9,15 +9,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright import remote, wording
-    from sparkwright.activate import activate_by_hand
+    from sparkwright import remote
+    from sparkwright.deploying.activate import activate_by_hand
+    from sparkwright.remote import wording
 
     def start(host: _hosts.Host) -> None:
-        status = remote.supervisor(host, "status")
-        if status["healthy"] and status["verified"]:
+        status = remote.supervisor(host).status()
+        if status.healthy and status.verified:
             print(f"{host.name}: {wording.how_to_connect(status)}")
-        elif status["good_releases"]:
-            activate_by_hand(host, status["good_releases"][0])
+        elif status.good_releases:
+            activate_by_hand(host, status.good_releases[0])
         else:
             raise Failure("No release has been verified on this host. Run `sparkwright deploy`.")
 

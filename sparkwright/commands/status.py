@@ -1,7 +1,7 @@
 import json
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
+from host.contract.replies import Status
 from sparkwright.commands import _hosts
 
 
@@ -11,12 +11,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright import remote, wording
+    from sparkwright import remote
+    from sparkwright.remote import wording
 
-    statuses: dict[str, Any] = {}
+    statuses: dict[str, Status] = {}
     unreachable = _hosts.on_each(
-        _hosts.nodes(args), lambda host: statuses.update({host.name: remote.supervisor(host, "status")})
+        _hosts.nodes(args), lambda host: statuses.update({host.name: remote.supervisor(host).status()})
     )
     pages = (wording.status_page(name, status) for name, status in statuses.items())
-    print(json.dumps(statuses, indent=2) if args.json else "\n\n".join(pages))
-    return unreachable or int(not all(status["healthy"] and status["verified"] for status in statuses.values()))
+    print(json.dumps(statuses, default=vars, indent=2) if args.json else "\n\n".join(pages))
+    return unreachable or int(not all(status.healthy and status.verified for status in statuses.values()))

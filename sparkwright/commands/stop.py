@@ -8,11 +8,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright import lease, remote
+    from sparkwright import remote
+    from sparkwright.deploying import lease
 
     def stop(host: _hosts.Host) -> None:
         with lease.held(host):
-            remote.supervisor(host, "stop", by=lease.holder())
+            remote.supervisor(host).stop(by=lease.holder())
         print(f"{host.name}: Stopped. It stays so, through reboots, until `sparkwright start` or a deploy.")
 
     return _hosts.on_each(_hosts.servers(args), stop)

@@ -1,6 +1,7 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ def run(args: Namespace) -> int:
     from checks.junit import as_junit
     from checks.outcome import Result
     from checks.report import Report, write
-    from sparkwright import pages, remote, wording
+    from sparkwright import remote
+    from sparkwright.pages.verify import verify_page
+    from sparkwright.remote import wording
 
     files = [path for path in (args.json, args.junit, args.html) if path]
     if len(set(files)) < len(files):
@@ -35,14 +38,15 @@ def run(args: Namespace) -> int:
     documents: dict[str, Any] = {}
 
     def verify(host: _hosts.Host) -> None:
-        remote.supervisor(host, "request-verification", only=args.only, new_baseline=args.new_baseline)
-        ended = remote.follow(host, lambda line: print(f"[{host.name}] {line}", file=sys.stderr), "watch-verification")
-        if ended["error"]:
-            raise Failure(ended["error"])
-        documents[host.name] = ended["report"]
+        supervisor = remote.supervisor(host)
+        supervisor.request_verification(only=args.only, new_baseline=args.new_baseline)
+        ended = remote.follow(supervisor.watch_verification, partial(print, f"[{host.name}]", file=sys.stderr))
+        if ended.report is None:
+            raise Failure(ended.error)
+        documents[host.name] = ended.report
         if args.json != STDOUT:
-            results = Report.from_document(ended["report"]).as_text()
-            print(wording.verification(host.name, ended["report"], results), flush=True)
+            results = Report.from_document(ended.report).as_text()
+            print(wording.verification(host.name, ended.report, results), flush=True)
 
     unverified = _hosts.on_each(_hosts.servers(args), verify)
     # A host that could not be verified must show as a failure in CI, too.
@@ -50,7 +54,7 @@ def run(args: Namespace) -> int:
     suites = dict.fromkeys((target.name for target in _hosts.servers(args)), absent)
     suites |= {name: Report.from_document(document) for name, document in documents.items()}
     texts = {args.json: json.dumps(documents, indent=2) + "\n", args.junit: as_junit(suites)}
-    texts |= {args.html: pages.verify_page(documents)} if args.html else {}
+    texts |= {args.html: verify_page(documents)} if args.html else {}
     sys.stdout.write(texts.pop(STDOUT, ""))
     written = [write(path, text) for path, text in texts.items() if path]
     return unverified or int(not all([*written, *(document["passed"] for document in documents.values())]))

@@ -15,7 +15,7 @@ from gevent import monkey
 from checks.outcome import Failed, Skipped
 from checks.probe import Endpoint, Probe
 from sparkwright.errors import Failure
-from sparkwright.target import Target
+from sparkwright.inventory.target import Target
 
 if TYPE_CHECKING:
     from pyinfra.api import Host
@@ -74,10 +74,11 @@ class Deployed:
         return self.target.name
 
     def visit(self, work: Callable[[Server], T]) -> T:
-        from sparkwright import connections, remote, tunnel  # pyinfra is slow to load, and a URL needs none of it
+        from sparkwright import remote  # pyinfra is slow to load, and a URL needs none of it
+        from sparkwright.remote import connections, tunnel
 
         with connections.connected(self.target) as host, tunnel.opened(host) as api, _explained():
-            release = remote.supervisor(host, "status")["release"]
+            release = remote.supervisor(host).status().release
             return work(Server.at(api.base_url, api.api_key, api.model, host, release))
 
 

@@ -145,8 +145,8 @@ def _copy(source: Path, target: Path) -> None:
 
 def _write(path: Path, content: bytes) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        staged = Path(scratch, path.name)
-        staged.write_bytes(content)
+        draft = Path(scratch, path.name)
+        draft.write_bytes(content)
         if path.exists():
-            staged.chmod(stat.S_IMODE(path.stat().st_mode))
-        staged.replace(path)
+            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        draft.replace(path)

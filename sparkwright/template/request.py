@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from sparkwright.errors import BadInput
-from sparkwright.template.engine import environment
+from sparkwright.template.jinja import environment
 from sparkwright.template.source import export
 
 TEXT_KWARGS = ("model_family", "reasoning_effort")

@@ -3,13 +3,14 @@ import subprocess
 
 import pytest
 
-from host.installer.environments import lock_id
+from host.contract.manifest import id_of
 from roles import preflight
-from roles.plan import make_plan
-from roles.readings import parse
-from sparkwright import inventory, locks
+from sparkwright import inventory
 from sparkwright.bundle import collect, manifest
+from sparkwright.deploying.deployment import make_deployment
+from sparkwright.deploying.survey import parse
 from sparkwright.errors import BadInput
+from sparkwright.release import locks
 from tests.controller.test_preflight import SPARK
 from tests.support.box import BIN
 
@@ -20,15 +21,15 @@ WHEEL = "wheels/some-1.0-py3-none-any.whl"
 def folder(tmp_path):
     (tmp_path / "wheels").mkdir()
     (tmp_path / WHEEL).write_bytes(b"a wheel")
-    runtime = make_plan(inventory.target("one", [], [], {}, tmp_path), "aarch64").runtime
+    runtime = make_deployment(inventory.make_target("one", [], [], {}, tmp_path), "aarch64").runtime
     files = {WHEEL: {"size": 7, "sha256": manifest.sha256(tmp_path / WHEEL)}}
-    made_for = {"architecture": "aarch64", "python": "3.12", "os": None, "locks": [lock_id(locks.tools()), runtime]}
+    made_for = {"architecture": "aarch64", "python": "3.12", "os": None, "locks": [id_of(locks.tools()), runtime]}
     manifest.write(manifest.Bundle(**made_for, checkpoint=None, files=files, folder=tmp_path))
     return tmp_path
 
 
 def target(folder, **settings):
-    return inventory.target(
+    return inventory.make_target(
         "one", [], [], {"spark_model": "/srv/model", "spark_bundle": str(folder)} | settings, folder
     )
 
@@ -60,10 +61,10 @@ def test_a_bundle_without_the_model_is_refused(folder):
 
 
 def test_a_changed_byte_names_the_file(folder):
-    manifest.read(folder).verify([WHEEL])
+    manifest.read(folder).check_hashes([WHEEL])
     (folder / WHEEL).write_bytes(b"a whale")
     with pytest.raises(BadInput, match=f"{WHEEL} is damaged"):
-        manifest.read(folder).verify([WHEEL])
+        manifest.read(folder).check_hashes([WHEEL])
 
 
 @pytest.mark.parametrize("changes", [{}, {"architecture": "x86_64"}, {"os": "debian-13"}, {"locks": ["0", "1"]}])

@@ -2,8 +2,8 @@
 
 from dataclasses import fields, replace
 
-from host.supervisor import machine
-from host.supervisor.release import Release
+from host.records.releases import Release
+from host.system import machine
 
 
 def test_it_outlives_a_release_but_not_a_runtime_or_driver(monkeypatch):

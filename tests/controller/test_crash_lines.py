@@ -1,6 +1,6 @@
 """Which lines of a crashed engine's log are shown. These are in the shape that vLLM 0.27.1 prints."""
 
-from host.supervisor.crash import telling_lines
+from host.server.crash import telling_lines
 
 
 def test_the_reason_is_shown_and_a_warning_that_quotes_an_error_is_not():

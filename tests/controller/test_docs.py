@@ -1,6 +1,7 @@
 import re
 
-from sparkwright import KIT, reference
+from sparkwright import KIT
+from sparkwright.pages import reference
 from sparkwright.settings import PREFIX, Settings
 
 PAGES = [KIT / "README.md", *(KIT / "docs").glob("*.md")]

@@ -12,9 +12,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.manifest import Checkpoint
 from host.installer import checkpoint, download, hub
-from host.supervisor import paths, weights
-from host.supervisor.errors import Problem
+from host.records import weights
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GONE, OLD, NEW = "0" * 40, "1" * 40, "2" * 40
@@ -275,7 +277,7 @@ def test_refused_connections_end_a_first_deploy_within_seconds(provide, pauses, 
 
 
 def test_a_host_that_has_the_checkpoint_does_not_wait_for_the_hub(scripted, pauses, monkeypatch, capsys):
-    monkeypatch.setattr(weights, "recorded", lambda *_: {"commit": OLD})
+    monkeypatch.setattr(weights, "recorded", lambda *_: Checkpoint("me/model", OLD, "", {}, 0))
     scripted.faults["/revision/"] = [503]
     checkpoint.provide(print, "me/model", "main", None, None)
     assert (capsys.readouterr().out, pauses) == (f"The hub is unreachable: keeping main at {OLD}\n", [])

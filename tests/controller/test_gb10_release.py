@@ -5,6 +5,7 @@ import json
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -12,11 +13,13 @@ import requests
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
-from roles.plan import make_plan
-from sparkwright import KIT, inventory, locks, release, serve
+from host.contract.manifest import Checkpoint
+from sparkwright import KIT, inventory, release
+from sparkwright.deploying.deployment import make_deployment
+from sparkwright.release import locks, serve
 from sparkwright.settings import Settings
 
-CHECKPOINT = {"path": "/weights", "weight_bytes": 1}
+CHECKPOINT = Checkpoint("me/model", None, "/weights", {}, 1)
 
 
 def test_the_published_flags_and_environment():
@@ -49,19 +52,19 @@ def test_asynchronous_scheduling_is_off_only_where_it_races(settings, turned_off
 
 def test_a_release_is_a_value():
     def release_id(runtime="a", checkpoint=CHECKPOINT, **settings):
-        return release.build(Settings(**settings), runtime, checkpoint)[0]
+        return release.build(Settings(**settings), runtime, checkpoint).id
 
     assert release_id() == release_id(port="8000", hf_token="other", keep_releases=5)
-    others = [release_id("b"), release_id(checkpoint=CHECKPOINT | {"path": "/x"}), release_id(thinking_budget=5)]
+    others = [release_id("b"), release_id(checkpoint=replace(CHECKPOINT, path="/x")), release_id(thinking_budget=5)]
     assert len({release_id(), release_id(extra_env={"A": "1"}), release_id(extra_env={"A": "2"}), *others}) == 6
 
 
 def test_no_rehearsal_code_reaches_a_spark():
-    assert not [name for name in release.build(Settings(), "a", CHECKPOINT)[1] if "sparkwright_cpu" in name]
+    assert not [name for name in release.build(Settings(), "a", CHECKPOINT).files if "sparkwright_cpu" in name]
 
 
 def test_the_default_checkpoint_is_held_to_the_shipped_hashes():
-    pinned = make_plan(inventory.target("one", [], [], {}, KIT), "aarch64").pinned_files
+    pinned = make_deployment(inventory.make_target("one", [], [], {}, KIT), "aarch64").pinned_files
     generation_config = {"bos_token_id": 248044, "do_sample": True, "eos_token_id": [248046, 248044]}
     generation_config |= {"pad_token_id": 248044, "temperature": 1.0, "top_k": 20, "top_p": 0.95}
     text = json.dumps(generation_config | {"transformers_version": "5.14.1"}, indent=2) + "\n"

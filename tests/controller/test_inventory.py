@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from sparkwright import KIT, inventory, serve
+from sparkwright import KIT, inventory
 from sparkwright.errors import BadInput
+from sparkwright.release import serve
 from sparkwright.settings import DEFAULT_REVISION
 from tests.support.box import BIN
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings, strategies
 
-from host.supervisor.compiling import jobs_for
-from host.supervisor.memory import GIB
-from sparkwright import demand
+from host.contract.memory import GIB
+from host.server.compiling import jobs_for
+from sparkwright.release import demand
 from sparkwright.settings import Settings
 
 TOTAL = 120 * GIB

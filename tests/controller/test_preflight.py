@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from host.supervisor.memory import GIB
+from host.contract import GENERATION
+from host.contract.memory import GIB
 from roles import preflight
-from roles.readings import parse
 from sparkwright import inventory
+from sparkwright.deploying.survey import parse
 
 
 def meminfo(available_gib=115, total_kb=127598548, more="CmaTotal: 131072 kB\nCmaFree: 120000 kB"):
@@ -47,7 +48,7 @@ OURS = {
 
 def examine(changes, **settings):
     readings = parse("".join(f"\n@@ {name}\n{text}" for name, text in (SPARK | changes).items()))
-    return preflight.examine(readings, inventory.target("one", [], [], settings, Path()))
+    return preflight.examine(readings, inventory.make_target("one", [], [], settings, Path()))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,7 @@ def examine(changes, **settings):
     [
         {},
         OURS,
+        {"generation": str(GENERATION)},
         {"gpu": gpu("580.142")},
         {"meminfo": meminfo(111, total_kb=125409000)},
         {"kernel": "7.0.0-1019-nvidia"},  # booted with kho=off: the CMA figures are sound
@@ -75,6 +77,7 @@ def test_an_oem_box_passes_and_its_last_update_counts():
 @pytest.mark.parametrize(
     ("changes", "level", "name", "words"),
     [
+        ({"generation": str(GENERATION + 1)}, "stop", "kit", "A newer sparkwright"),
         ({"architecture": "x86_64"}, "stop", "architecture", "x86_64"),
         ({"gpu": "NVIDIA GeForce RTX 5090, 12.0, 580.178.04, 32607 MiB"}, "stop", "gpu", "RTX 5090"),
         ({"gpu": "No devices were found", "xids": "Xid (PCI:000f:01:00): 119"}, "stop", "gpu", "Xid 119"),

@@ -65,7 +65,7 @@ from pyinfra.api.operation import add_op
 from pyinfra.api.operations import run_ops
 from pyinfra.connectors.local import LocalConnector
 from pyinfra.operations import python
-from roles.verify import keep_order
+from sparkwright.pyinfra_patches.order import keep_order
 
 LocalConnector.make_names_data = lambda number: [(f"@local/{{number}}", {{}}, [])]
 state = State(Inventory(({names}, {{}})), Config())

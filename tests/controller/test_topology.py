@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from roles.preflight import link
-from sparkwright import inventory, serve
+from sparkwright import inventory
 from sparkwright.errors import BadInput
+from sparkwright.release import serve
 
 OPEN = {"spark_bind": "0.0.0.0"}
 PAIR = {"spark_cluster": "pair"}
@@ -67,14 +68,14 @@ def test_nccl_gets_the_connectx_link_and_both_its_devices(load):
     nodes, findings = link.examine([reading(11), reading(12)], head)
     assert [finding.level for finding in findings] == ["ok"]
     worker = serve.per_node(head.settings, nodes)["worker"]
-    assert worker["environment"] == {
+    assert worker.environment == {
         "VLLM_HOST_IP": "192.168.177.12",
         "GLOO_SOCKET_IFNAME": "enp1s0f1np1",
         "NCCL_SOCKET_IFNAME": "enp1s0f1np1",
         "NCCL_IB_HCA": "roceP2p1s0f1,rocep1s0f1",
         "NCCL_IB_DISABLE": "0",
     }
-    assert "--node-rank 1 --headless --master-addr 192.168.177.11" in " ".join(worker["arguments"])
+    assert "--node-rank 1 --headless --master-addr 192.168.177.11" in " ".join(worker.arguments)
 
 
 @pytest.mark.parametrize(

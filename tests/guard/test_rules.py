@@ -13,7 +13,7 @@ from host.answer_guard.budget import OUT_OF_REACH, ROOM_FOR_AN_ANSWER, asked_bud
 from host.answer_guard.config import VARIABLE, CannotGuardError, load_config
 from host.answer_guard.keys import KeyFile, offered_keys
 from host.answer_guard.reader import Reader
-from sparkwright.serve import guard_config
+from sparkwright.release.serve import guard_config
 from sparkwright.settings import Settings
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)

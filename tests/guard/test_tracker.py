@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from sparkwright import KIT
-from sparkwright.platforms import CPU
-from sparkwright.serve import arguments
+from sparkwright.release.platforms import CPU
+from sparkwright.release.serve import arguments
 from sparkwright.settings import Settings
 from tests.support.vllm import runtime_python
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from host.supervisor import paths
-from rehearsal import downloads, image, stage
+from host.contract import paths
+from rehearsal import downloads, image, scene
 from rehearsal.cache import CACHE, exclusively
 from rehearsal.guest import Guest
 from roles.base import packages
-from sparkwright import locks
+from sparkwright.release import locks
 from tests.support import fleet
 from tests.support.box import MUTE, Box, unique
 
@@ -62,9 +62,9 @@ def installed_disk(new_box):
             for outdated in CACHE.glob("installed-*"):
                 shutil.rmtree(outdated)
             box = new_box("installing")
-            stage.place_standin(box.guest)
+            scene.place_standin(box.guest)
             box.deploy(spark_extra_args="--stop-here").exits(1, "vLLM rejects the command line")
-            box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {stage.MODEL}")
+            box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {scene.MODEL}")
             box.sh("rm -r /var/log/journal/*")
             box.guest.kill()
             downloads.keep(box.guest)
@@ -76,8 +76,8 @@ def installed_disk(new_box):
 def module_box(new_box, installed_disk):
     box = new_box("box", [installed_disk])
     box.settings = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0}  # each shortens a start
-    stage.place_standin(box.guest)
-    stage.place_standin(box.guest, MUTE, "--stop-in-think")
+    scene.place_standin(box.guest)
+    scene.place_standin(box.guest, MUTE, "--stop-in-think")
     return box
 
 

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from host.supervisor import paths
-from rehearsal import stage
-from sparkwright import locks
+from host.contract import paths
+from rehearsal import scene
+from sparkwright.release import locks
 from tests.support.box import ANSWERS_EMPTY, until
 
 pytestmark = pytest.mark.faults
@@ -23,7 +23,7 @@ def deploy_with_lock(box, text):
 
 
 def test_a_crash_at_start_is_reported_with_its_log_lines_and_rolled_back(box):
-    box.sh(f"cp -r {stage.MODEL} /srv/odd")
+    box.sh(f"cp -r {scene.MODEL} /srv/odd")
     box.sh("""sed -Ei 's/("num_hidden_layers": )[0-9]+/\\19/' /srv/odd/config.json""")  # more than it has weights for
     box.deploy(spark_model="/srv/odd").exits(
         1, "crashed while starting", "weights were not initialized", f"Release {box.good} is serving, verified."
@@ -43,9 +43,9 @@ def test_a_start_is_not_timed_out_while_a_compiler_makes_progress(box, compiler,
 
 def test_corrupt_or_unreadable_weights_are_refused(box):
     start = box.engine_start()
-    box.sh(f"cp -r {stage.MODEL} /srv/cut; truncate -s -100 /srv/cut/model.safetensors")
+    box.sh(f"cp -r {scene.MODEL} /srv/cut; truncate -s -100 /srv/cut/model.safetensors")
     box.deploy(spark_model="/srv/cut").exits(1, "model.safetensors is damaged", "nothing was stopped")
-    box.sh(f"cp -r {stage.MODEL} /srv/private; chmod 600 /srv/private/model.safetensors")
+    box.sh(f"cp -r {scene.MODEL} /srv/private; chmod 600 /srv/private/model.safetensors")
     box.deploy(spark_model="/srv/private").exits(1, "The service cannot read the checkpoint")
     assert box.engine_start() == start
 
@@ -68,7 +68,7 @@ def test_a_disk_that_fills_during_the_install_is_named_and_cleared(box):
 
 
 def test_a_rollback_to_a_broken_release_leaves_the_current_one(box):
-    box.sh(f"cp -r {stage.MODEL} /srv/older")
+    box.sh(f"cp -r {scene.MODEL} /srv/older")
     box.deploy(spark_model="/srv/older", spark_gate="health").exits(0)
     older = box.status()["release"]
     box.deploy().exits(0)
@@ -84,10 +84,10 @@ def test_a_rollback_to_a_broken_release_leaves_the_current_one(box):
 
 
 def test_when_the_way_back_is_broken_too_the_state_says_so(box):
-    box.sh(f"chmod 600 {stage.MODEL}/tokenizer.json")
+    box.sh(f"chmod 600 {scene.MODEL}/tokenizer.json")
     box.deploy(**ANSWERS_EMPTY).exits(1, f"Going back to {box.good} failed too", "Nothing is serving now.")
     box.sparkwright("status").exits(1, "Nothing is serving now.", "failed too")
-    box.sh(f"chmod 644 {stage.MODEL}/tokenizer.json")
+    box.sh(f"chmod 644 {scene.MODEL}/tokenizer.json")
 
 
 @pytest.mark.parametrize(("version", "newest_wheels"), [("0.27.0", "2026-08-16")])

@@ -2,8 +2,8 @@
 
 import pytest
 
-from host.supervisor import paths
-from rehearsal import stage
+from host.contract import paths
+from rehearsal import scene
 from tests.support.box import ANSWERS_EMPTY, MUTE, until
 from tests.support.fleet import Fleet, table
 
@@ -14,8 +14,8 @@ pytestmark = pytest.mark.faults
 def pair(new_box, installed_disk, tmp_path_factory):
     nodes = [new_box(name, [installed_disk]) for name in ("head", "worker")]
     for box in nodes:
-        stage.place_standin(box.guest)
-        stage.place_standin(box.guest, MUTE, "--stop-in-think")
+        scene.place_standin(box.guest)
+        scene.place_standin(box.guest, MUTE, "--stop-in-think")
     return Fleet(tmp_path_factory.mktemp("pair"), nodes, spark_cluster="pair", spark_max_model_len=4096)
 
 

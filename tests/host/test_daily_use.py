@@ -14,19 +14,19 @@ import yaml
 
 from benchmarks.speed_alarm import slowed
 from checks import NAMES
-from host.supervisor import paths
-from rehearsal import image, stage
+from host.contract import paths
+from rehearsal import image, scene
 from tests.measure.on_host import assert_bench_and_ladder_work
 from tests.support.box import BIN, MUTE, Run, until
 
 SECRET = "tok-0123456789"
-OWN_DEPLOY = re.search(r"```python\n(# my_deploy.py.*?)```", (stage.KIT / "docs/architecture.md").read_text(), re.S)[1]
+OWN_DEPLOY = re.search(r"```python\n(# my_deploy.py.*?)```", (scene.KIT / "docs/architecture.md").read_text(), re.S)[1]
 
 
 @pytest.fixture(scope="module")
 def box(module_box):
     """Serves a stand-in whose answer is a right one to the Go task."""
-    stage.place_standin(module_box.guest, "/srv/gopher", answer=stage.GO_ANSWER)
+    scene.place_standin(module_box.guest, "/srv/gopher", answer=scene.GO_ANSWER)
     module_box.settings |= {"spark_model": "/srv/gopher", "spark_extra_env": {"TOKEN": SECRET}}
     module_box.settings |= {"spark_max_model_len": 6144}
     module_box.configure()
@@ -90,7 +90,7 @@ def test_plan_says_what_would_change_and_changes_nothing(box, tmp_path):
     before = box.everything()
     box.configure()
     box.sparkwright("plan").exits(0, "Nothing to change.")
-    (tmp_path / "mine.jinja").write_text((stage.KIT / "files/chat_template.jinja").read_text() + "A new line\n")
+    (tmp_path / "mine.jinja").write_text((scene.KIT / "files/chat_template.jinja").read_text() + "A new line\n")
     box.configure(spark_port=8001, spark_template=str(tmp_path / "mine.jinja"), spark_extra_env={"TOKEN": "another"})
     wanted = ("spark_port: 8000 -> 8001", "+A new line", "spark_extra_env: a value changes", "RESTARTS")
     assert SECRET not in box.sparkwright("plan").exits(0, *wanted)
@@ -107,7 +107,7 @@ def test_connect_prints_recipes_that_work(box):
     script = run.output.partition("# Claude Code")[0]
     environment = {"PATH": f"{BIN}:/usr/bin:/bin"}
     replies = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True)
-    assert replies.stdout.count(stage.ANSWER) == 3, replies.stderr
+    assert replies.stdout.count(scene.ANSWER) == 3, replies.stderr
     run.process.send_signal(signal.SIGINT)
     run.exits(0)
 
@@ -132,7 +132,7 @@ def test_bench_and_ladder(box, tmp_path):
 
 def test_a_users_own_deploy_runs_the_roles(box, tmp_path):
     (entry,) = yaml.safe_load((box.inventory / "hosts.yml").read_text())["sparks"]["hosts"].values()
-    data = stage.settings() | box.settings | {key: value for key, value in entry.items() if key.startswith("ssh_")}
+    data = scene.settings() | box.settings | {key: value for key, value in entry.items() if key.startswith("ssh_")}
     (tmp_path / "hosts.py").write_text(f"sparks = [({box.guest.name!r}, {data!r})]")
     (tmp_path / "my_deploy.py").write_text(OWN_DEPLOY)
     Run([BIN / "pyinfra", "-y", "hosts.py", "my_deploy.py"], cwd=tmp_path).exits(0, "is serving, verified")
@@ -141,7 +141,7 @@ def test_a_users_own_deploy_runs_the_roles(box, tmp_path):
 
 def test_ssh_aliases_jump_hosts_and_failures(box, tmp_path):
     def through(command, **host):
-        (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": {"far": stage.settings() | host}}}))
+        (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": {"far": scene.settings() | host}}}))
         return Run([BIN / "sparkwright", command, "-i", tmp_path / "hosts.yml"])
 
     (tmp_path / "known").write_text((box.guest.folder / "known_hosts").read_text())

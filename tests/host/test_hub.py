@@ -8,8 +8,8 @@ import pytest
 import yaml
 from uv import find_uv_bin
 
-from host.supervisor import paths
-from rehearsal import stage
+from host.contract import paths
+from rehearsal import scene
 from sparkwright import KIT
 from tests.support.box import until
 
@@ -101,14 +101,14 @@ def partial_sizes(blobs):
 
 def deploy_from_inside(box, folder):
     subprocess.run([find_uv_bin(), "build", "--quiet", "--wheel", "--out-dir", folder, KIT], check=True)
-    settings = stage.settings() | SMOL | {"spark_template": "chatml.jinja", "spark_ca_bundle": "cas.pem"}
+    settings = scene.settings() | SMOL | {"spark_template": "chatml.jinja", "spark_ca_bundle": "cas.pem"}
     (folder / "inventory").mkdir()
     (folder / "inventory/hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": {"@local": settings}}}))
     (folder / "inventory/chatml.jinja").write_text(CHATML)
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
         tar.add(folder, ".")
-        tar.add(stage.settings()["spark_ca_bundle"], "inventory/cas.pem")
+        tar.add(scene.settings()["spark_ca_bundle"], "inventory/cas.pem")
     uv = f"SSL_CERT_FILE=inventory/cas.pem {paths.TOOLS}/bin/uv"
     script = (
         f"mkdir kit && cd kit && tar x && {uv} venv -q && {uv} pip install -q *.whl && .venv/bin/sparkwright deploy"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from host.supervisor import paths
+from host.contract import paths
 from tests.support.box import ANSWERS_EMPTY, RESTARTING, until
 
 pytestmark = pytest.mark.faults

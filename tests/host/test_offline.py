@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from host.supervisor import paths
+from host.contract import paths
 from tests.host.test_hub import CHATML, SMOL
 from tests.support.box import until
 

@@ -10,8 +10,8 @@ import zipfile
 import pytest
 import yaml
 
-from host.supervisor import paths
-from rehearsal import downloads, stage
+from host.contract import paths
+from rehearsal import downloads, scene
 from sparkwright import KIT
 from tests.released.stored import COMMIT, broken_fields, stored
 from tests.support.box import BIN, RESTARTING, Run
@@ -52,7 +52,7 @@ def old_kit(old_source):
 def old_box(new_box, old_kit):
     """Deployed and verified by the released kit. `before` is its status then, and `keys` its keys file."""
     box = new_box("released", downloads.layers())  # not the installed disk, which today's kit made
-    stage.place_standin(box.guest)
+    scene.place_standin(box.guest)
     box.settings["spark_max_model_len"] = 4096  # shortens the warm-up of each start
     box.configure()
     old_kit(box, "deploy").exits(0, "is serving, verified")
@@ -109,6 +109,7 @@ def test_todays_kit_looks_at_it_and_changes_nothing(old_box):
     box.sparkwright("logs", "--lines", "5000").exits(0, "Application startup complete")
     assert_prints_the_released_fields(box)
     assert (box.everything(), box.engine_start()) == (files, start)
+    box.sparkwright("bench", "--prompt-tokens=64", "--concurrency=1", "--output-tokens=4").exits(0, "on the host")
 
 
 def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_box):
@@ -136,3 +137,10 @@ def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_bo
     assert (rollback["release"], rollback["outcome"]) == (old_release, "confirmed")
     assert status["good_releases"] == [old_release, new_release]
     assert box.sh(f"cat {paths.KEYS}") == box.keys
+
+
+def test_the_old_kit_cannot_replace_todays_supervisor(old_box, old_kit):
+    start = old_box.engine_start()
+    old_kit(old_box, "deploy").exits(1, "supervisor.pyz.new")
+    old_kit(old_box, "status").exits(0, "is serving, verified")
+    assert supervisor_is_from(old_box, KIT) and old_box.engine_start() == start

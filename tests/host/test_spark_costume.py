@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from host.supervisor import paths
+from host.contract import paths
 from rehearsal.twin import costume
-from sparkwright import KIT, locks
+from sparkwright import KIT
+from sparkwright.release import locks
 from tests.support.box import BIN, Run, until
 from tests.support.vllm import runtime_python
 
@@ -40,7 +41,7 @@ def deploy(box):
 
 
 def test_the_deploy_runs_until_the_engine_opens_the_gpu(spark):
-    run = deploy(spark).says("vLLM plans 21.8 GiB of weights")
+    run = deploy(spark).says("vLLM expects 21.8 GiB of weights")
     compiler = until(lambda: spark.sh("pgrep -o nvcc || true"), 60)
     spark.confinement = spark.sh(f"cat /proc/{compiler}/status; ! nsenter -m -t {compiler} touch {paths.VAR}/x 2>&1")
     output = run.exits(1, "graphs for up to 128 tokens", "4 of 4", "The engine crashed while starting")
@@ -58,7 +59,7 @@ def test_a_module_was_compiled_for_the_gb10_inside_the_sandbox(spark):
 
 def test_a_second_deploy_compiles_nothing(spark):
     before = spark.sh(BUILT)
-    assert "Compiling" not in deploy(spark).exits(1, "vLLM plans", "The engine crashed while starting")
+    assert "Compiling" not in deploy(spark).exits(1, "vLLM expects", "The engine crashed while starting")
     assert spark.sh(BUILT) == before
 
 

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from host.supervisor import memory, paths
-from rehearsal import stage
+from host.contract import memory, paths
+from host.system import machine
+from rehearsal import scene
 from tests.support.box import RESTARTING, until
 
 STALL_SECONDS = 12
@@ -118,7 +119,7 @@ for _ in range(1200):
 
 @pytest.mark.faults
 def test_an_engine_is_killed_before_memory_runs_out(box):
-    floor = round(memory.total_and_available()[1] / memory.GIB / 3, 1)
+    floor = round(machine.total_and_available()[1] / memory.GIB / 3, 1)
     with_floor = box.deploy(spark_memory_floor_gib=floor, **RESTARTING)
     until(lambda: box.phase() == "starting" and box.engine_start())
     # Held, since taking the memory can last longer than a start.
@@ -134,7 +135,7 @@ def test_an_engine_is_killed_before_memory_runs_out(box):
         assert box.engine_start() == ""  # the gate holds the restart back, and SSH answers
     assert "of memory was left" in box.status()["events"][-1]["text"]
     until(lambda: box.engine_start() not in (start, "") and box.status()["healthy"])
-    assert box.ask() == stage.ANSWER
+    assert box.ask() == scene.ANSWER
 
 
 @pytest.mark.faults

@@ -2,8 +2,8 @@
 
 import json
 
-from host import bench
-from rehearsal import stage
+from host.contract import paths
+from rehearsal import scene
 from tests.measure.pages import Page
 
 
@@ -21,10 +21,10 @@ def assert_bench_and_ladder_work(box, tmp_path):
     assert counts == [(256, 8, 0), (256, 16, 0), (512, 8, 0), (512, 16, 0)]
     assert [cell["prefix_cache_hit_rate"] for cell in cells if cell["concurrency"] == 1] == [0, 0]
     assert len(Page(page.read_text("utf-8")).all("svg")) == 4
-    assert key not in output + report.read_text() + box.sh(f"cat {bench.LOG}")
+    assert key not in output + report.read_text() + box.sh(f"cat {paths.BENCH_LOG}")
 
     plan = ("--tasks", "tank", "--efforts", "none,low", "--samples", "4", "--save-dir", tmp_path)
     box.sparkwright("ladder", *plan, *files).exits(0, "as served: in order")
     (run,) = json.loads(report.read_text())["runs"]
     assert run["release"] == box.status()["release"] and run["efforts"]["low"]["empty"]["value"] == 0
-    assert stage.GO_ANSWER.strip()[-80:] in Page(page.read_text("utf-8")).text
+    assert scene.GO_ANSWER.strip()[-80:] in Page(page.read_text("utf-8")).text

@@ -14,17 +14,23 @@ from checks.baseline import Baseline
 from checks.report import Report
 from host.answer_guard import config as guard_config
 from host.answer_guard.keys import KeyFile
+from host.contract import paths
+from host.contract.manifest import id_of
 from host.installer import environments
-from host.supervisor import engine, history, machine, paths, release, state, status, systemd, weights
+from host.records import history, keys, releases, state, weights
+from host.server import engine
+from host.supervisor import status
+from host.system import machine, systemd
 from roles.preflight.findings import Finding
 from sparkwright.bundle import manifest as bundle_manifest
 from sparkwright.measure.ladder import saved
-from sparkwright.pages import bench_page
+from sparkwright.pages.bench import bench_page
 from tests.released.stored import FIXTURES, broken_fields, known_part, stored
 from tests.support.box import BIN
 
 STATUS = stored("printed/status.json")["spark1"]
 KEY = stored("printed/connect.json")["api_key"]
+RETIRED = "kv_values_per_token"  # an estimate of the cache's size, which vLLM now gives
 RELEASE = f"host/opt/sparkwright/releases/{STATUS['release']}"
 
 
@@ -72,16 +78,25 @@ def test_the_state_is_read_and_written_back_whole(host):
     assert_whole(json.loads(paths.STATE.read_text()), written, but=())
 
 
+def test_fields_of_a_later_kit_are_tolerated_in_the_state(host):
+    written = stored("host/var/lib/sparkwright/state.json") | {"quota": 3}
+    written["activations"][0]["reason"] = "new"
+    paths.STATE.write_text(json.dumps(written))
+    state.note("An event")
+    assert state.load().good == written["good"] and json.loads(paths.STATE.read_text())["quota"] == 3
+
+
 def test_the_manifest_is_read_whole_and_keeps_its_id(host):
     written = stored(f"{RELEASE}/manifest.json")
-    loaded = release.load(STATUS["release"])
-    assert_whole(asdict(loaded), written, but=("format", "nodes"))
-    assert_whole(asdict(loaded.demand), written["memory"])
-    assert release.id_of((FIXTURES / RELEASE / "manifest.json").read_bytes()) == STATUS["release"]
+    loaded = releases.load(STATUS["release"])
+    del written["memory"][RETIRED], written["checkpoint"][RETIRED]
+    del written["memory"]["max_model_len"], written["memory"]["rules"]["kv_value_bytes"]  # that estimate's other terms
+    assert_whole(asdict(loaded), written)
+    assert id_of((FIXTURES / RELEASE / "manifest.json").read_text()) == STATUS["release"]
 
 
 def test_the_settings_of_a_release_are_read_whole(host):
-    assert_whole(release.describe(STATUS["release"])["settings"], stored(f"{RELEASE}/settings.json"))
+    assert_whole(releases.describe(STATUS["release"]).settings, stored(f"{RELEASE}/settings.json"))
 
 
 def test_the_guards_configuration_is_read_whole(monkeypatch):
@@ -90,7 +105,7 @@ def test_the_guards_configuration_is_read_whole(monkeypatch):
 
 
 def test_the_key_is_found_and_admitted(host):
-    assert engine.first_key() == KEY
+    assert keys.first() == KEY
     assert asyncio.run(KeyFile(paths.KEYS).admits([KEY.encode()]))
 
 
@@ -104,7 +119,7 @@ def test_a_recorded_checkpoint_is_not_hashed_or_fetched_again(host, model):
         os.utime(folder / name, ns=(modified, modified))
     record["checkpoint"]["path"] = str(folder)
     record_file.write_text(json.dumps(record))
-    assert_whole(weights.recorded(model, "main"), record["checkpoint"])
+    assert_whole(asdict(weights.recorded(model, "main")), record["checkpoint"], but=[RETIRED])
 
 
 def test_a_marked_environment_is_not_installed_again(host, monkeypatch):
@@ -158,11 +173,11 @@ def test_status_says_what_it_said(host, monkeypatch):
     paths.CURRENT.symlink_to(paths.RELEASES / STATUS["release"])
     paths.RUN.mkdir(parents=True)
     paths.READY.touch()
-    monkeypatch.setattr(release, "intact", lambda _: True)  # the fixtures leave out the release's code
+    monkeypatch.setattr(releases, "intact", lambda _: True)  # the fixtures leave out the release's code
     monkeypatch.setattr(systemd, "show", lambda *_: {"ActiveState": "active", "UnitFileState": "enabled"})
     monkeypatch.setattr(engine, "running", lambda: True)
     monkeypatch.setattr(engine, "healthy", lambda _: True)
-    assert_whole(status.status(), STATUS)
+    assert_whole(asdict(status.status()), STATUS)
 
 
 def test_each_setting_is_still_accepted_and_printed(tmp_path):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import yaml
 
-from host.supervisor import paths
-from rehearsal import stage
+from host.contract import paths
+from rehearsal import scene
 from sparkwright import KIT
 
 BIN = Path(sys.executable).parent
@@ -88,7 +88,7 @@ class Box:
 
     def configure(self, **settings):
         """Writes the inventory afresh: the rehearsal's, then `self.settings`, then these."""
-        stage.write_inventory(self.inventory, [self.guest])
+        scene.write_inventory(self.inventory, [self.guest])
         (self.inventory / "host_vars").mkdir()
         (self.inventory / f"host_vars/{self.guest.name}.yml").write_text(yaml.safe_dump(self.settings | settings))
 
@@ -138,7 +138,7 @@ class Box:
         until(lambda: self.status()["healthy"] and not self.stored_state()["starting"], every=1)
         status = self.status()
         assert (status["release"], status["verified"], status["starts_at_boot"]) == (release, True, True), status
-        assert self.ask() == stage.ANSWER
+        assert self.ask() == scene.ANSWER
 
     def stored_state(self):
         """Read from outside, which is quick enough to catch a short phase."""
@@ -179,6 +179,20 @@ class Box:
     def signal_engine_core(self, name):
         pids = f"/sys/fs/cgroup/system.slice/{paths.ENGINE_UNIT}/cgroup.procs"
         self.sh(f"kill -{name} $(ps -o pid=,args= -p $(paste -sd, {pids}) | awk '/EngineCore/ {{print $1}}')")
+
+
+def cut_power_in(box, phase):
+    """Returns the release that was being activated."""
+    run = box.deploy(**ANSWERS_EMPTY).says("Checking release")
+    if phase.endswith("starting"):
+        until(lambda: box.phase() == phase and box.stored_state()["starting"])
+    with box.held_in(phase):
+        box.guest.kill()
+    run.exits(1, "The connection was lost")
+    box.boot()
+    activation = box.status()["activations"][-1]
+    assert activation["outcome"] == "interrupted" and phase.removeprefix("back: ") in activation["failure"]
+    return activation["release"]
 
 
 def unique(name):

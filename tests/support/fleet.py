@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from rehearsal import stage
+from rehearsal import scene
 from tests.support.box import BIN, Run, until
 
 CONNECT = "timeout 2 bash -c 'exec 3<>/dev/tcp/{address}/{port}' 2>/dev/null && echo {port} &"
@@ -52,7 +52,7 @@ class Fleet:
         self.host_settings = {}
 
     def configure(self, **settings):
-        stage.write_inventory(self.folder, [box.guest for box in [*self.sparks, *self.routers]])
+        scene.write_inventory(self.folder, [box.guest for box in [*self.sparks, *self.routers]])
         hosts = yaml.safe_load((self.folder / "hosts.yml").read_text())["sparks"]["hosts"]
         groups = {
             group: {

@@ -20,9 +20,10 @@ import requests
 from uv import find_uv_bin
 
 from rehearsal.cache import CACHE, exclusively
-from sparkwright import KIT, locks
-from sparkwright import serve as command_line
-from sparkwright.platforms import CPU
+from sparkwright import KIT
+from sparkwright.release import locks
+from sparkwright.release import serve as command_line
+from sparkwright.release.platforms import CPU
 from sparkwright.settings import PREFIX, Settings
 
 __all__ = ["CACHE", "Server", "ServerExited", "free_port", "make_standin", "runtime_python", "serve"]
@@ -91,7 +92,7 @@ def serve(model_dir, *extra_args, guard=True, settings=None):
         (folder / "guard.json").write_text(json.dumps(config | (guard if isinstance(guard, dict) else {})))
         env = os.environ | command_line.environment(resolved)
         env |= {
-            "PYTHONPATH": f"{KIT / 'host'}:{KIT / CPU.plugin}",
+            "PYTHONPATH": f"{KIT / 'host'}:{KIT / CPU.plugin}:{KIT}",
             "SPARKWRIGHT_GUARD_CONFIG": str(folder / "guard.json"),
         }
         with (folder / "log").open("w") as log:

@@ -15,7 +15,7 @@ import minijinja
 import pytest
 import requests
 
-from sparkwright.template.engine import environment
+from sparkwright.template.jinja import environment
 from tests.support.programs import from_conda_forge, installed
 from tests.support.vllm import free_port
 from tests.template.tiny_gguf import write_model

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from host.contract.manifest import Checkpoint
 from rehearsal import twin
-from sparkwright import KIT, release, serve
+from sparkwright import KIT, release
+from sparkwright.release import serve
 from sparkwright.settings import Settings
 from tests.support.vllm import runtime_python
 
@@ -64,12 +66,13 @@ def ask(tmp_path_factory):
         def dry_run(model, edit=list, **settings):
             folder = tmp_path_factory.mktemp("release")
             nodes = NODES if "cluster" in settings else []
-            _, files = release.build(Settings(**settings), "a", {"path": str(model), "weight_bytes": 1}, nodes)
+            _, manifest, files = release.build(
+                Settings(**settings), "a", Checkpoint("m", None, str(model), {}, 1), nodes
+            )
             for name, text in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text)
-            manifest = json.loads(files["manifest.json"])
-            arguments = manifest["arguments"] + (manifest["nodes"]["worker"]["arguments"] if nodes else [])
+            arguments = manifest.arguments + (manifest.nodes["worker"].arguments if nodes else [])
             print(json.dumps([str(folder), edit(arguments)]), file=runner.stdin, flush=True)
             ending = next(line for line in runner.stdout if line.startswith("exit "))
             return Answer(int(ending.split()[1]), (folder / "log").read_text())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from host.supervisor.memory import GIB
+from host.contract.memory import GIB
 
 pytestmark = pytest.mark.slow
 STREAMS, DRAFTS, CONTEXT = 16, 3, 262144

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from host.supervisor import forecast
-from host.supervisor.memory import GIB
-from sparkwright import demand
+from host.contract.memory import GIB
+from host.server import forecast
+from sparkwright.release import demand
 from sparkwright.settings import Settings
 
 pytestmark = pytest.mark.slow

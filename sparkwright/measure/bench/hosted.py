@@ -4,43 +4,42 @@ import json
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
 
 from pyinfra.api import Host
 
 from checks.metrics import Metrics
 from checks.outcome import quote
-from host import bench
-from host.supervisor import paths
-from sparkwright import KIT, remote
+from host.contract import paths
+from host.contract.calls import BENCH_RESULT
+from sparkwright import remote
 from sparkwright.errors import Failure
 from sparkwright.measure.bench.cells import Cell, Measured, Timing
+from sparkwright.remote import program
 
+PROGRAM = paths.RUN / "bench.pyz"  # this kit's own, since the host's supervisor may be an earlier one
 NAME = "vllm bench serve on the host, with random tokens through completions"
 
 
 def measure(host: Host, cells: Sequence[Cell]) -> Generator[Measured, None, None]:
-    remote.shell(host, f"install -D -m 644 /dev/stdin {bench.SCRIPT}", (KIT / "host/bench.py").read_text("utf-8"))
-    _call(host, "start", cells=[asdict(cell) for cell in cells])
+    program.upload(host, PROGRAM)
+    supervisor = remote.supervisor(host, PROGRAM)
+    supervisor.start_bench(cells=[asdict(cell) for cell in cells])
+    lines: list[str] = []
+    waiting = list(cells)
     try:
-        seen = 0
-        while seen < len(cells):
-            news = _call(host, "watch", seen=seen)
-            for result in news["results"]:
-                timings = [_checked(Timing(*each), cells[seen]) for each in result["timings"]]
-                seen += 1
+        while waiting:
+            news = supervisor.watch_bench(seen=len(lines))
+            lines += news.lines
+            for line in (line for line in news.lines if line.startswith(BENCH_RESULT)):
+                result, cell = json.loads(line.removeprefix(BENCH_RESULT)), waiting.pop(0)
+                timings = [_checked(Timing(*each), cell) for each in result["timings"]]
                 yield Measured(result["seconds"], timings, *map(Metrics, result["metrics"]))
-            if news["ended"] is not None and seen < len(cells):
-                said = quote(" ".join(news["ended"]), 400)
-                raise Failure(f"vLLM's benchmark stopped early: {said}. Its output is in {bench.LOG} on the host.")
+            if news.result and waiting:
+                said = quote(" ".join([line for line in lines if not line.startswith(BENCH_RESULT)][-3:]), 400)
+                raise Failure(f"vLLM's benchmark stopped early: {said}. The host's {paths.BENCH_LOG} has its output.")
     finally:
         with suppress(Failure):  # it has ended, or the host is gone
-            remote.shell(host, f"systemctl stop {bench.UNIT}")
-
-
-def _call(host: Host, command: str, **arguments: object) -> Any:
-    program = f"PYTHONPATH={paths.PROGRAM} {paths.PYTHON} {bench.SCRIPT}"
-    return json.loads(remote.shell(host, f"{program} {command}", json.dumps(arguments)))
+            remote.shell(host, f"systemctl stop {paths.BENCH_UNIT}")
 
 
 def _checked(timing: Timing, cell: Cell) -> Timing:

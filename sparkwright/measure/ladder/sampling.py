@@ -11,9 +11,9 @@ from pathlib import Path
 from checks import threads
 from checks.outcome import Failed
 from sparkwright.errors import BadInput, Failure
+from sparkwright.measure import now
 from sparkwright.measure.ladder import asking, saved
 from sparkwright.measure.ladder.tasks import TASKS
-from sparkwright.measure.publish import now
 from sparkwright.measure.sources import Server, Source, say
 
 MAX_TOKENS = 65_536  # the guard gives a thought at most half, and xhigh's budget is 32,768
@@ -22,7 +22,7 @@ LONGEST_PAUSE = 60
 
 
 @dataclass(frozen=True)
-class Plan:
+class Ladder:
     tasks: Sequence[str]
     efforts: Sequence[str]
     samples: int
@@ -47,8 +47,8 @@ class Plan:
 
 
 class Sampler:
-    def __init__(self, source: Source, plan: Plan) -> None:
-        self.source, self.plan = source, plan
+    def __init__(self, source: Source, wanted: Ladder) -> None:
+        self.source, self.wanted = source, wanted
         self.begun = False
         self.failing_since: float | None = None
 
@@ -61,10 +61,10 @@ class Sampler:
                     raise
                 self.failing_since = self.failing_since or time.monotonic()
                 waited = time.monotonic() - self.failing_since
-                if waited >= self.plan.patience:
+                if waited >= self.wanted.patience:
                     raise Failure(
                         f"{failure}\nGave up after {waited:.0f} s. The samples so far are in "
-                        f"{self.plan.path(self.source)}; run the same command to resume."
+                        f"{self.wanted.path(self.source)}; run the same command to resume."
                     ) from None
                 pause = min(max(waited, 1), LONGEST_PAUSE)
                 say(self.source, f"{str(failure).splitlines()[0].rstrip('.')}; trying again in {pause:.0f} s")
@@ -75,8 +75,8 @@ class Sampler:
         header = saved.Header(name=self.source.name, started=now(), setup=self._setup(server))
         if not self.begun:
             self._try_efforts(server)
-        with saved.journal(self.plan.path(self.source), header) as journal:
-            missing = self.plan.missing(journal.run)
+        with saved.journal(self.wanted.path(self.source), header) as journal:
+            missing = self.wanted.missing(journal.run)
             say(self.source, f"{journal.run.path} has {len(journal.run.samples)} samples; {len(missing)} to take")
             self.begun = True
             self._take(server, journal, missing)
@@ -85,19 +85,19 @@ class Sampler:
     def _setup(self, server: Server) -> saved.Setup:
         identity, context = server.identity(), server.probe().context_length()
         room = max(context - PROMPT_ROOM, context // 2) if context else None
-        max_tokens = self.plan.max_tokens or min(MAX_TOKENS, room or MAX_TOKENS)
+        max_tokens = self.wanted.max_tokens or min(MAX_TOKENS, room or MAX_TOKENS)
         if room and max_tokens > room:
             raise BadInput(f"--max-tokens {max_tokens} does not fit this server's context. Give at most {room}.")
         return saved.Setup.model_validate(
-            identity | {"raw": self.plan.raw, "max_tokens": max_tokens, "tasks": self.plan.digests}
+            identity | {"raw": self.wanted.raw, "max_tokens": max_tokens, "tasks": self.wanted.digests}
         )
 
     def _try_efforts(self, server: Server) -> None:
         """What can never work is found now, and not waited out."""
-        for effort in self.plan.efforts:
+        for effort in self.wanted.efforts:
             probe = server.probe()
             try:
-                asking.ask(probe, "Hello.", effort, 4, self.plan.raw, self.plan.patience)
+                asking.ask(probe, "Hello.", effort, 4, self.wanted.raw, self.wanted.patience)
             except Failed as failure:
                 if probe.rejected(probe.exchanges[-1]):
                     raise Failure(f"At effort {effort}: {failure.got}. Leave it out with --efforts.") from None
@@ -113,7 +113,7 @@ class Sampler:
                         return
                     task, effort = missing.popleft()
                 try:
-                    sample = asking.take(server.probe(), journal.run.header.setup, task, effort, self.plan.patience)
+                    sample = asking.take(server.probe(), journal.run.header.setup, task, effort, self.wanted.patience)
                     with lock:
                         journal.add(sample)
                         self.failing_since = None
@@ -124,4 +124,4 @@ class Sampler:
                         missing.clear()  # samples under way may still end well; the next sitting takes the rest
                     raise
 
-        threads.each(work, range(self.plan.jobs))
+        threads.each(work, range(self.wanted.jobs))

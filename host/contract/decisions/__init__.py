@@ -1,0 +1,1 @@
+"""What the host does next, as pure functions of its state and its readings."""

@@ -1,0 +1,52 @@
+"""When the watchdog acts, when a cluster's head gives up on its worker, and when the timer verifies."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from host.contract.replies import Summary, WorkerReport
+from host.contract.state import State
+
+SAMPLES_IN_A_TIMEOUT = 10
+WORKER_SILENCE_SECONDS = 20
+DUE_AFTER = timedelta(hours=20)  # under a day, or the daily timer would find yesterday's run too fresh
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Tells a hung engine from a busy or an idle one. /health says 200 for all three."""
+
+    timeout: float
+    signs: tuple[str, ...] = ()  # the lines of the engine's metrics that move while it works
+    quiet: float = 0  # seconds since they last did
+
+    @property
+    def interval(self) -> float:
+        return self.timeout / SAMPLES_IN_A_TIMEOUT
+
+    def after_sample(self, seconds: float, status: int | None, signs: tuple[str, ...]) -> "Watch":
+        locked_out = status == 401  # by an emptied keys file. Never kill blind
+        if locked_out or (signs and signs != self.signs):
+            return Watch(self.timeout, signs)
+        # A wait and a request take two intervals at most. For any longer we stood still too, as in a paused VM.
+        return Watch(self.timeout, self.signs, self.quiet + min(seconds, 2 * self.interval))
+
+    def should_probe(self) -> bool:
+        """An idle engine's counters stand still too, so it is given something to count."""
+        return self.quiet > self.timeout / 3
+
+    def should_kill(self) -> bool:
+        return self.quiet > self.timeout
+
+
+def worker_is_lost(invocation: str, report: WorkerReport | None, silent_seconds: float) -> bool:
+    if report is None:
+        return silent_seconds > WORKER_SILENCE_SECONDS
+    return report.joined != invocation
+
+
+def verification_is_due(state: State, last: Summary | None, machine: dict[str, str], now: datetime) -> bool:
+    if state.stopped or state.pending:
+        return False
+    if last is None or any(last.ran_on.get(name) != value for name, value in machine.items()):
+        return True
+    return now - datetime.fromisoformat(last.at) > DUE_AFTER

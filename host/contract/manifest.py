@@ -1,0 +1,54 @@
+"""A release's manifest, which holds every input and so gives the release its id."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .memory import Demand
+
+MANIFEST = "manifest.json"
+TEMPLATE = "chat_template.jinja"
+SETTINGS = "settings.json"  # what the inventory said, for `plan`; no part of the id
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: str
+    commit: str | None  # None for a directory of the user's
+    path: str
+    files: dict[str, str]  # the sha256 of each
+    weight_bytes: int
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    arguments: list[str]  # what follows `vllm serve`
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Manifest(CommandLine):
+    engine: str  # an id, equal for releases that differ only in what a running engine can take up
+    runtime: str
+    checkpoint: Checkpoint
+    nodes: dict[str, CommandLine]  # what a cluster's "head" and "worker" add to the line
+    secret_environment: list[str]
+    url: str
+    bind: str
+    port: int
+    model: str
+    gate: list[str]
+    memory: Demand
+    start_timeout: int
+    stall_timeout: int
+    files: dict[str, str]  # the sha256 of each other file of the release
+
+
+def id_of(text: str) -> str:
+    """The id of a manifest, a lock or a key."""
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def secrets_id(variables: Mapping[str, str]) -> str:
+    return id_of(json.dumps(variables, sort_keys=True))

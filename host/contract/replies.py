@@ -1,0 +1,106 @@
+"""What the host answers. `sparkwright status --json` prints a Status, so its fields are public."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from .manifest import Checkpoint
+from .state import Activation, Event, Stop, Verdict
+from .wire import Json
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One run of `sparkwright verify`."""
+
+    at: str
+    passed: bool
+    failures: list[str]
+    ran_on: dict[str, str]
+    speed: Json | None
+
+
+@dataclass(frozen=True)
+class Status:
+    release: str | None
+    url: str | None
+    model: str | None
+    engine: str  # the state of its unit
+    starts_at_boot: bool
+    healthy: bool
+    node: str | None
+    routed: bool
+    ready: bool
+    verified: bool
+    unverified_because: str | None
+    verdict: Verdict | None
+    last_verification: Summary | None
+    stopped: Stop | None
+    good_releases: list[str]
+    blocked_releases: list[str]
+    activating: str | None
+    activations: list[Activation]
+    events: list[Event]
+
+
+@dataclass(frozen=True)
+class Link:
+    """A node's view of its cluster. The addresses are empty on a host that was never paired."""
+
+    address: str = ""
+    peer: str = ""
+    head: bool = False
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """The supervisor's share of the survey. The defaults describe a host that has none yet."""
+
+    tools: str | None = None  # the id of their lock
+    runtimes: list[str] = field(default_factory=list)
+    checkpoint: Checkpoint | None = None
+    intact_releases: list[str] = field(default_factory=list)
+    status: Status | None = None
+    prunable: bool = False
+    link: Link = field(default_factory=Link)
+    router_key_ids: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Description:
+    """What `plan` compares a release with."""
+
+    edited: list[str]
+    engine: str | None
+    checkpoint: Checkpoint | None
+    secrets: str  # an id, since the values of the user's own variables stay on the host
+    settings: Json
+    template: str
+
+
+@dataclass(frozen=True)
+class News(Generic[T]):
+    """The new lines of some long work, and its result once it has ended."""
+
+    lines: list[str]
+    result: T | None
+
+
+@dataclass(frozen=True)
+class Ending:
+    error: str | None = None
+    report: Json | None = None
+
+
+@dataclass(frozen=True)
+class Log:
+    lines: list[str]
+    cursor: str | None  # to go on from
+
+
+@dataclass(frozen=True)
+class WorkerReport:
+    joined: str | None  # systemd's id of the head's start that the worker's engine belongs to
+    blocked: list[str]
+    unverified: str | None

@@ -1,0 +1,113 @@
+"""What the host remembers, and each way in which that changes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+
+Phase = Literal["queued", "checking", "draining", "waiting", "starting", "verifying"]
+Outcome = Literal["confirmed", "refused", "reverted", "failed", "interrupted"]
+
+
+@dataclass
+class Verdict:
+    passed: bool
+    detail: str
+    at: str
+    machine: dict[str, str]  # the kernel, driver and OS on which it was reached
+
+
+@dataclass
+class Activation:
+    release: str
+    by: str
+    at: str
+    boot_id: str
+    phase: Phase = "queued"
+    reverting: bool = False
+    outcome: Outcome | None = None
+    failure: str = ""
+
+
+@dataclass
+class Start:
+    release: str
+    boot_id: str
+
+
+@dataclass
+class Stop:
+    by: str
+    at: str
+
+
+@dataclass
+class Event:
+    at: str
+    text: str
+
+
+@dataclass
+class State:
+    good: list[str] = field(default_factory=list)  # the last good release comes first
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    blocked: list[str] = field(default_factory=list)  # were starting when the box went down
+    starting: Start | None = None
+    stopped: Stop | None = None  # until the next activation
+    activations: list[Activation] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def pending(self) -> Activation | None:
+        return next((activation for activation in self.activations if activation.outcome is None), None)
+
+    def has_passed(self, release: str) -> bool:
+        return release in self.verdicts and self.verdicts[release].passed
+
+    def why_unverified(self, release: str, machine: dict[str, str]) -> str | None:
+        verdict = self.verdicts.get(release)
+        if verdict is None:
+            return "it has not passed its checks yet"
+        if not verdict.passed:
+            return verdict.detail
+        return "; ".join(changes(verdict.machine, machine, "{} changed from {} to {}")) or None
+
+    def judge(self, release: str, verdict: Verdict) -> None:
+        self.verdicts[release] = verdict
+        if verdict.passed:
+            self.blocked = [blocked for blocked in self.blocked if blocked != release]
+
+    def make_last_good(self, release: str) -> None:
+        self.good = [release, *(good for good in self.good if good != release)]
+        self.stopped = None
+
+    def turn_back(self, failure: str) -> None:
+        activation = self.activations[-1]
+        activation.reverting, activation.failure = True, failure
+        # The last good release stays on the list even if it failed: it is the best that the next boot has.
+        if activation.release in self.good[1:] and not self.has_passed(activation.release):
+            self.good.remove(activation.release)
+
+    def end_activation(self, outcome: Outcome, failure: str, serving: str | None) -> None:
+        self.activations[-1].outcome, self.activations[-1].failure = outcome, failure
+        if serving:
+            self.make_last_good(serving)
+
+    def forget_all_but(self, releases: Collection[str]) -> None:
+        self.good = [good for good in self.good if good in releases]
+        self.blocked = [blocked for blocked in self.blocked if blocked in releases]
+        self.verdicts = {release: verdict for release, verdict in self.verdicts.items() if release in releases}
+
+    def close_earlier_boots(self, boot_id: str, now: str) -> None:
+        """A frozen box runs no clean-up, so this closes what an earlier boot left open."""
+        if self.starting and self.starting.boot_id != boot_id:
+            culprit, self.starting = self.starting.release, None
+            self.blocked.append(culprit)
+            text = f"The box went down while {culprit} was starting; it will not start by itself."
+            self.events.append(Event(now, text))
+        if (pending := self.pending) and pending.boot_id != boot_id:
+            pending.outcome = "interrupted"
+            pending.failure = f"{pending.failure}\nThe box went down in phase '{pending.phase}'.".strip()
+
+
+def changes(then: dict[str, str], now: dict[str, str], wording: str) -> list[str]:
+    return [wording.format(name, then[name], value) for name, value in now.items() if then.get(name, value) != value]

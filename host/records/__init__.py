@@ -1,0 +1,1 @@
+"""What the host stores: its state, releases, checkpoints, keys and reports."""

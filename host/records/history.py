@@ -1,0 +1,57 @@
+"""The reports of `sparkwright verify`, each in a folder with its requests and replies."""
+
+import re
+import shutil
+from pathlib import Path
+
+from host.contract import paths
+from host.contract.replies import Summary
+from host.contract.wire import Json
+
+from . import store
+
+REPORT = "report.json"
+KEPT = 100
+
+
+def folder(at: str) -> Path:
+    return paths.VERIFICATIONS / f"{re.sub('[-:]', '', at.partition('+')[0])}Z"
+
+
+def runs(last: int = 0) -> list[Json]:
+    """Oldest first."""
+    files = sorted(paths.VERIFICATIONS.glob(f"*/{REPORT}"))[-last:]
+    return [{"format": store.FORMAT, **report} for path in files if (report := store.read(path, dict))]
+
+
+def last_good(only: list[str]) -> Json | None:
+    """The latest run that passed and left none of these checks out. No names means all checks."""
+    for report in reversed(runs()):
+        if report["passed"] and (not report["only"] or (only and set(only) <= set(report["only"]))):
+            return report
+    return None
+
+
+def keep(report: Json) -> Path:
+    path = folder(report["at"]) / REPORT
+    store.write(path, report)
+    baselines = {folder(good["at"]) for only in ([], ["speed"]) if (good := last_good(only))}
+    for old in set(sorted(paths.VERIFICATIONS.glob("2*Z"))[:-KEPT]) - baselines:
+        shutil.rmtree(old)
+    return path
+
+
+def failures(report: Json) -> list[str]:
+    """A skip fails a run only where the check was required, and then nothing else has."""
+    failed = [check["name"] for check in report["checks"] if check["status"] == "fail"]
+    skipped = [check["name"] for check in report["checks"] if check["status"] == "skip"]
+    return [] if report["passed"] else failed or skipped
+
+
+def summary(report: Json) -> Summary:
+    speed = next((check["figures"] for check in report["checks"] if check["name"] == "speed"), None)
+    return Summary(report["at"], report["passed"], failures(report), report["ran_on"], speed or None)
+
+
+def latest() -> Summary | None:
+    return next(map(summary, runs(last=1)), None)

@@ -1,0 +1,163 @@
+"""A release on the host: its folder, its manifest, and running a program as the service would."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from host.contract import paths
+from host.contract.errors import Problem, redact
+from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Manifest, id_of, secrets_id
+from host.contract.replies import Description, Link
+from host.system import machine
+
+from . import state, store
+
+
+@dataclass(frozen=True)
+class Release(Manifest):
+    id: str
+    node: str | None  # "head" or "worker" in a cluster
+
+    @property
+    def folder(self) -> Path:
+        return paths.RELEASES / self.id
+
+    @property
+    def bin(self) -> Path:
+        return paths.RUNTIMES / self.runtime / "bin"
+
+    @property
+    def vllm_version(self) -> str:
+        return "".join(re.findall(r"^vllm==(\S+)", (self.bin.parent / "lock.txt").read_text(), re.MULTILINE))
+
+    @property
+    def checkpoint_name(self) -> str:
+        """A directory has no commit, so its files' hashes stand in for one."""
+        version = self.checkpoint.commit or id_of(json.dumps(self.checkpoint.files))
+        return f"{self.checkpoint.model}@{version[:12]}"
+
+    @property
+    def compile_cache(self) -> Path:
+        """Outlives the release, but never serves another runtime or driver."""
+        return paths.COMPILE_CACHES / f"{self.runtime}-{machine.fingerprint()['driver']}"
+
+    def process_environment(self) -> dict[str, str]:
+        return {
+            # Kernels are compiled at first start, by ninja from the runtime and nvcc from CUDA.
+            "PATH": f"{self.bin}:{paths.BIN}:/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin",
+            "HOME": str(self.compile_cache),
+            "LANG": "C.UTF-8",
+            "PYTHONUNBUFFERED": "1",
+            **self.environment,
+            "PYTHONPATH": str(self.folder / "lib"),
+            "SPARKWRIGHT_GUARD_CONFIG": str(self.folder / "guard.json"),
+        }
+
+    def python(self, *arguments: str | Path) -> subprocess.Popen[str]:
+        """The runtime's Python as the service user, with both output streams in `stdout`."""
+        own(self.compile_cache)
+        return subprocess.Popen(
+            [self.bin / "python", *arguments],
+            cwd=self.folder,
+            env=self.process_environment(),
+            user=paths.USER,
+            group=paths.USER,
+            extra_groups=[],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        )
+
+    def redact(self, text: str) -> str:
+        return redact(text, (self.environment[name] for name in self.secret_environment))
+
+
+def own(folder: Path) -> None:
+    """A folder that the service user may write."""
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.chown(folder, paths.USER, paths.USER)
+
+
+def load(release_id: str) -> Release:
+    manifest = store.read(paths.RELEASES / release_id / MANIFEST, Manifest)
+    if manifest is None:
+        raise Problem(f"There is no release {release_id} on this host. `sparkwright status` lists them.")
+    node = None
+    if manifest.nodes:
+        node = "head" if link().head else "worker"
+        manifest.arguments.extend(manifest.nodes[node].arguments)
+        manifest.environment.update(manifest.nodes[node].environment)
+    return Release(**vars(manifest), id=release_id, node=node)
+
+
+def all_readable() -> list[Release]:
+    found = []
+    for folder in paths.RELEASES.glob("*"):
+        with suppress(Problem, OSError):
+            found.append(load(folder.name))
+    return found
+
+
+def link() -> Link:
+    return store.read(paths.LINK, Link) or Link()
+
+
+def current_id() -> str | None:
+    return paths.CURRENT.readlink().name if paths.CURRENT.is_symlink() else None
+
+
+def intact(release_id: str) -> bool:
+    return not edited(release_id)
+
+
+def edited(release_id: str) -> list[str]:
+    """The files that were changed, added or removed since the release was placed."""
+    folder = paths.RELEASES / release_id
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
+    found = {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    found.pop(SETTINGS, None)
+    if found.pop(MANIFEST, "")[:12] != release_id:
+        return [MANIFEST]
+    return sorted({name for name, _ in found.items() ^ load(release_id).files.items()})
+
+
+def describe(release_id: str) -> Description:
+    folder, changed = paths.RELEASES / release_id, edited(release_id)
+    found = None if MANIFEST in changed else load(release_id)
+    return Description(
+        edited=changed,
+        engine=found.engine if found else None,
+        checkpoint=found.checkpoint if found else None,
+        secrets=secrets_id({name: found.environment[name] for name in found.secret_environment} if found else {}),
+        settings=store.read(folder / SETTINGS, dict) or {},
+        template=(folder / TEMPLATE).read_text("utf-8", "replace") if (folder / TEMPLATE).exists() else "",
+    )
+
+
+def distrust_current(why: str) -> None:
+    """The running engine may have read what was edited, so the next activation restarts it."""
+    if current := current_id():
+        state.judge(current, False, why)
+
+
+def place(files: dict[str, str]) -> None:
+    """Writes a release beside the running one, or replaces a copy that was edited by hand."""
+    release_id = id_of(files[MANIFEST])
+    folder, draft = paths.RELEASES / release_id, paths.RELEASES / ".draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(mode=0o750)  # the environment may hold secrets
+    shutil.chown(draft, group=paths.USER)
+    for name, text in files.items():
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).write_bytes(text.encode())
+    store.flush(draft)
+    if folder.exists():
+        state.judge(release_id, False, "its files were edited on the host, and restored")
+        shutil.rmtree(folder)
+    draft.rename(folder)

@@ -1,0 +1,74 @@
+"""Records of checkpoints: where each is, and its files' hashes."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.manifest import Checkpoint
+
+from . import store
+
+
+@dataclass(frozen=True)
+class Record:
+    checkpoint: Checkpoint
+    stamps: dict[str, list[int]]
+
+
+def record_path(model: str, revision: str) -> Path:
+    return paths.CHECKPOINT_RECORDS / f"{hashlib.sha256(f'{model}@{revision}'.encode()).hexdigest()[:16]}.json"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamps(folder: Path) -> dict[str, list[int]]:
+    """Sizes and times, by which a deploy sees that nothing changed without reading 22 GB."""
+    files = (path for path in sorted(folder.glob("[!.]*")) if path.is_file())
+    return {path.name: [path.stat().st_size, path.stat().st_mtime_ns] for path in files}
+
+
+def describe(model: str, commit: str | None, folder: Path, hashes: dict[str, str]) -> Record:
+    if "config.json" not in hashes or not any(name.endswith(".safetensors") for name in hashes):
+        raise Problem(f"{model} has no config.json with .safetensors weights beside it. Correct spark_model.")
+    try:
+        json.loads((folder / "config.json").read_bytes())
+    except ValueError as error:
+        raise Problem(f"config.json of {model} is not JSON ({error}). Replace that file.") from error
+    weight_bytes = sum((folder / name).stat().st_size for name in hashes if name.endswith(".safetensors"))
+    return Record(Checkpoint(model, commit, str(folder), hashes, weight_bytes), stamps(folder))
+
+
+def recorded(model: str, revision: str) -> Checkpoint | None:
+    """The checkpoint, if its files still look as they did when they were hashed."""
+    record = store.read(record_path(model, revision), Record)
+    if record and record.stamps and record.stamps == stamps(Path(record.checkpoint.path)):
+        return record.checkpoint
+    return None
+
+
+def all_recorded() -> dict[Path, Checkpoint]:
+    files = paths.CHECKPOINT_RECORDS.glob("*.json")
+    return {path: record.checkpoint for path in files if (record := store.read(path, Record))}
+
+
+def check_hashes(checkpoint: Checkpoint) -> None:
+    """Reads every byte, as damage on a disk changes neither size nor time."""
+    for name, digest in checkpoint.files.items():
+        path = Path(checkpoint.path, name)
+        if not path.is_file() or sha256(path) != digest:
+            _distrust(checkpoint.path)
+            fault = "has changed since it was hashed" if path.exists() else "is missing"
+            remedy = "Deploy again to fetch it" if checkpoint.commit else "Restore it, or deploy it as it is now"
+            raise Problem(f"{path} {fault}. {remedy}.")
+
+
+def _distrust(folder: str) -> None:
+    for path, checkpoint in all_recorded().items():
+        if checkpoint.path == folder:
+            store.write(path, Record(checkpoint, stamps={}))

@@ -1,0 +1,1 @@
+"""Checking, starting, probing and watching the engine."""

@@ -1,0 +1,48 @@
+"""Runs a release's own checks against its server."""
+
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.wording import Say
+from host.records.releases import Release, own
+
+
+def warm_up(served: Release, say: Say) -> None:
+    _require(served, paths.REPORTS / f"warm-up-{served.id}.json", ["--warm-up-only"], say)
+
+
+def run(served: Release, say: Say) -> Path:
+    """Runs the gate, and returns its report's path. Raises if a check fails."""
+    report = paths.REPORTS / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{served.id}.json"
+    _require(served, report, ["--only", ",".join(served.gate), "--save-dir", report.with_suffix("")], say)
+    return report
+
+
+def run_checks(served: Release, report: Path, selection: Sequence[str | Path], say: Say) -> bool:
+    """Whether they passed. Raises if they left no report."""
+    own(report.parent)
+    report.unlink(missing_ok=True)
+    target = ["--url", served.url, f"--model={served.model}", "--api-key-file", str(paths.KEYS)]
+    last_line = ""
+    with served.python("-m", "checks", *target, "--json", report, "--progress-only", *selection) as process:
+        for last_line in process.stdout or ():
+            say(last_line.rstrip())
+    if not report.exists():
+        raise Problem(f"The checks could not run: {last_line.strip()}")
+    return process.returncode == 0
+
+
+def _require(served: Release, report: Path, selection: Sequence[str | Path], say: Say) -> None:
+    if run_checks(served, report, selection, say):
+        return
+    found = json.loads(report.read_text())
+    lines = []
+    for check in filter(None, [found.get("warm_up"), *found["checks"]]):
+        if check["status"] != "pass":
+            lines.append(f"Check {check['name']}: {check['detail']}")
+            lines += [f"  {part}: {check[part]}" for part in ("expected", "cause", "remedy") if part in check]
+    raise Problem("\n".join([*lines, f"Report: {report}"]))

@@ -1,0 +1,48 @@
+"""All that can be found wrong with a release while the old one still serves."""
+
+import shutil
+import socket
+from dataclasses import replace
+
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.memory import GIB, Demand
+from host.contract.wording import Say
+from host.records import releases, weights
+from host.system import machine
+
+from . import compiling, engine, forecast
+
+
+def precheck(candidate: releases.Release, say: Say) -> None:
+    if not releases.intact(candidate.id):
+        raise Problem(f"Files in {candidate.folder} were changed by hand. Deploy its settings again to restore them.")
+    if not (candidate.bin / "vllm").exists():
+        raise Problem(f"Its runtime, {candidate.bin.parent}, is gone. Deploy its settings again to reinstall it.")
+    if shutil.disk_usage(paths.VAR).free < GIB:
+        raise Problem(f"The disk of {paths.VAR} is full, and a start needs 1 GiB for its caches. Free some space.")
+    serving = releases.load(now.release) if (now := engine.running()) else None
+    _fits(candidate.memory, serving)
+    if serving is None or serving.port != candidate.port:
+        _can_listen(candidate.bind, candidate.port)
+    elif serving.bind != candidate.bind:
+        _can_listen(candidate.bind, 0)
+    weights.check_hashes(candidate.checkpoint)
+    if expected := forecast.ask(candidate, say):
+        say(str(expected))
+        _fits(replace(candidate.memory, weight_bytes=expected.weight_bytes, cache_bytes=expected.cache_bytes), serving)
+        compiling.ahead_of_the_start(candidate, expected.builds, say)
+
+
+def _fits(demand: Demand, serving: releases.Release | None) -> None:
+    total, available = machine.total_and_available()
+    returning = serving.memory.need(total) if serving else 0
+    if refusal := demand.refusal(total, min(total, available + returning)):
+        raise Problem(refusal)
+
+
+def _can_listen(address: str, port: int) -> None:
+    try:
+        socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
+    except OSError as error:
+        raise Problem(f"Cannot listen there: {error.strerror}. Change spark_bind or spark_port.") from error

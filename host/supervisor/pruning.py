@@ -1,0 +1,63 @@
+"""Removes what no kept release needs. Only what carries the kit's own record is ever touched."""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from host.contract import paths
+from host.contract.decisions.pruning import releases_to_keep
+from host.contract.manifest import MANIFEST
+from host.records import releases, state, weights
+from host.server import engine
+
+KEPT_REPORTS = 100
+
+
+def unneeded(keep: int) -> list[Path]:
+    """In the order of removal: records go last, so that an interrupted run is finished by the next."""
+    host_state, now = state.load(), engine.running()
+    if host_state.pending:
+        return []
+    on_disk = {path.parent.name for path in paths.RELEASES.glob(f"*/{MANIFEST}") if _is_id(path.parent.name)}
+    kept_ids = releases_to_keep(host_state, on_disk, [releases.current_id(), now.started_from if now else None], keep)
+    kept = [releases.load(kept_id) for kept_id in kept_ids]
+    doomed = [paths.RELEASES / name for name in on_disk - kept_ids]
+
+    runtimes = (marker.parent for marker in paths.RUNTIMES.glob(f"*/{paths.MARKER}"))
+    unused = [path for path in runtimes if _is_id(path.name) and path.name not in {each.runtime for each in kept}]
+    doomed += [cache for runtime in unused for cache in paths.COMPILE_CACHES.glob(f"{runtime.name}-*")]
+    if unused and paths.UV_CACHE.exists():
+        doomed.append(paths.UV_CACHE)  # its hard links would keep the space taken
+    doomed += unused
+
+    doomed += _unused_checkpoints({each.checkpoint.path for each in kept})
+    old_reports = sorted(paths.REPORTS.glob("2*Z-*.json"))[:-KEPT_REPORTS]
+    return [*doomed, *(report.with_suffix("") for report in old_reports), *old_reports]
+
+
+def prune(keep: int) -> None:
+    for path in unneeded(keep):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+        if path.parent.parent.name == "snapshots":
+            with suppress(OSError):  # not empty yet
+                path.parent.rmdir()
+    with state.edit() as host_state:
+        host_state.forget_all_but({path.name for path in paths.RELEASES.iterdir()})
+
+
+def _unused_checkpoints(kept_folders: set[str]) -> list[Path]:
+    unused = {path: each for path, each in weights.all_recorded().items() if each.path not in kept_folders}
+    # A record with no commit describes a directory of the user's.
+    links = {Path(each.path, name) for each in unused.values() if each.commit for name in each.files}
+    others = set(paths.CHECKPOINTS.glob("*/snapshots/*/*")) - links
+    needed = {path.resolve() for path in others} | {path.resolve() for f in kept_folders for path in Path(f).glob("*")}
+    blobs = {blob for link in links if (blob := link.resolve()).is_relative_to(paths.CHECKPOINTS.resolve())} - needed
+    return [*sorted(blobs), *sorted(links), *paths.CHECKPOINTS.glob(f"*/blobs/*{paths.PARTIAL}"), *unused]
+
+
+def _is_id(name: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{12}", name) is not None

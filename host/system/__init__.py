@@ -1,0 +1,1 @@
+"""The operating system: systemd, the firewall, and readings of the machine."""

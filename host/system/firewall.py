@@ -1,0 +1,32 @@
+"""The engine opens an internal port on all interfaces. Other hosts get replies from the API's port alone.
+
+In a cluster the other node gets all replies, and a worker has no API.
+"""
+
+import subprocess
+
+from host.contract import paths
+from host.contract.errors import Problem
+
+RULES = """
+table inet sparkwright
+delete table inet sparkwright
+table inet sparkwright {{
+    chain replies {{
+        type filter hook output priority filter; policy accept;
+        oifname "lo" accept
+        {exceptions}
+        meta skuid "{user}" ct direction reply drop
+    }}
+}}
+"""
+
+
+def shield(api_port: int | None, peer: str | None) -> None:
+    exceptions = [f"tcp sport {api_port} accept"] if api_port else []
+    if peer:
+        exceptions += [f"ip daddr {peer} accept", f"tcp sport {paths.LINK_PORT} ct direction reply drop"]
+    rules = RULES.format(exceptions="; ".join(exceptions), user=paths.USER)
+    result = subprocess.run(["/usr/sbin/nft", "--file", "-"], input=rules, capture_output=True, text=True)
+    if result.returncode:
+        raise Problem(f"nft could not shield the engine's internal port: {result.stderr.strip()}")

@@ -1,0 +1,37 @@
+"""Readings of the machine: its boot, its versions and its memory."""
+
+import platform
+from contextlib import suppress
+from pathlib import Path
+
+from host.contract.memory import parse_meminfo
+from host.contract.wording import dgx_version
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def fingerprint() -> dict[str, str]:
+    """What a verdict rests on besides the release: an update of any of it makes the box unverified."""
+    return {
+        "kernel": platform.release(),
+        "driver": _text("/sys/module/nvidia/version").strip() or "none",
+        "os": platform.freedesktop_os_release()["PRETTY_NAME"],
+        "dgx_os": dgx_version(_text("/etc/dgx-release")) or "none",
+    }
+
+
+def total_and_available() -> tuple[int, int]:
+    meminfo = parse_meminfo(Path("/proc/meminfo").read_text())
+    return meminfo["MemTotal"], meminfo["MemAvailable"]
+
+
+def drop_page_cache() -> None:
+    """CUDA counts cached files as memory in use, so a start can fail after the weights were downloaded or hashed."""
+    with suppress(OSError):  # a container may not
+        Path("/proc/sys/vm/drop_caches").write_text("1")
+
+
+def _text(path: str) -> str:
+    return Path(path).read_text(errors="replace") if Path(path).exists() else ""

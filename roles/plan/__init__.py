@@ -1,0 +1,36 @@
+"""What a deploy would change on a host, from each role's preview. It only reads."""
+
+from collections.abc import Callable
+
+from pyinfra.api import Host
+
+from roles import preflight, release, router, service, verify
+from sparkwright.deploying import share, survey
+from sparkwright.deploying.deployment import Deployment
+from sparkwright.remote import connections
+
+
+def describe(host: Host, warn: Callable[[object], None]) -> list[str]:
+    target, lines = connections.target_of(host), []
+    if target.serves:
+        deployment = preflight.judge(host, target, warn)
+        lines = [line for role in share.every() if role.preview for line in role.preview(host, deployment)]
+        activation = _activation(host, deployment)
+        if lines or activation:
+            lines.append(activation or "The engine keeps running.")
+    return lines + router.preview(host, target)
+
+
+def _activation(host: Host, deployment: Deployment) -> str | None:
+    status, built, now = survey.holdings(host).status, release.wanted(host, deployment), release.current(host)
+    gate = ", ".join(deployment.settings.gate)
+    if status and status.activating:
+        return f"The deploy first follows the activation of {status.activating}, which is under way."
+    if not (status and now and (status.healthy or status.engine == "active")):
+        return f"The engine starts, and must pass {gate}."
+    repaired = now.edited or service.changes_the_engines_unit(host)
+    if verify.is_settled(status, built) and not repaired:
+        return None
+    if built and built.manifest.engine == now.engine and status.verdict and status.verdict.passed and not repaired:
+        return f"The engine keeps running, and must pass {gate}."
+    return f"The engine RESTARTS, and must pass {gate}; if it does not, the host goes back."

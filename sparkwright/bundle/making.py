@@ -1,0 +1,45 @@
+"""Makes a bundle: collects each part, and writes the manifest."""
+
+from pathlib import Path
+
+from host.contract.manifest import id_of
+from host.contract.wording import Say
+from sparkwright.deploying.deployment import make_deployment
+from sparkwright.errors import BadInput
+from sparkwright.inventory.target import Target
+from sparkwright.release import locks
+from sparkwright.remote import connections, network
+
+from . import collect, manifest
+
+
+def make(
+    target: Target, folder: Path, packages: list[str], architecture: str, python: str, say: Say
+) -> manifest.Bundle:
+    """With system packages, the target's own architecture and Python count."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files: list[Path] = []
+    settings, system, checkpoint = target.settings, None, None
+    if packages:
+        say(f"Having {target.name} download the system packages")
+        with connections.connected(target) as host:
+            files, (architecture, python, system) = collect.packages(host, settings, packages, folder / "packages")
+    if (deployment := make_deployment(target, architecture)) is None:
+        raise BadInput(f"There is no lock of vLLM {settings.vllm_version} for {architecture}.")
+    with network.on_this_machine(settings):
+        for part, lock in (("tools", locks.tools()), ("wheels", deployment.lock)):
+            files += collect.wheels(lock, architecture, python, folder / part, say)
+        if not settings.model.startswith("/"):
+            blobs, checkpoint = collect.checkpoint(settings, deployment.pinned_files, folder / "checkpoint", say)
+            files += blobs
+
+    entries = {
+        path.relative_to(folder).as_posix(): manifest.Entry(size=path.stat().st_size, sha256=manifest.sha256(path))
+        for path in files
+    }
+    bundle = manifest.Bundle(
+        architecture=architecture, python=python, os=system, locks=[id_of(locks.tools()), deployment.runtime],
+        checkpoint=checkpoint, files=entries, folder=folder,
+    )  # fmt: skip
+    manifest.write(bundle)
+    return bundle

@@ -1,0 +1,1 @@
+"""What roles are made of: operations, the survey, the lease, and how a run ended."""

@@ -1,0 +1,88 @@
+"""What the roles need to know of a host: one fact, read in one round trip, and read again after each change."""
+
+import hashlib
+import json
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
+from weakref import WeakKeyDictionary
+
+from pyinfra.api import FactBase, Host
+
+from host.contract import paths, wire
+from host.contract.replies import Holdings
+from sparkwright import remote
+from sparkwright.errors import Failure
+from sparkwright.remote import connections, program
+
+from . import share
+
+Readings = defaultdict[str, str]
+_latest: WeakKeyDictionary[Host, tuple[tuple[bool, int], Readings]] = WeakKeyDictionary()
+
+
+def parse(output: str) -> Readings:
+    """Each reading follows a line "@@ NAME"."""
+    _, *parts = re.split(r"^@@ (\w+)$", output, flags=re.MULTILINE)
+    return defaultdict(str, zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
+
+
+class Survey(FactBase):
+    def command(self, questions: Mapping[str, str]) -> str:
+        return "\n".join(f"echo; echo '@@ {name}'; ({asked}) 2>/dev/null || true" for name, asked in questions.items())
+
+    def process(self, output: list[str]) -> Readings:
+        return parse("\n".join(output))
+
+
+def of(connected: Host) -> Readings:
+    state, host = connected.state, _itself(connected)
+    changes = sum(each.operation_meta.executed for each in state.ops[host].values())
+    moment = (state.is_executing, changes)
+    if host not in _latest or _latest[host][0] != moment:
+        with remote.expecting_an_answer():
+            readings = host.get_fact(Survey, _questions(host), _sudo=True, _ignore_errors=True)
+        if readings is None:
+            raise Failure(remote.LOST)
+        _latest[host] = (moment, readings)
+    return _latest[host][1]
+
+
+def forget(connected: Host) -> None:
+    """After a change that no operation on this host has recorded."""
+    _latest.pop(_itself(connected), None)
+
+
+def has_file(connected: Host, path: object, content: bytes) -> bool:
+    """Of the supervisor, or a file that a role places."""
+    return f"{hashlib.sha256(content).hexdigest()}  {path}" in of(connected)["digests"].splitlines()
+
+
+def has_our_supervisor(connected: Host) -> bool:
+    return has_file(connected, paths.PROGRAM, program.build())
+
+
+def holdings(connected: Host) -> Holdings:
+    answer = of(connected)["supervisor"]
+    if answer.startswith("{"):
+        return wire.parse(Holdings, json.loads(answer))
+    if has_our_supervisor(connected):
+        raise Failure(answer.removeprefix("sparkwright: "))
+    return Holdings()  # the deploy is about to replace a supervisor that is missing or broken
+
+
+def _questions(host: Host) -> dict[str, str]:
+    settings = connections.target_of(host).settings
+    about = {"model": settings.model, "revision": settings.model_revision, "keep": settings.keep_releases}
+    placed = [paths.PROGRAM, *(path for role in share.every() for path in role.placed)]
+    return {
+        "digests": f"sha256sum {shlex.join(map(str, placed))}",
+        "supervisor": f"printf %s {shlex.quote(json.dumps(about))} | {remote.SUPERVISOR} survey 2>&1",
+        **{name: asked for role in share.every() for name, asked in role.questions.items()},
+    }
+
+
+def _itself(connected: Host) -> Host:
+    """pyinfra's `host` is a proxy for whichever is current."""
+    return connected.state.inventory.get_host(connected.name)

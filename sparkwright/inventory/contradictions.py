@@ -1,0 +1,76 @@
+"""Settings that are each valid, but would cost an outage together. Each function yields a setting and its remedy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sparkwright.bundle import manifest
+from sparkwright.errors import BadInput
+from sparkwright.release import extra_args, locks, serve
+from sparkwright.release.platforms import PLATFORMS
+from sparkwright.settings import Settings
+from sparkwright.template.source import FAMILIES
+
+Mistakes = Iterator[tuple[str, str]]
+# By vLLM version: deeper MTP kills the engine as soon as two requests run at once.
+DEEPEST_SHARED_MTP = {"0.27.1": 3}
+# Where the default effort is none, the budget check asks at the highest.
+BUDGET_CHECKED_AT = {"none": "xhigh", "minimal": "low", "max": "xhigh"}
+
+
+def find(settings: Settings, folder: Path) -> Mistakes:
+    yield from _extras(settings)
+    yield from _drafts(settings)
+    yield from _gate(settings)
+    yield from _sources(settings, folder)
+    if settings.template is None and settings.template_kwargs.get("model_family") not in (None, *FAMILIES):
+        yield "template_kwargs", f"set model_family to {' or '.join(FAMILIES)}"
+
+
+def _extras(settings: Settings) -> Mistakes:
+    for argument in settings.extra_args:
+        if flag := extra_args.meant(argument, extra_args.OWNED_FLAGS):
+            yield "extra_args", f"remove {flag}: {extra_args.OWNED_FLAGS[flag]}"
+    for name in settings.extra_env.keys() & extra_args.OWNED_ENV.keys():
+        yield "extra_env", f"remove {name}: {extra_args.OWNED_ENV[name]}"
+
+
+def _drafts(settings: Settings) -> Mistakes:
+    asynchronous = any(extra_args.meant(argument, ["--async-scheduling"]) for argument in settings.extra_args)
+    if asynchronous and serve.races_if_asynchronous(settings):
+        danger = "with MTP and prefix caching it corrupts answers or kills the engine"
+        yield "extra_args", f"remove --async-scheduling: {danger}. Or turn spark_prefix_caching off"
+    deepest = DEEPEST_SHARED_MTP.get(settings.vllm_version, settings.speculative_tokens)
+    if settings.speculative_method == "mtp" and settings.speculative_tokens > deepest and settings.max_num_seqs > 1:
+        danger = f"deeper MTP kills vLLM {settings.vllm_version} when two requests run at once"
+        yield "speculative_tokens", f"set it to {deepest} or less, or spark_max_num_seqs to 1: {danger}"
+
+
+def _gate(settings: Settings) -> Mistakes:
+    if settings.tool_parser == "none" and "tools" in settings.gate:
+        yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"
+    if "budget" not in settings.gate:
+        return
+    otherwise = "or take budget out of spark_gate"
+    if "budget" not in settings.repairs:
+        yield "repairs", f"the budget check needs the budget repair. Add it, {otherwise}"
+    if settings.reasoning_parser == "none":
+        yield "reasoning_parser", f"the budget check needs one. Name a parser, {otherwise}"
+    effort = BUDGET_CHECKED_AT.get(settings.reasoning_effort, settings.reasoning_effort)
+    if (effort, -1) in settings.thinking_budget.items():
+        yield "thinking_budget", f"the budget check needs a limit at the effort {effort}. Replace -1, {otherwise}"
+
+
+def _sources(settings: Settings, folder: Path) -> Mistakes:
+    version, architectures = settings.vllm_version, PLATFORMS[settings.platform].architectures
+    if not all(locks.find(version, architecture, folder) for architecture in architectures):
+        yield "vllm_version", f"there is no lock for {version}. Make one: sparkwright lock {version}"
+    if not settings.bundle:
+        return
+    try:
+        bundled = manifest.read(settings.bundle).checkpoint
+    except BadInput as error:
+        yield "bundle", str(error)
+        return
+    held = [(bundled.model, bundled.revision), (bundled.model, bundled.commit)] if bundled else []
+    if (settings.model, settings.model_revision) not in held and not settings.model.startswith("/"):
+        yield "bundle", f"it does not hold {settings.model} at {settings.model_revision}. Make it again"

@@ -1,0 +1,38 @@
+"""One host of the inventory, validated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sparkwright.settings import Settings
+
+LOCAL = "@local"
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    groups: tuple[str, ...]
+    connection: Mapping[str, object] = field(repr=False)
+    settings: Settings
+    folder: Path
+    where: Mapping[str, str] = field(repr=False, default_factory=dict)  # the file and line of each variable
+    serves: bool = True  # False for a host that is only a router
+    cluster: tuple["Target", ...] = ()  # both nodes, the head first
+    routers: tuple[str, ...] = ()  # the whole inventory's
+    backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
+
+    @property
+    def is_worker(self) -> bool:
+        return bool(self.cluster) and self.cluster[0].name != self.name
+
+    @property
+    def peer(self) -> "Target":
+        """The other node of its cluster."""
+        head, worker = self.cluster
+        return head if self.is_worker else worker
+
+    @property
+    def answers(self) -> bool:
+        """Whether it has an API of its own."""
+        return self.serves and not self.is_worker

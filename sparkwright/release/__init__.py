@@ -1,0 +1,73 @@
+"""Builds a release: the files that decide how the server behaves, and the id that they hash to."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from host.contract import paths
+from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Checkpoint, Manifest, id_of
+from sparkwright import KIT
+from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+
+from . import demand, serve
+from .platforms import PLATFORMS
+
+
+class Built(NamedTuple):
+    id: str
+    manifest: Manifest
+    files: dict[str, str]  # each file's text, by its name in the release
+
+
+def build(settings: Settings, runtime: str, checkpoint: Checkpoint, nodes: Sequence[serve.Node] = ()) -> Built:
+    plugin = PLATFORMS[settings.platform].plugin
+    files = {
+        TEMPLATE: template(settings),
+        **read_tree(KIT / "host/answer_guard", "lib/answer_guard"),
+        "lib/host/contract/keys.py": (KIT / "host/contract/keys.py").read_text("utf-8"),
+        **(read_tree(KIT / plugin, "lib") if plugin else {}),
+        # A copy, so that a changed unit makes a new release and is verified like any other change.
+        paths.ENGINE_UNIT: (KIT / "roles/service" / paths.ENGINE_UNIT).read_text("utf-8"),
+    }
+    guard, per_node = serve.guard_config(settings), serve.per_node(settings, nodes)
+    arguments, environment = serve.arguments(settings, checkpoint.path), serve.environment(settings)
+    engine = id_of(_json([runtime, checkpoint, arguments, environment, per_node, files, guard | {"budgets": None}]))
+    files["guard.json"] = _json(guard)
+    files |= read_tree(KIT / "host/dry_run", "lib/dry_run") | read_tree(KIT / "checks", "lib/checks")
+    manifest = Manifest(
+        arguments=arguments,
+        environment=environment,
+        engine=engine,
+        runtime=runtime,
+        checkpoint=checkpoint,
+        nodes=per_node,
+        secret_environment=sorted(settings.extra_env),
+        url=serve.local_url(settings),
+        bind=str(settings.bind),
+        port=settings.port,
+        model=settings.served_model_name,
+        gate=list(settings.gate),
+        memory=demand.of(settings, checkpoint.weight_bytes),
+        start_timeout=settings.start_timeout,
+        stall_timeout=settings.stall_timeout,
+        files={name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
+    )
+    files[MANIFEST] = _json({"format": 1, **vars(manifest)})
+    files[SETTINGS] = _json({"format": 1, **settings.public(OUTSIDE_A_RELEASE)})
+    return Built(id_of(files[MANIFEST]), manifest, files)
+
+
+def template(settings: Settings) -> str:
+    return (settings.template or KIT / "files" / TEMPLATE).read_text("utf-8-sig")
+
+
+def read_tree(folder: Path, prefix: str) -> dict[str, str]:
+    """Without what Python, editors and file managers leave behind."""
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("[!.]*[!~]")) if path.is_file())
+    return {f"{prefix}/{name}": (folder / name).read_text("utf-8") for name in names if "__pycache__" not in name.parts}
+
+
+def _json(content: object) -> str:
+    return json.dumps(content, indent=1, sort_keys=True, default=vars) + "\n"

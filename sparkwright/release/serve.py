@@ -1,0 +1,118 @@
+"""From settings to vLLM's command line, its environment and the guard's configuration."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from host.contract import paths
+from host.contract.manifest import CommandLine
+from sparkwright.release.platforms import PLATFORMS
+from sparkwright.settings import Settings
+
+# The guard's own tracker of budgets is tested inside this vLLM. Any other keeps its own.
+TRACKER_PROVEN_ON = "0.27.1"
+
+
+class Node(NamedTuple):
+    """A node's end of its cluster's link."""
+
+    address: str
+    interface: str
+    rdma_devices: list[str]
+
+
+def arguments(settings: Settings, model_path: str) -> list[str]:
+    """What follows `vllm serve`, run in the release's folder."""
+    kwargs = {"reasoning_effort": settings.reasoning_effort, **settings.template_kwargs}
+    args = [
+        model_path,
+        f"--served-model-name={settings.served_model_name}",
+        *("--host", str(settings.bind)),
+        *("--port", str(settings.port)),
+        *("--middleware", "answer_guard.AnswerGuard"),
+        *("--chat-template", "chat_template.jinja"),
+        *("--default-chat-template-kwargs", _json(kwargs)),
+        *("--gpu-memory-utilization", str(settings.memory_fraction)),
+        *("--max-model-len", str(settings.max_model_len)),
+        *("--max-num-seqs", str(settings.max_num_seqs)),
+        # Full graph capture breaks MTP's verification. vLLM's own capture sizes cover every stream and its drafts.
+        *("--compilation-config", _json({"cudagraph_mode": "PIECEWISE"})),
+        *("--shutdown-timeout", "30"),
+        "--enable-chunked-prefill",
+        "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
+        "--enable-force-include-usage",
+        *("--disable-access-log-for-endpoints", "/health,/metrics,/ready"),
+        *("--max-num-batched-tokens", str(PLATFORMS[settings.platform].batch_tokens)),
+        *PLATFORMS[settings.platform].args,
+    ]
+    if settings.reasoning_parser != "none":
+        args += ["--reasoning-parser", settings.reasoning_parser]
+        if settings.vllm_version == TRACKER_PROVEN_ON and "budget" in settings.repairs:
+            args += ["--worker-extension-cls", "answer_guard.tracker.WorkerExtension"]
+    if settings.tool_parser != "none":
+        args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
+    if settings.speculative_tokens:
+        drafts = {"method": settings.speculative_method, "num_speculative_tokens": settings.speculative_tokens}
+        args += ["--speculative-config", _json(drafts)]
+    if races_if_asynchronous(settings):
+        args.append("--no-async-scheduling")
+    if settings.media_domains:
+        args += ["--allowed-media-domains", *settings.media_domains]
+    return [*args, *settings.extra_args]
+
+
+def races_if_asynchronous(settings: Settings) -> bool:
+    """This mix corrupts answers or kills the engine on vLLM's V1 runner (vllm-project/vllm#53919)."""
+    return settings.speculative_method == "mtp" and settings.speculative_tokens > 0 and settings.prefix_caching
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    return {
+        "VLLM_USE_V2_MODEL_RUNNER": "0",
+        "VLLM_MEDIA_URL_ALLOW_REDIRECTS": "0",  # a redirect would leave the allowed domains
+        "VLLM_NO_USAGE_STATS": "1",
+        "HF_HUB_OFFLINE": "1",
+        "VLLM_HOST_IP": "127.0.0.1",
+        "GLOO_SOCKET_IFNAME": "lo",
+        **PLATFORMS[settings.platform].env,
+        **{name: value.get_secret_value() for name, value in settings.extra_env.items()},
+    }
+
+
+def per_node(settings: Settings, nodes: Sequence[Node]) -> dict[str, CommandLine]:
+    """The further arguments and environment of a cluster's head and worker."""
+    found = {}
+    for rank, (name, node) in enumerate(zip(("head", "worker"), nodes, strict=False)):
+        args = ["--tensor-parallel-size", "2", "--nnodes", "2", "--node-rank", str(rank)]
+        if name == "worker":
+            args.append("--headless")
+        args += ["--master-addr", nodes[0].address, *PLATFORMS[settings.platform].cluster_args]
+        env = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), node.interface)
+        env["VLLM_HOST_IP"] = node.address
+        if node.rdma_devices:  # NCCL_IB_GID_INDEX stays unset: it differs by host
+            env |= {"NCCL_IB_HCA": ",".join(node.rdma_devices), "NCCL_IB_DISABLE": "0"}
+        found[name] = CommandLine(args, {key: value for key, value in env.items() if key not in settings.extra_env})
+    return found
+
+
+def guard_config(settings: Settings) -> dict[str, Any]:
+    return {
+        "format": 1,
+        "budgets": settings.thinking_budget,
+        "repairs": settings.repairs,
+        "keys_file": str(paths.KEYS),
+        "ready_file": str(paths.READY),
+        "public_metrics": settings.public_metrics,
+        "max_body_bytes": settings.max_body_mib << 20,
+        "media_domains": settings.media_domains,
+    }
+
+
+def local_url(settings: Settings, port: int | None = None) -> str:
+    """Where the host itself reaches the server, or its router on `port`."""
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(settings.bind), str(settings.bind))
+    return f"http://{f'[{address}]' if ':' in address else address}:{port or settings.port}"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), sort_keys=True)

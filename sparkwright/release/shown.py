@@ -1,0 +1,56 @@
+"""The `vllm serve` line that a host would run, as far as it is known without connecting."""
+
+import re
+import shlex
+
+from host.contract import paths
+from host.contract.errors import redact
+from host.contract.manifest import CommandLine
+from sparkwright.release import serve
+from sparkwright.settings import Settings
+
+MASK = "**********"
+SECRET_FLAG = re.compile(r"-[\w.-]*(token|key|secret|password)")
+# Preflight finds the real ones.
+UNKNOWN_LINK = [serve.Node(f"<{node} address>", f"<{node} interface>", []) for node in ("head", "worker")]
+
+
+def command_line(settings: Settings, is_worker: bool) -> CommandLine:
+    """With secrets masked."""
+    arguments, environment = serve.arguments(settings, _model_path(settings)), serve.environment(settings)
+    if settings.cluster:
+        node = serve.per_node(settings, UNKNOWN_LINK)["worker" if is_worker else "head"]
+        arguments += node.arguments
+        environment |= node.environment
+    return CommandLine(_masked(arguments), environment | dict.fromkeys(settings.extra_env, MASK))
+
+
+def for_a_shell(line: CommandLine) -> str:
+    rows = [f"  {name}={shlex.quote(value)}" for name, value in line.environment.items()]
+    rows.append("  vllm serve")
+    for argument in line.arguments:
+        if argument.startswith("-"):
+            rows.append("   ")
+        rows[-1] += f" {shlex.quote(argument)}"
+    return " \\\n".join(rows)
+
+
+def _model_path(settings: Settings) -> str:
+    model, revision = settings.model, settings.model_revision
+    if model.startswith("/"):
+        return model
+    commit = revision if re.fullmatch(r"[0-9a-f]{40}", revision) else f"<commit of {revision}>"
+    return f"{paths.CHECKPOINTS}/models--{model.replace('/', '--')}/snapshots/{commit}"
+
+
+def _masked(arguments: list[str]) -> list[str]:
+    shown = []
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        flag, equals, _ = argument.partition("=")
+        if equals and SECRET_FLAG.fullmatch(flag):
+            shown.append(f"{flag}={MASK}")
+        elif SECRET_FLAG.fullmatch(before) and not argument.startswith("-"):
+            shown.append(MASK)
+        else:
+            shown.append(redact(argument, []))
+    return shown

@@ -1,0 +1,85 @@
+"""The supervisor's status and outcomes, in the user's terms."""
+
+from textwrap import indent
+
+from host.contract import paths
+from host.contract.replies import Status
+from host.contract.state import Activation
+from host.contract.wire import Json
+
+OUTCOMES = {
+    "refused": "was refused, and nothing was stopped",
+    "reverted": "failed, and the host went back to its last good release",
+    "failed": "failed",
+    "interrupted": "was interrupted",
+}
+
+
+def serving(status: Status) -> str:
+    if not status.healthy:
+        if stopped := status.stopped:
+            return f"Nothing is serving now: {stopped.by} stopped it at {stopped.at}. `sparkwright start` resumes."
+        coming = status.engine in ("active", "activating")
+        return f"Nothing is serving now{'; the engine is starting' if coming else ''}."
+    verdict = "verified" if status.verified else "UNVERIFIED"
+    return f"Release {status.release} is serving, {verdict}."
+
+
+def failed_activation(activation: Activation, status: Status) -> str:
+    headline = f"Release {activation.release} {OUTCOMES[str(activation.outcome)]}:"
+    return f"{headline}\n{indent(activation.failure, '  ')}\n{serving(status)}"
+
+
+def how_to_connect(status: Status) -> str:
+    if status.node == "worker":
+        return f"{serving(status)} This is the cluster's worker: clients use its head."
+    return (
+        f"{serving(status)}\n"
+        f"  URL    {status.url}/v1 (from the host)\n"
+        f"  Model  {status.model}\n"
+        f"  Key    on the host, run: sudo cat {paths.KEYS}"
+    )
+
+
+def status_page(name: str, status: Status) -> str:
+    lines = [f"{name}: {serving(status)}"]
+    if status.release:
+        boot = "starts at boot" if status.starts_at_boot else "does not start at boot"
+        lines.append(f"  Release     {status.release} ({status.model} at {status.url}/v1)")
+        lines.append(f"  Engine      {status.engine}, {'healthy' if status.healthy else 'not answering'}, {boot}")
+    if status.node:
+        lines.append(f"  Cluster     the {status.node}")
+    if status.routed and status.node != "worker":
+        lines.append(f"  Router      {'may send' if status.ready else 'sends no'} requests")
+    if verdict := status.verdict:
+        lines.append(f"  Verdict     {verdict.at}  {_first_line(verdict.detail)}")
+    if status.release and status.unverified_because:
+        lines.append(f"  Unverified  {_first_line(status.unverified_because)}. `sparkwright deploy` verifies it.")
+    if last := status.last_verification:
+        outcome = "passed" if last.passed else f"FAILED: {', '.join(last.failures)}"
+        lines.append(f"  Last verify {last.at}  {outcome}")
+    lines.append(f"  Good        {', '.join(status.good_releases) or 'none'}")
+    lines.append("  Activations")
+    for each in status.activations[-5:]:
+        outcome = each.outcome or f"in progress: {'going back, ' if each.reverting else ''}{each.phase}"
+        lines.append(f"    {each.at}  {each.release}  {outcome}, by {each.by}")
+        lines += indent(each.failure, " " * 6).splitlines()
+    if status.events:
+        lines += ["  Events", *(f"    {event.at}  {event.text}" for event in status.events[-5:])]
+    return "\n".join(lines)
+
+
+def verification(name: str, report: Json, results: str) -> str:
+    *table, tally = results.splitlines()
+    ran_on = ", ".join(f"{part} {value}" for part, value in report["ran_on"].items() if value != "none")
+    if report["compared_with"]:
+        changes = (f"      {change}" for change in report["changes"] or ["no change"])
+        comparison = [f"Since the last good run, of {report['compared_with']}:", *changes]
+    else:
+        from_now_on = " Later runs are compared with this one." if report["passed"] else ""
+        comparison = [f"Compared with no earlier run.{from_now_on}"]
+    return "\n".join([f"{name}: {ran_on}", *table, *comparison, tally])
+
+
+def _first_line(text: str) -> str:
+    return text.splitlines()[0].rstrip(".")
