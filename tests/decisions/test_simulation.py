@@ -1,0 +1,94 @@
+"""Seeded histories of deploys, with a failure, a kill or a power cut at every step in turn."""
+
+import random
+from itertools import product
+
+import pytest
+
+from host.contract.decisions import activating, pruning, starting
+from host.contract.state import State
+from tests.decisions.world import FAULTS, Release, World
+
+HISTORIES = 20_000
+FLAWS = [None] * 6 + ["refused", "crashes", "freezes", "mute"]
+
+
+def draw_commands(chance):
+    releases, commands = [], []
+    for number in range(chance.randint(3, 7)):
+        kind = chance.choice(["deploy"] * 5 + ["deploy again", "rollback", "rollback", "start", "stop", "reboot"])
+        if kind == "deploy" or not releases:
+            flaw = chance.choice(FLAWS)
+            shares_an_engine = flaw in (None, "mute") and chance.random() < 0.5
+            releases.append(Release(f"r{number}", "shared" if shares_an_engine else f"e{number}", flaw))
+            commands.append(("deploy", releases[-1]))
+        else:
+            commands.append(("deploy", chance.choice(releases)) if kind == "deploy again" else (kind,))
+    return commands
+
+
+def owed(world):
+    """The releases that a user has a right to go back to."""
+    return [release for release in world.confirmed[: world.keep] if release not in world.failed_since]
+
+
+def live(commands, faults, keep):
+    """Checks the promises after each command, and the way back at the end. Returns the number of steps."""
+    world = World(faults, keep)
+    for name, *arguments in commands:
+        served = world.serving if world.enabled else None
+        activations, world.struck_on_the_way_back = len(world.state.activations), False
+        getattr(world, name)(*arguments)
+        assert world.serving is None or world.serving in world.confirmed, f"serves an unproven release: {world.log}"
+        assert set(owed(world)) <= world.disk.keys(), f"pruned too early: {world.log}"
+        assert set(owed(world)) <= set(world.state.good), f"forgot a good release: {world.log}"
+        tried = [activation.release for activation in world.state.activations[activations:]]
+        if served and tried and tried != [served] and not world.struck_on_the_way_back:
+            assert world.serving, f"did not go back: {world.log}"
+
+    steps, world.faults = world.steps, {}
+    if world.confirmed:
+        world.start()
+        assert world.serving == world.confirmed[0], f"no way back: {world.log}"
+    for release in owed(world):
+        assert world.activate(release) == "confirmed", f"no way back: {world.log}"
+    return steps
+
+
+def simulate():
+    chance, histories = random.Random(13), 0
+    while histories < HISTORIES:
+        commands, keep = draw_commands(chance), chance.choice([2, 2, 3])
+        for step, fault in product(range(1, live(commands, {}, keep) + 1), FAULTS):
+            live(commands, {step: fault}, keep)
+            live(commands, {step: fault, step + chance.randint(1, 8): chance.choice(list(FAULTS))}, keep)
+            histories += 2
+
+
+def test_no_history_loses_a_good_release_or_the_way_back_to_it():
+    simulate()
+
+
+def keeps_one_too_few(state, on_disk, in_use, keep):
+    return {release for release in on_disk if release in in_use or release in state.good[: keep - 1]}
+
+
+def strikes_off_whatever_was_being_activated(state, failure):
+    activation = state.activations[-1]
+    activation.reverting, activation.failure = True, failure
+    state.good[1:] = [good for good in state.good[1:] if good != activation.release]
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "bug", "found"),
+    [
+        (pruning, "releases_to_keep", keeps_one_too_few, "pruned too early"),
+        (State, "turn_back", strikes_off_whatever_was_being_activated, "forgot a good release"),
+        (starting, "release_to_start", lambda state, current: current, "unproven|without end"),
+        (activating, "_way_back", lambda state, found, turn: activating.GiveUp(turn.failure), "did not go back"),
+    ],
+)
+def test_it_finds_a_bug_that_is_put_in(monkeypatch, place, name, bug, found):
+    monkeypatch.setattr(place, name, bug)
+    with pytest.raises(AssertionError, match=found):
+        simulate()

@@ -1,0 +1,152 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from host.contract.decisions import activating
+from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, TurnBack
+from host.contract.decisions.pruning import releases_to_keep
+from host.contract.decisions.starting import release_to_start
+from host.contract.decisions.watching import Watch, verification_is_due, worker_is_lost
+from host.contract.errors import Problem
+from host.contract.replies import Summary, WorkerReport
+from host.contract.state import Activation, Start, State, Stop, Verdict
+
+ENGINES = {"new": "one", "good": "one", "older": "two"}
+FOUND = Readings("good", ENGINES)
+KILLED = "The supervisor was killed in phase 'waiting'."
+NO_OTHER = "bad\nThere is no other verified release to go back to."
+
+
+def during(release="new", good=("good", "older"), blocked=(), **activation):
+    pending = Activation(release, "ann", "noon", "boot", **activation)
+    return State(good=list(good), blocked=list(blocked), activations=[pending])
+
+
+GOING_BACK = during(reverting=True, failure="bad")
+
+
+@pytest.mark.parametrize(
+    ("state", "found", "move"),
+    [
+        (during(), FOUND, Check()),
+        (during(), Readings("good", ENGINES, reusable=True), BringUp("new", restart=False)),
+        (during(phase="waiting"), FOUND, TurnBack(KILLED)),
+        (during(phase="waiting", reverting=True, failure="bad"), FOUND, TurnBack("bad")),
+    ],
+)
+def test_the_first_move(state, found, move):
+    assert activating.first_move(state, found) == move
+
+
+def test_what_is_refused_at_once():
+    assert activating.first_move(during(phase="checking"), FOUND).outcome == "refused"
+    assert "on the head" in activating.first_move(during(), Readings("good", ENGINES, on_worker=True)).failure
+    with pytest.raises(Problem, match="ann is activating new"):
+        activating.require_idle(during())
+
+
+@pytest.mark.parametrize(
+    ("state", "done", "failure", "move"),
+    [
+        (during(), Check(), None, BringUp("new", restart=True)),
+        (during(), Check(), "bad", End("refused", "bad")),
+        (during(), BringUp("new", restart=True), None, End("confirmed", "", "new")),
+        (during(), BringUp("new", restart=True), "bad", TurnBack("bad")),
+        (during(), BringUp("new", restart=False), "bad", TurnBack("bad", engine_kept=True)),
+        (during("good"), BringUp("good", restart=False), "bad", End("failed", "bad")),
+        (GOING_BACK, TurnBack("bad"), None, BringUp("good", restart=True)),
+        (GOING_BACK, TurnBack("bad", engine_kept=True), None, BringUp("good", restart=False)),
+        (during(blocked=["good"]), TurnBack("bad", engine_kept=True), None, BringUp("older", restart=True)),
+        (during("good"), TurnBack("bad"), None, BringUp("older", restart=True)),
+        (during(good=[]), TurnBack("bad"), None, GiveUp(NO_OTHER)),
+        (during(good=["new"]), TurnBack("bad"), None, GiveUp(NO_OTHER, spared="new")),
+        (GOING_BACK, BringUp("good", restart=False), "worse", BringUp("good", restart=True)),
+        (GOING_BACK, BringUp("good", restart=True), None, End("reverted", "bad", "good")),
+        (GOING_BACK, BringUp("good", True), "worse", GiveUp("bad\nGoing back to good failed too. worse", "good")),
+        (GOING_BACK, GiveUp("bad"), None, End("failed", "bad")),
+        (GOING_BACK, End("failed"), None, None),
+    ],
+)
+def test_the_next_move(state, done, failure, move):
+    assert activating.next_move(state, FOUND, done, failure) == move
+
+
+def test_a_fallback_that_cannot_be_read_is_named():
+    assert "manifest of gone" in activating.next_move(during(good=["gone"]), FOUND, TurnBack("bad"), None).failure
+
+
+def test_a_rollback_needs_another_good_release():
+    assert activating.rollback_target(State(good=["b", "a"]), "b") == "a"
+    with pytest.raises(Problem, match="no earlier verified release"):
+        activating.rollback_target(State(good=["b"]), "b")
+
+
+@pytest.mark.parametrize(
+    ("state", "on_worker", "chosen"),
+    [
+        (during(phase="starting"), [], "new"),
+        (during(phase="verifying"), [], "good"),
+        (during(phase="starting", outcome="interrupted"), [], "good"),
+        (State(good=["good", "older"], blocked=["good"]), [], "older"),
+        (State(good=["good", "older"]), ["good"], "older"),
+    ],
+)
+def test_what_starts(state, on_worker, chosen):
+    assert release_to_start(state, "new", on_worker) == chosen
+
+
+def test_a_release_that_took_the_box_down_does_not_start_until_it_passes_again():
+    state = State(good=["good"], starting=Start("good", "first boot"))
+    state.close_earlier_boots("first boot", "noon")
+    assert release_to_start(state, None) == "good"
+    state.close_earlier_boots("second boot", "noon")
+    with pytest.raises(Problem, match="No verified release may start"):
+        release_to_start(state, "good")
+    state.judge("good", Verdict(True, "", "noon", {}))
+    assert release_to_start(state, None) == "good"
+
+
+def test_a_prune_keeps_the_latest_good_releases_and_those_in_use():
+    assert releases_to_keep(State(good=list("abc")), set("abcde"), ["e", None], keep=2) == set("abe")
+
+
+@pytest.mark.parametrize(
+    ("samples", "probes", "kills"),
+    [
+        ([(10, 200, ("1",))] * 4, False, False),
+        ([(10, 200, ("1",))] * 5, True, False),
+        ([(10, 200, ("1",))] * 12, True, True),
+        ([(10, None, ())] * 11, True, True),
+        ([(10, 200, (str(count),)) for count in range(30)], False, False),
+        ([(10, 401, ())] * 30, False, False),
+        ([(10, 200, ("1",)), (9000, 200, ("1",))], False, False),
+    ],
+    ids=["quiet", "idle", "hung", "silent", "busy", "locked out", "the host was paused"],
+)
+def test_when_the_watchdog_acts(samples, probes, kills):
+    watch = Watch(timeout=100)
+    for sample in samples:
+        watch = watch.after_sample(*sample)
+    assert (watch.should_probe(), watch.should_kill()) == (probes, kills)
+
+
+def test_when_a_head_gives_up_on_its_worker():
+    assert not worker_is_lost("ours", WorkerReport("ours", [], None), 0)
+    assert worker_is_lost("ours", WorkerReport(None, [], None), 0)
+    assert [worker_is_lost("ours", None, seconds) for seconds in (5, 25)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("state", "hours_ago", "kernel", "due"),
+    [
+        (State(), 2, "6.17", False),
+        (State(), 23, "6.17", True),
+        (State(), 2, "7.0", True),
+        (State(stopped=Stop("ann", "noon")), 23, "7.0", False),
+        (during(), 23, "7.0", False),
+    ],
+)
+def test_when_the_timer_verifies(state, hours_ago, kernel, due):
+    now = datetime(2026, 12, 1, tzinfo=UTC)
+    last = Summary((now - timedelta(hours=hours_ago)).isoformat(), True, [], {"kernel": "6.17", "vllm": "1"}, None)
+    assert verification_is_due(state, last, {"kernel": kernel}, now) == due

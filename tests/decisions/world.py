@@ -1,0 +1,192 @@
+"""A model of a host, driven by the real decisions. Each step is a place where a fault can strike.
+
+The effects mirror host/supervisor/activation.py and host/server/start.py, which tests/host proves on real hosts.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from host.contract.decisions import activating, pruning, starting
+from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, TurnBack
+from host.contract.errors import Problem
+from host.contract.state import Activation, Start, State, Stop, Verdict
+
+
+class Release(NamedTuple):
+    id: str
+    engine: str
+    flaw: str | None = None  # "refused", "crashes", "freezes" or "mute"
+
+
+class Killed(Exception):
+    """The supervisor dies, and systemd starts it again."""
+
+
+class PowerCut(Exception):
+    pass
+
+
+FAULTS = {"failure": Problem, "kill": Killed, "power cut": PowerCut}
+
+
+class World:
+    def __init__(self, faults, keep):
+        self.faults, self.keep = dict(faults), keep  # the kind of fault, by the number of the step that it strikes
+        self.steps, self.boots, self.log = 0, 0, []
+        self.state, self.disk = State(), {}
+        self.current = self.serving = self.started_from = None
+        self.enabled = False
+        # What really happened, whatever the state says.
+        self.confirmed, self.failed_since, self.struck_on_the_way_back = [], set(), False
+
+    def step(self, name, *, can_fail=False, booting=False):
+        self.steps += 1
+        fault = self.faults.get(self.steps)
+        if (fault == "failure" and not can_fail) or (fault == "kill" and booting):
+            fault = None
+        self.log.append(f"{name}: {fault}" if fault else name)
+        if fault:
+            self.struck_on_the_way_back |= booting or bool(self.state.pending and self.state.pending.reverting)
+            raise FAULTS[fault](name)
+
+    # What users do
+
+    def deploy(self, release):
+        self.disk[release.id] = release
+        if self.activate(release.id) == "confirmed":
+            self.prune()
+
+    def rollback(self):
+        with suppress(Problem):
+            self.activate(activating.rollback_target(self.state, self.current))
+
+    def start(self):
+        if self.state.good:
+            self.activate(self.state.good[0])
+
+    def stop(self):
+        self.state.stopped, self.enabled = Stop("someone", "now"), False
+        self.stop_engine()
+
+    def reboot(self):
+        self.stop_engine()
+        self.boot()
+
+    # What the host does
+
+    def activate(self, release_id):
+        activating.require_idle(self.state)
+        self.state.activations.append(activation := Activation(release_id, "someone", "now", str(self.boots)))
+        while self.state.pending:
+            try:
+                self.supervise(self.disk[release_id])
+            except Killed:
+                continue
+            except PowerCut:
+                self.boot()
+        return activation.outcome
+
+    def supervise(self, candidate):
+        reusable = bool(self.serving and self.state.has_passed(self.serving))
+        reusable = reusable and self.disk[self.started_from].engine == candidate.engine
+        found = Readings(self.current, {each.id: each.engine for each in self.disk.values()}, False, reusable)
+        move = activating.first_move(self.state, found)
+        while move:
+            failure = None
+            self.step(str(move))
+            try:
+                self.make(move, candidate)
+            except Problem as problem:
+                failure = str(problem)
+            move = activating.next_move(self.state, found, move, failure)
+
+    def make(self, move, candidate):
+        match move:
+            case Check():
+                self.enter("checking")
+                if candidate.flaw == "refused":
+                    raise Problem("refused")
+            case BringUp():
+                self.bring_up(self.disk[move.release], move.restart)
+            case TurnBack():
+                self.state.turn_back(move.failure)
+            case GiveUp() if move.spared and self.serving == move.spared:
+                self.state.starting = None
+            case GiveUp():
+                self.stop_engine()
+            case End():
+                self.end(move)
+
+    def bring_up(self, target, restart):
+        try:
+            if restart:
+                self.enter("draining")
+                self.stop_engine()
+                self.enter("waiting")
+                self.current = target.id
+                self.enter("starting")
+                self.start_engine()
+            else:
+                self.enter("verifying")
+                self.current = self.serving = target.id
+                self.step("taken up", can_fail=True)
+            self.enter("verifying")
+            if self.disk[self.serving].flaw:
+                raise Problem("the gate failed")
+        except Problem as problem:
+            self.failed_since.add(target.id)
+            self.state.judge(target.id, Verdict(False, str(problem), "now", {}))
+            raise
+        self.state.judge(target.id, Verdict(True, "passed", "now", {}))
+
+    def end(self, end):
+        if end.serving:
+            self.enabled = True
+            self.step("enabled at boot")
+            self.confirmed = list(dict.fromkeys([end.serving, *self.confirmed]))
+            self.failed_since.discard(end.serving)
+        self.state.end_activation(end.outcome, end.failure, end.serving)
+
+    def enter(self, phase):
+        self.state.activations[-1].phase = phase
+        self.step(phase, can_fail=True)
+
+    def start_engine(self, booting=False):
+        chosen = self.disk[starting.release_to_start(self.state, self.current)]
+        self.current, self.state.starting = chosen.id, Start(chosen.id, str(self.boots))
+        if chosen.flaw == "freezes":
+            raise PowerCut
+        if chosen.flaw == "crashes":
+            self.stop_engine()
+            raise Problem("crashed")
+        self.serving = self.started_from = chosen.id
+        self.step("warming up", can_fail=not booting, booting=booting)
+        self.state.starting = None
+
+    def stop_engine(self):
+        self.serving = self.started_from = self.state.starting = None
+
+    def boot(self):
+        self.boots += 1
+        assert self.boots < 50, "the box reboots without end"
+        self.serving = self.started_from = None
+        self.state.close_earlier_boots(str(self.boots), "now")
+        try:
+            if self.enabled:
+                self.start_engine(booting=True)
+        except PowerCut:
+            self.boot()
+        except Problem:
+            self.log.append("nothing may start")
+
+    def prune(self):
+        kept = pruning.releases_to_keep(self.state, set(self.disk), [self.current, self.started_from], self.keep)
+        try:
+            for release_id in sorted(self.disk.keys() - kept):
+                del self.disk[release_id]
+                self.step(f"pruned {release_id}")
+            self.state.forget_all_but(self.disk)
+        except Killed:
+            return
+        except PowerCut:
+            self.boot()
