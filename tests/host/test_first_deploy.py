@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from host.supervisor import paths
-from rehearsal import downloads, stage
+from host.contract import paths
+from rehearsal import downloads, scene
 from sparkwright import KIT
 from tests.support.box import BIN, Run
 
@@ -27,15 +27,26 @@ systemctl show -p MemoryMin -p OOMScoreAdjust ssh.service user.slice
 @pytest.fixture(scope="module")
 def bare(new_box, installed_disk):
     box = new_box("bare", downloads.layers())
-    stage.place_standin(box.guest)
+    scene.place_standin(box.guest)
     box.sh("chpasswd; echo 'lab ALL=(ALL) ALL' >/etc/sudoers.d/lab", f"lab:{PASSWORD}\n".encode())
     box.sudo_password = box.settings["ansible_become_password"] = PASSWORD
     for name in ("checks", "files", "host", "rehearsal", "roles", "sparkwright"):
         shutil.copytree(KIT / name, box.folder / name)
     for name in ("config.py", "deploy.py"):
         shutil.copy(KIT / name, box.folder)
+    add_the_manuals_role(box.folder)
+    box.sparkwright = lambda *words: Run([BIN / "python", "-m", "sparkwright", *words], cwd=box.folder)
     box.before = set(box.sh(CONTENTS).splitlines())
     return box
+
+
+def add_the_manuals_role(kit):
+    role = re.search(r"```python\n(# roles/greeting.*?)```", (KIT / "docs/architecture.md").read_text(), re.S)[1]
+    (kit / "roles/greeting").mkdir()
+    (kit / "roles/greeting/__init__.py").write_text(role)
+    (kit / "roles/greeting/greeting.sh").write_text("echo Welcome\n")
+    last = "    roles.verify.apply"
+    (kit / "deploy.py").write_text((kit / "deploy.py").read_text().replace(last, f"    roles.greeting.apply()\n{last}"))
 
 
 def pyinfra(box, *flags, **settings):
@@ -99,7 +110,7 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
         ["health", "go_task", "efforts", "budget", "tools", "auth"], "pass"
     )
     assert report["go_task"]["figures"]["finish_reason"] == "stop"
-    assert report["go_task"]["figures"]["content_chars"] == len(stage.ANSWER)
+    assert report["go_task"]["figures"]["content_chars"] == len(scene.ANSWER)
     assert report["go_task"]["figures"]["draft_acceptance"] > 0
     url, model, key = output.splitlines()[-3:]
     assert "http://127.0.0.1:8000/v1" in url and "stand-in-not-qwen" in model and f"sudo cat {paths.KEYS}" in key
@@ -120,6 +131,18 @@ def test_a_second_run_changes_nothing(bare):
     output = pyinfra(bare).exits(0, "is serving, verified")
     assert "No changes" in output and not re.search(r"\] Success", output)
     assert (bare.everything(), bare.engine_start()) == before  # a Go task would have left a report
+
+
+def test_a_new_role_is_deployed_and_shows_in_the_plan(bare):
+    assert bare.sh("cat /etc/profile.d/greeting.sh; echo >>/etc/profile.d/greeting.sh") == "echo Welcome"
+    bare.sparkwright("plan").exits(0, "Rewrite /etc/profile.d/greeting.sh", "The engine keeps running.")
+
+
+def test_a_newer_kits_supervisor_is_left_alone(bare):
+    ours = bare.sh(f"cat {paths.GENERATION}; echo 999 >{paths.GENERATION}")
+    pyinfra(bare).exits(1, "A newer sparkwright has deployed this host", "nothing was changed")
+    bare.sparkwright("status").exits(0)
+    bare.sh(f"echo {ours} >{paths.GENERATION}")
 
 
 def test_the_service_is_confined_and_ssh_is_protected(bare):

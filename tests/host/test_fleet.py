@@ -10,11 +10,10 @@ from contextlib import contextmanager
 import pytest
 import requests
 
-from host.supervisor import paths
-from rehearsal import stage
+from host.contract import paths
+from rehearsal import scene
 from tests.support.fleet import Fleet, table
 
-pytestmark = pytest.mark.faults
 ROUTER_PORT = 8080
 
 
@@ -25,7 +24,7 @@ def fleet(new_box, installed_disk, lan, tmp_path_factory):
     fleet = Fleet(tmp_path_factory.mktemp("fleet"), sparks, [router := new_box("router")], **small)
     fleet.router_address = lan.plug(router)
     for box in sparks:
-        stage.place_standin(box.guest)
+        scene.place_standin(box.guest)
         fleet.host_settings[box] = {"spark_address": lan.plug(box)}
     fleet.first_output = fleet.deploy().exits(0, "3 of 3 servers")
     fleet.url = f"http://127.0.0.1:{router.guest.forward(ROUTER_PORT)}"
@@ -35,7 +34,7 @@ def fleet(new_box, installed_disk, lan, tmp_path_factory):
 
 def post(fleet, *texts, route="/v1/chat/completions", key=None, **fields):
     turns = [{"role": role, "content": text} for role, text in zip(itertools.cycle(["user", "assistant"]), texts)]
-    body = {"model": stage.MODEL.rpartition("/")[2], "messages": turns, "max_tokens": 200, **fields}
+    body = {"model": scene.MODEL.rpartition("/")[2], "messages": turns, "max_tokens": 200, **fields}
     headers = {"x-api-key": fleet.key if key is None else key}
     return requests.post(fleet.url + route, json=body, headers=headers, stream=True, timeout=300)
 
@@ -96,34 +95,38 @@ def test_keys_are_enforced_and_streams_arrive_as_they_are_made(fleet):
     assert arrivals[1] < arrivals[-1] / 2
 
 
+@pytest.mark.faults
 def test_a_conversation_stays_on_one_host_and_new_ones_spread(fleet):
     turns = ["A long story", "Go on", "And then?", "It ended", "Why?", "Because", "Oh"]
     assert sorted(spread(fleet, [turns[:count] for count in (1, 3, 5, 7)])) == [0, 0, 4]
     assert min(spread(fleet, [[f"Topic {number}"] for number in range(9)])) > 0
 
 
+@pytest.mark.faults
 def test_a_rolling_upgrade_under_load_loses_no_request(fleet):
     starts = [box.engine_start() for box in fleet.sparks]
     fleet.settings["spark_max_num_seqs"] = 4
     with steady_load(fleet) as answers:
         fleet.deploy().exits(0, "3 of 3 servers")
     assert not set(starts) & {box.engine_start() for box in fleet.sparks}
-    assert len(answers) > 50 and set(answers) == {stage.ANSWER}
+    assert len(answers) > 50 and set(answers) == {scene.ANSWER}
     print(f"{len(answers)} requests")
 
 
+@pytest.mark.faults
 def test_the_first_failure_stops_the_rest_and_a_failing_release_gets_no_traffic(fleet):
     good, activations = fleet.sparks[0].status()["release"], fleet.sparks[1].status()["activations"]
     with steady_load(fleet) as answers:  # with no budget, the new release would answer them with nothing
         output = fleet.deploy(spark_thinking_budget=-1, spark_gate="go_task").exits(1, "failed first")
     assert table(output)[:3] == [(good, "activation failed"), (good, "held back"), (good, "held back")]
     assert fleet.sparks[1].status()["activations"] == activations
-    assert set(answers) == {stage.ANSWER}
+    assert set(answers) == {scene.ANSWER}
 
 
+@pytest.mark.faults
 def test_an_unreachable_host_fails_the_run_and_the_rest_serve(fleet):
     good = fleet.sparks[0].status()["release"]
     fleet.sparks[0].guest.kill()
     output = fleet.deploy().exits(1, "Check that the box is on", "2 of 3 servers")
     assert table(output)[:3] == [("-", "unreachable"), (good, "unchanged"), (good, "unchanged")]
-    assert {answer(fleet, f"Question {number}", stream=False) for number in range(12)} == {stage.ANSWER}
+    assert {answer(fleet, f"Question {number}", stream=False) for number in range(12)} == {scene.ANSWER}

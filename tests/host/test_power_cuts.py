@@ -1,24 +1,13 @@
-"""The host is hard-killed in every phase of an activation and of the way back, and while it serves."""
+"""The host is hard-killed in every phase of an activation and of the way back, and while it serves.
+
+test_upgrades.py has the cut during the start, so that `make test` runs one.
+"""
 
 import pytest
 
-from tests.support.box import ANSWERS_EMPTY, RESTARTING, until
+from tests.support.box import RESTARTING, cut_power_in, until
 
 pytestmark = pytest.mark.faults
-
-
-def cut_power_in(box, phase):
-    """Returns the release that was being activated."""
-    run = box.deploy(**ANSWERS_EMPTY).says("Checking release")
-    if phase.endswith("starting"):
-        until(lambda: box.phase() == phase and box.stored_state()["starting"])
-    with box.held_in(phase):
-        box.guest.kill()
-    run.exits(1, "The connection was lost")
-    box.boot()
-    activation = box.status()["activations"][-1]
-    assert activation["outcome"] == "interrupted" and phase.removeprefix("back: ") in activation["failure"]
-    return activation["release"]
 
 
 def test_the_last_good_release_starting_when_the_box_goes_down_does_not_start_again(box):
@@ -29,13 +18,11 @@ def test_the_last_good_release_starting_when_the_box_goes_down_does_not_start_ag
     box.sparkwright("status").exits(1, "Nothing is serving", "went down while", "sparkwright deploy")
 
 
-@pytest.mark.parametrize(
-    "phase", ["checking", "draining", "waiting", "starting", "verifying", "back: waiting", "back: verifying"]
-)
+@pytest.mark.parametrize("phase", ["checking", "draining", "waiting", "verifying", "back: waiting", "back: verifying"])
 def test_the_last_good_release_comes_back(box, phase):
-    candidate = cut_power_in(box, phase)
+    cut_power_in(box, phase)
     box.assert_serves(box.good)
-    assert box.status()["blocked_releases"] == [candidate] * (phase == "starting")
+    assert box.status()["blocked_releases"] == []
 
 
 def test_a_power_cut_while_serving_just_comes_back_up(box):

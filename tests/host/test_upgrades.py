@@ -6,10 +6,10 @@ import signal
 
 import pytest
 
-from host.supervisor import paths
-from rehearsal import stage
+from host.contract import paths
+from rehearsal import scene
 from sparkwright import KIT
-from tests.support.box import ANSWERS_EMPTY, until
+from tests.support.box import ANSWERS_EMPTY, cut_power_in, until
 
 ODD_TEXT = "a \"b\" 'c' $HOME %h `id`;\nExecStart=/bin/false"
 
@@ -31,7 +31,7 @@ def test_a_template_that_raises_is_refused(box, tmp_path):
 
 
 def test_missing_weights_are_refused(box):
-    box.sh(f"mkdir /srv/empty; cp {stage.MODEL}/config.json /srv/empty")
+    box.sh(f"mkdir /srv/empty; cp {scene.MODEL}/config.json /srv/empty")
     assert_refused_with_no_downtime(box, "has no config.json with .safetensors", spark_model="/srv/empty")
     assert_refused_with_no_downtime(box, "is not a directory on the host", spark_model="/srv/nowhere")
 
@@ -66,6 +66,12 @@ def test_a_release_that_answers_empty_is_rolled_back(box):
     box.deploy(**ANSWERS_EMPTY).exits(1, "Check go_task:", "went back", f"Release {box.good} is serving, verified.")
     box.assert_serves(box.good)
     box.sparkwright("status").exits(0, box.good, "reverted", "Check go_task:")
+
+
+def test_a_release_that_was_starting_when_the_power_went_is_blocked_and_the_good_one_comes_back(box):
+    candidate = cut_power_in(box, "starting")
+    box.assert_serves(box.good)
+    assert box.status()["blocked_releases"] == [candidate]
 
 
 def test_an_upgrade_outlives_its_controller_and_rolls_back_offline(box, tmp_path):
@@ -106,7 +112,7 @@ def test_an_os_update_makes_the_box_unverified_until_the_next_deploy(box):
     assert box.engine_start() == start
 
 
-def test_a_silent_holder_of_the_lock_blocks_only_until_its_lease_ends(box):
+def test_a_silent_holder_blocks_only_until_its_lease_ends(box):
     holder = f"echo other 1 someone@laptop >{paths.RUN}/deploy.lease"
     box.sh(holder)
     box.deploy().exits(1, "someone@laptop")
@@ -123,7 +129,7 @@ def test_pruning_spares_good_releases_and_what_is_not_ours(box):
     box.deploy().exits(0)
     assert set(box.sh(f"ls {paths.RELEASES}").split()) == {"notes", *good}
     assert re.search(r"Release (\w+) was refused", failed)[1] not in good
-    box.sh(f"ls -d {' '.join(theirs)} {stage.MODEL}/model.safetensors /srv/mute/config.json; test ! -e {old_runtime}")
+    box.sh(f"ls -d {' '.join(theirs)} {scene.MODEL}/model.safetensors /srv/mute/config.json; test ! -e {old_runtime}")
 
 
 @pytest.mark.faults
