@@ -14,12 +14,14 @@ from pydantic import (
     Field,
     IPvAnyAddress,
     JsonValue,
+    PlainSerializer,
     SecretStr,
     ValidationInfo,
     field_validator,
 )
 
 import checks
+from sparkwright.secrecy import masked
 
 PREFIX = "spark_"
 DEFAULT_MODEL = "unsloth/Qwen3.8-27B-NVFP4"
@@ -50,12 +52,21 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def _quoted_address(value: object) -> object:
+    if not isinstance(value, str):  # `no` and 0 would both be read as 0.0.0.0
+        raise ValueError("this was not read as text. Write an address in quotes, such as '127.0.0.1'")
+    return value
+
+
 def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
 def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "."), path.expanduser())
+    try:
+        return Path((info.context or {}).get("folder", "."), path.expanduser())
+    except RuntimeError as error:
+        raise ValueError("there is no such user's home on this machine. Write the path out") from error
 
 
 def _readable(path: Path) -> Path:
@@ -106,7 +117,9 @@ class Settings(BaseModel):
     served_model_name: Text = _about(None, "The name that clients send. Unset: the hub id, or the directory's name.")
     vllm_version: Version = _about("0.27.1", "Selects a lock; `sparkwright lock VERSION` makes a new one.")
     platform: Annotated[Literal["gb10", "cpu"], LOWER] = _about("gb10", "`cpu` is for rehearsal.")
-    bind: IPvAnyAddress = _about("127.0.0.1", "Address to listen on. A key is required whatever it is.")
+    bind: Annotated[IPvAnyAddress, BeforeValidator(_quoted_address)] = _about(
+        "127.0.0.1", "Address to listen on. A key is required whatever it is."
+    )
     port: Count = _about(8000, "Port to listen on.", ge=1024, le=65535)
 
     reasoning_effort: Effort = _about("medium", "Effort of a request that names none.")
@@ -130,7 +143,9 @@ class Settings(BaseModel):
     )
     speculative_tokens: Annotated[int, NUMBER] = _about(3, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16)
     prefix_caching: bool = _about(True, "Reuse the computed start of a prompt.")
-    extra_args: Annotated[tuple[Text, ...], WORDS] = _about((), "Further `vllm serve` arguments.")
+    extra_args: Annotated[tuple[Text, ...], WORDS, PlainSerializer(masked, when_used="json")] = _about(
+        (), "Further `vllm serve` arguments."
+    )
     extra_env: dict[EnvName, EnvValue] = _about({}, "Further environment of the engine. Values count as secrets.")
 
     public_metrics: bool = _about(False, "Serve `/metrics` without a key.")

@@ -17,7 +17,10 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
+from sparkwright.secrecy import masked
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+
+EXTRA_ARGS = "spark_extra_args"
 
 
 @deploy("release")
@@ -66,8 +69,9 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
 
 def _differences(settings: Settings, now: Description) -> Iterator[str]:
     ours = settings.public(OUTSIDE_A_RELEASE)
-    changed = [name for name, value in ours.items() if now.settings.get(name, value) != value]
-    yield from (f"{name}: {json.dumps(now.settings[name])} -> {json.dumps(ours[name])}" for name in changed)
+    then = now.settings | {EXTRA_ARGS: masked(now.settings.get(EXTRA_ARGS, ours[EXTRA_ARGS]))}  # once stored in clear
+    changed = [name for name, value in ours.items() if then.get(name, value) != value]
+    yield from (f"{name}: {json.dumps(then[name])} -> {json.dumps(ours[name])}" for name in changed)
     secrets = {name: value.get_secret_value() for name, value in settings.extra_env.items()}
     if "spark_extra_env" not in changed and secrets_id(secrets) != now.secrets:
         yield "spark_extra_env: a value changes."

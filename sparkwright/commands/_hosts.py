@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparkwright.errors import BadInput
+from sparkwright.purpose import Purpose
 
 if TYPE_CHECKING:
     from sparkwright.inventory.target import Target
@@ -19,27 +20,22 @@ def add_options(parser: ArgumentParser, example: str) -> None:
     parser.add_argument("--limit", action="append", default=[], metavar="HOSTS", help="names, globs or groups")
 
 
-def chosen(args: Namespace, to_deploy: bool = True) -> "list[Target]":
+def chosen(args: Namespace, purpose: Purpose = Purpose.DEPLOY) -> "list[Target]":
     from sparkwright import inventory
 
-    return inventory.select(inventory.load(args.inventory, to_deploy=to_deploy), args.limit)
+    return inventory.select(inventory.load(args.inventory, purpose=purpose), args.limit)
 
 
-def sparks(args: Namespace, to_deploy: bool = True) -> "list[Target]":
+def sparks(args: Namespace, purpose: Purpose = Purpose.DEPLOY) -> "list[Target]":
     """Without the hosts that are only routers."""
-    if found := [target for target in chosen(args, to_deploy) if target.serves]:
+    if found := [target for target in chosen(args, purpose) if target.serves]:
         return found
     raise BadInput("--limit chooses only routers, and this command is for Sparks.")
 
 
-def nodes(args: Namespace) -> "list[Target]":
-    """For work on what is deployed already. Settings that a deploy would refuse are no obstacle to it."""
-    return sparks(args, to_deploy=False)
-
-
-def servers(args: Namespace) -> "list[Target]":
+def servers(args: Namespace, purpose: Purpose = Purpose.USE) -> "list[Target]":
     """A cluster's head stands for both of its nodes."""
-    targets = nodes(args)
+    targets = sparks(args, purpose)
     if found := [target for target in targets if target.answers]:
         return found
     raise BadInput(f"{targets[0].name} is a cluster's worker. Choose its head: --limit {targets[0].cluster[0].name}.")

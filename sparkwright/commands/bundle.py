@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput, Failure
+from sparkwright.purpose import Purpose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def run(args: Namespace) -> int:
         raise BadInput(f"{args.directory} is not a folder. Name a new one.")
     if strangers := {path.name for path in args.directory.glob("[!.]*")} - {*manifest.PARTS, manifest.NAME}:
         raise BadInput(f"{args.directory} holds {min(strangers)}, so it is no bundle. Name a new or empty folder.")
-    target, *others = _hosts.nodes(args)  # the bundle that the inventory names may be the one to make
+    target, *others = _hosts.sparks(args, Purpose.USE)  # the bundle that the inventory names may be the one to make
     for other in others:
         for name in ("model", "model_revision", "vllm_version"):
             if getattr(other.settings, name) != getattr(target.settings, name):

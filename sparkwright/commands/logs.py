@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput
+from sparkwright.purpose import Purpose
 
 POLL_SECONDS = 1
 MOST_LINES = 100_000
@@ -19,8 +20,9 @@ def run(args: Namespace) -> int:
 
     if not 0 < args.lines <= MOST_LINES:
         raise BadInput(f"--lines takes 1 to {MOST_LINES:,}.")
+    targets = _hosts.sparks(args, Purpose.RESCUE)
     if args.follow:
-        _hosts.the_one(_hosts.nodes(args))
+        _hosts.the_one(targets)
 
     def show(host: _hosts.Host) -> None:
         cursor = None
@@ -33,4 +35,4 @@ def run(args: Namespace) -> int:
             cursor = news.cursor
             time.sleep(POLL_SECONDS)
 
-    return _hosts.on_each(_hosts.nodes(args), show)
+    return _hosts.on_each(targets, show)

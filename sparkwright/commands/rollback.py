@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput
+from sparkwright.purpose import Purpose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,4 +16,6 @@ def run(args: Namespace) -> int:
 
     if args.release is not None and not re.fullmatch(r"[0-9a-f]{12}", args.release):
         raise BadInput(f"{args.release} is not a release id. `sparkwright status` lists them.")
-    return _hosts.on_each(_hosts.servers(args), lambda host: activate_by_hand(host, args.release), stop_at_failure=True)
+    return _hosts.on_each(
+        _hosts.servers(args, Purpose.RESCUE), lambda host: activate_by_hand(host, args.release), stop_at_failure=True
+    )

@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from sparkwright.commands import _hosts
 from sparkwright.errors import Failure
+from sparkwright.purpose import Purpose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,4 +23,4 @@ def run(args: Namespace) -> int:
         else:
             raise Failure("No release has been verified on this host. Run `sparkwright deploy`.")
 
-    return _hosts.on_each(_hosts.servers(args), start)
+    return _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), start)

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from host.contract.replies import Status
 from sparkwright.commands import _hosts
+from sparkwright.purpose import Purpose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +17,7 @@ def run(args: Namespace) -> int:
 
     statuses: dict[str, Status] = {}
     unreachable = _hosts.on_each(
-        _hosts.nodes(args), lambda host: statuses.update({host.name: remote.supervisor(host).status()})
+        _hosts.sparks(args, Purpose.RESCUE), lambda host: statuses.update({host.name: remote.supervisor(host).status()})
     )
     pages = (wording.status_page(name, status) for name, status in statuses.items())
     print(json.dumps(statuses, default=vars, indent=2) if args.json else "\n\n".join(pages))

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from sparkwright.commands import _hosts
+from sparkwright.purpose import Purpose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,4 +17,4 @@ def run(args: Namespace) -> int:
             remote.supervisor(host).stop(by=lease.holder())
         print(f"{host.name}: Stopped. It stays so, through reboots, until `sparkwright start` or a deploy.")
 
-    return _hosts.on_each(_hosts.servers(args), stop)
+    return _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), stop)

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from sparkwright.commands import _hosts
 from sparkwright.errors import Failure
+from sparkwright.purpose import Purpose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from roles import uninstall
 
-    targets = _hosts.chosen(args, to_deploy=False)
+    targets = _hosts.chosen(args, Purpose.RESCUE)
     names = ", ".join(target.name for target in targets)
     if sys.stdin.isatty() and not args.yes:
         print(f"Remove the server, its keys and its reports from {names}? [y/N] ", end="", file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """Reads an inventory in Ansible's shapes, and validates every host's settings before any connection."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
@@ -8,8 +9,9 @@ from pathlib import Path
 from sparkwright.errors import BadInput
 from sparkwright.inventory import strays, topology, yaml_file
 from sparkwright.inventory.target import LOCAL, Target
-from sparkwright.inventory.validation import Variable, ansible_only, to_settings
-from sparkwright.inventory.yaml_file import Located
+from sparkwright.inventory.validation import Variable, misread, to_settings
+from sparkwright.inventory.yaml_file import Located, shown
+from sparkwright.purpose import Purpose
 from sparkwright.settings import PREFIX, Settings
 
 ANSIBLE_NAMES = {
@@ -35,7 +37,9 @@ class _Tree:
         for name in groups:
             group = _mapping(groups, name)
             if stray := [key for key in group if key not in ("hosts", "vars", "children")]:
-                raise BadInput(f"{group.where[stray[0]]}: {stray[0]}: a group holds only hosts, vars and children.")
+                raise BadInput(
+                    f"{group.where[stray[0]]}: {shown(stray[0])}: a group holds only hosts, vars and children."
+                )
             self.variables.setdefault(name, []).append(_mapping(group, "vars"))
             self.parents.setdefault(name, set()).update({parent or "all"} - {name})
             hosts = _mapping(group, "hosts")
@@ -44,9 +48,11 @@ class _Tree:
                 if host.lower().startswith((PREFIX, "ansible_")) and (
                     has_value or (host in KNOWN_NAMES and hosts[host] is None)
                 ):
-                    raise BadInput(f"{hosts.where[host]}: {host}: this is read as a host. Indent it under one.")
+                    raise BadInput(f"{hosts.where[host]}: {shown(host)}: this is read as a host. Indent it under one.")
                 if not host or set(host) & set("[] /,") or (host.startswith("@") and host != LOCAL):
-                    raise BadInput(f'{hosts.where[host]}: {host}: write one plain host name a line, or "{LOCAL}".')
+                    raise BadInput(
+                        f'{hosts.where[host]}: {shown(host)}: write one plain host name a line, or "{LOCAL}".'
+                    )
                 self.entries.setdefault(host, []).append(_mapping(hosts, host))
                 self.memberships.setdefault(host, set()).add(name)
             self.add(_mapping(group, "children"), name)
@@ -63,7 +69,7 @@ class _Tree:
         return found
 
 
-def load(path: Path, overrides: Mapping[str, object] | None = None, to_deploy: bool = True) -> list[Target]:
+def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Purpose = Purpose.DEPLOY) -> list[Target]:
     """The routers, and the hosts of the group `sparks`; where there is no such group, every other host."""
     if not path.exists():
         raise BadInput(f"{path}: no such inventory. Correct the path, or write one with `sparkwright init .`")
@@ -84,7 +90,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, to_deploy: b
             layers += [*tree.variables.get(group, []), *_variable_files(folder / "group_vars", group)]
         layers += [*entries, *_variable_files(folder / "host_vars", host)]
         every_layer += layers
-        targets.append(replace(make_target(host, groups, layers, overrides or {}, folder, to_deploy), serves=serves))
+        targets.append(replace(make_target(host, groups, layers, overrides or {}, folder, purpose), serves=serves))
     if not tree.entries and (path / "inventory").is_dir():
         raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
     if not any(each.serves for each in targets):
@@ -92,14 +98,15 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, to_deploy: b
         raise BadInput(f"{hosts_file}: there are no hosts. Add your Spark there, under `sparks:` and `hosts:`.")
     if [each.name for each in targets].count(LOCAL) > 1:
         raise BadInput(f"{path}: more than one host has a local connection. Keep one.")
-    if to_deploy:
+    if purpose is Purpose.DEPLOY:
         topology.refuse_repeats(targets)
     strays.warn_of_variables(every_layer, KNOWN_NAMES)
     strays.warn_of_template_kwargs(targets)
+    strays.warn_of_secret_arguments(targets)
     if path.is_dir():  # beside a single file, they may be another inventory's
         strays.warn_of_files(folder / "group_vars", "group", {"all", *tree.variables})
         strays.warn_of_files(folder / "host_vars", "host", set(tree.entries))
-    return topology.arrange(targets)
+    return topology.pair_up(targets) if purpose is Purpose.RESCUE else topology.arrange(targets)
 
 
 def make_target(
@@ -108,13 +115,13 @@ def make_target(
     layers: list[Located],
     overrides: Mapping[str, object],
     folder: Path,
-    to_deploy: bool = True,
+    purpose: Purpose = Purpose.DEPLOY,
 ) -> Target:
     found = [(name, Variable(layer[name], layer.where[name])) for layer in layers for name in layer]
     found += [(name, Variable(value, "--data")) for name, value in overrides.items()]
     variables = {PYINFRA_NAMES.get(name, name): variable for name, variable in found}
     local = variables.get("ansible_connection", Variable("ssh", "")).value == "local"
-    settings = to_settings(variables, folder, to_deploy)
+    settings = to_settings(variables, folder, purpose)
     where = {name: variable.where for name, variable in variables.items()}
     return Target(LOCAL if local else host, tuple(groups), dict(_connection(variables)), settings, folder, where)
 
@@ -137,10 +144,10 @@ def _connection(variables: Mapping[str, Variable]) -> Iterator[tuple[str, object
             raise BadInput(f"{variable.where}: {name}: not supported. Put these options in ~/.ssh/config.")
         if value is None or not (name.startswith("ssh_") or name in ANSIBLE_NAMES):
             continue
-        if remedy := ansible_only(value):
+        if remedy := misread(value):
             raise BadInput(f"{variable.where}: {spelt}: {remedy}.")
         if name == "ssh_port":
-            if not str(value).isdecimal() or not 0 < int(str(value)) < 65536:
+            if not re.fullmatch(r"[0-9]{1,5}", str(value)) or not 0 < int(str(value)) < 65536:
                 raise BadInput(f"{variable.where}: {spelt}: write a port number.")
             value = int(str(value))
         elif name in ANSIBLE_NAMES and not isinstance(value, str):
@@ -154,7 +161,7 @@ def _mapping(parent: Located, key: str) -> Located:
         remedy = "expected `name:` lines below it, not a list or a value"
         if key.startswith("spark_"):
             remedy = "settings go in group_vars/, host_vars/ or under a host"
-        raise BadInput(f"{parent.where[key]}: {key}: {remedy}.")
+        raise BadInput(f"{parent.where[key]}: {shown(key)}: {remedy}.")
     return value or Located()
 
 

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from sparkwright import secrecy
 from sparkwright.inventory.target import Target
-from sparkwright.inventory.yaml_file import Located
+from sparkwright.inventory.yaml_file import Located, shown
 from sparkwright.settings import PREFIX
 from sparkwright.template.request import KWARGS
 
@@ -34,9 +35,19 @@ def warn_of_template_kwargs(targets: Iterable[Target]) -> None:
         _warn_of_slip(f"{where}: {setting}", name, KWARGS)
 
 
+def warn_of_secret_arguments(targets: Iterable[Target]) -> None:
+    setting = f"{PREFIX}extra_args"
+    exposed = (each for each in targets if secrecy.masked(each.settings.extra_args) != list(each.settings.extra_args))
+    for where in dict.fromkeys(each.where[setting] for each in exposed):
+        _warn(
+            f"{where}: {setting} holds a secret, which the host's process list and journal will show. "
+            "Use spark_hf_token for the hub's token, and spark_extra_env for any other."
+        )
+
+
 def _warn_of_slip(where: str, name: str, known: Collection[str]) -> None:
     if name not in known and (close := difflib.get_close_matches(name.lower(), known, n=1, cutoff=ONE_SLIP)):
-        _warn(f"{where}: {name} is ignored. Did you mean {close[0]}?")
+        _warn(f"{where}: {shown(name)} is ignored. Did you mean {close[0]}?")
 
 
 def _warn(text: str) -> None:

@@ -12,7 +12,9 @@ ROUTERS = "routers"
 
 
 def arrange(targets: list[Target]) -> list[Target]:
-    targets = [replace(each, cluster=_cluster(each, targets)) for each in targets]
+    targets = pair_up(targets)
+    for each in targets:
+        _refuse_uneven_cluster(each, targets)
     routers = tuple(each.name for each in targets if ROUTERS in each.groups)
     if not routers:
         return targets
@@ -37,22 +39,31 @@ def refuse_repeats(targets: list[Target]) -> None:
             )
 
 
-def _cluster(target: Target, targets: list[Target]) -> tuple[Target, ...]:
+def pair_up(targets: list[Target]) -> list[Target]:
+    """Refuses nothing. A cluster that is not two hosts is left unpaired."""
+    return [replace(each, cluster=nodes) if len(nodes := _nodes(each, targets)) == 2 else each for each in targets]
+
+
+def _nodes(target: Target, targets: list[Target]) -> tuple[Target, ...]:
     name = target.settings.cluster
-    if not (name and target.serves):
-        return ()
-    nodes = tuple(each for each in targets if each.serves and each.settings.cluster == name)
+    return tuple(each for each in targets if name and target.serves and each.serves and each.settings.cluster == name)
+
+
+def _refuse_uneven_cluster(target: Target, targets: list[Target]) -> None:
+    name, nodes = target.settings.cluster, _nodes(target, targets)
+    if not nodes:
+        return
     if len(nodes) != 2:
         members = ", ".join(each.name for each in nodes)
         _refuse(target, "spark_cluster", f"a cluster is two hosts, and {name} is {members}. Set it on a group of two")
     head, ours = nodes[0].settings.public(OUTSIDE_A_RELEASE), target.settings.public(OUTSIDE_A_RELEASE)
     differing = [key for key in ours if ours[key] != head[key]]
-    if target.settings.extra_env != nodes[0].settings.extra_env:
-        differing.append("spark_extra_env")
+    for masked in ("extra_args", "extra_env"):
+        if getattr(target.settings, masked) != getattr(nodes[0].settings, masked):
+            differing.append(f"spark_{masked}")
     for key in differing:
         culprit = target if key in target.where else nodes[0]
         _refuse(culprit, key, f"the nodes of {name} differ in it. Set it once, for their group")
-    return nodes
 
 
 def _address(target: Target, routers: tuple[str, ...]) -> str:

@@ -1,5 +1,6 @@
 """Reads one YAML file of the inventory, remembering the line of each key."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ from sparkwright.errors import BadInput
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
-MAX_VALUES = 100_000  # with aliases expanded
+MAX_VALUES = 100_000  # with aliases expanded, as MAX_BYTES is too
+# What PyYAML quotes in its complaints can be a password. One character, or a name such as <block end>, is not.
+QUOTED = re.compile(r""" (['"])(?!(?:\\?.|<[\w ]+>)\1).*""")
 
 
 class Located(dict[str, Any]):
@@ -22,6 +25,10 @@ class Located(dict[str, Any]):
 
 class Tagged(str):
     """The tag of a value that only Ansible can read, such as !vault. Harmless in other tools' variables."""
+
+
+class Disguised(int):
+    """A number that YAML reads in base 8 or 60, as it does 07000 and 80:00."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -39,8 +46,13 @@ class _Loader(yaml.SafeLoader):
             mapping.where[key.value] = f"{self.path}:{key.start_mark.line + 1}"
         return mapping
 
+    def construct_whole_number(self, node: yaml.ScalarNode) -> int:
+        number = self.construct_yaml_int(node)
+        return Disguised(number) if re.search(r"^[-+]?0_*\d|:", node.value) else number
+
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_located)
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole_number)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _loader, node: node.value)
 _Loader.add_multi_constructor("!", lambda _loader, tag, _node: Tagged(f"!{tag}"))
 
@@ -58,12 +70,13 @@ def read(path: Path) -> Located:
     except yaml.MarkedYAMLError as error:
         # Not str(error): it quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"{path}:{line}: not valid YAML ({error.problem}). {_hint(str(error.problem))}") from error
+        problem = QUOTED.sub("", str(error.problem))
+        raise BadInput(f"{path}:{line}: not valid YAML ({problem}). {_hint(problem)}") from None
     except yaml.YAMLError as error:
         raise BadInput(f"{path}: not readable as text. Save it as UTF-8.") from error
     except RecursionError as error:
         raise BadInput(f"{path}: nested more than {MAX_DEPTH} deep. Flatten it.") from error
-    except ValueError as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise BadInput(f"{path}: a value does not fit its YAML type. Put it in quotes.") from error
     if document is not None and not isinstance(document, Located):
         raise BadInput(
@@ -71,6 +84,12 @@ def read(path: Path) -> Located:
             "INI inventories are not supported; write YAML."
         )
     return document or Located()
+
+
+def shown(name: str) -> str:
+    """A name for a message. In `{TOKEN=x}` YAML takes the value as part of it."""
+    head, equals, _ = name.partition("=")
+    return head[:80] + ("=..." if equals else "")
 
 
 def _parse(path: Path, content: bytes) -> object:
@@ -85,11 +104,14 @@ def _parse(path: Path, content: bytes) -> object:
 
 def _inspect(path: Path, root: yaml.Node) -> None:
     """Refuses repeated keys, and what would be too large once aliases are expanded."""
-    pending, count = [(root, 1)], 0
+    pending, count, size = [(root, 1)], 0, 0
     while pending:
         node, depth = pending.pop()
         children = [] if isinstance(node, yaml.ScalarNode) else node.value
         count += len(children)
+        size += len(node.value.encode()) if isinstance(node, yaml.ScalarNode) else 0  # raises for half a character
+        if size > MAX_BYTES:
+            raise BadInput(f"{path}: larger than {MAX_BYTES >> 20} MiB with aliases expanded. Simplify it.")
         if count > MAX_VALUES or depth > MAX_DEPTH:
             raise BadInput(
                 f"{path}: over {MAX_VALUES:,} values or {MAX_DEPTH} levels with aliases expanded. Simplify it."
@@ -98,7 +120,7 @@ def _inspect(path: Path, root: yaml.Node) -> None:
             seen = set()
             for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
                 if key.value in seen:
-                    raise BadInput(f"{path}:{key.start_mark.line + 1}: {key.value} is given twice. Keep one.")
+                    raise BadInput(f"{path}:{key.start_mark.line + 1}: {shown(key.value)} is given twice. Keep one.")
                 seen.add(key.value)
             children = [child for pair in node.value for child in pair]
         pending += [(child, depth + 1) for child in children]
@@ -109,6 +131,8 @@ def _hint(problem: str) -> str:
         return "Replace the tab with spaces."
     if "'@'" in problem:
         return 'Put the name in quotes: "@local".'
+    if re.search("alias|anchor|tag|alphabetic", problem):
+        return "A value that starts with *, & or ! needs quotes."
     if "<document start>" in problem:
         return "INI inventories are not supported; write YAML."
     if "expected ':'" in problem:

@@ -4,13 +4,11 @@ import re
 import shlex
 
 from host.contract import paths
-from host.contract.errors import redact
 from host.contract.manifest import CommandLine
 from sparkwright.release import serve
+from sparkwright.secrecy import MASK, masked
 from sparkwright.settings import Settings
 
-MASK = "**********"
-SECRET_FLAG = re.compile(r"-[\w.-]*(token|key|secret|password)")
 # Preflight finds the real ones.
 UNKNOWN_LINK = [serve.Node(f"<{node} address>", f"<{node} interface>", []) for node in ("head", "worker")]
 
@@ -22,7 +20,7 @@ def command_line(settings: Settings, is_worker: bool) -> CommandLine:
         node = serve.per_node(settings, UNKNOWN_LINK)["worker" if is_worker else "head"]
         arguments += node.arguments
         environment |= node.environment
-    return CommandLine(_masked(arguments), environment | dict.fromkeys(settings.extra_env, MASK))
+    return CommandLine(masked(arguments), environment | dict.fromkeys(settings.extra_env, MASK))
 
 
 def for_a_shell(line: CommandLine) -> str:
@@ -41,16 +39,3 @@ def _model_path(settings: Settings) -> str:
         return model
     commit = revision if re.fullmatch(r"[0-9a-f]{40}", revision) else f"<commit of {revision}>"
     return f"{paths.CHECKPOINTS}/models--{model.replace('/', '--')}/snapshots/{commit}"
-
-
-def _masked(arguments: list[str]) -> list[str]:
-    shown = []
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        flag, equals, _ = argument.partition("=")
-        if equals and SECRET_FLAG.fullmatch(flag):
-            shown.append(f"{flag}={MASK}")
-        elif SECRET_FLAG.fullmatch(before) and not argument.startswith("-"):
-            shown.append(MASK)
-        else:
-            shown.append(redact(argument, []))
-    return shown

@@ -5,9 +5,11 @@ import pytest
 
 from sparkwright import KIT, inventory
 from sparkwright.errors import BadInput
+from sparkwright.purpose import Purpose
 from sparkwright.release import serve
 from sparkwright.settings import DEFAULT_REVISION
 from tests.support.box import BIN
+from tests.support.vllm import free_port
 
 HOSTS = "sparks:\n  hosts:\n    one:\n      ansible_host: 192.0.2.10\n"
 
@@ -92,6 +94,12 @@ def test_files_as_people_save_them(load, text):
         ("spark_thinking_budget: -2", "greater than or equal to -1"),
         ("spark_model: ~/models/qwen", "an absolute directory on the host"),
         ("spark_bind: localhost", "spark_bind: value is not a valid IPv4 or IPv6 address"),
+        *((f"spark_bind: {text}", "Write an address in quotes") for text in ("no", "off", "yes", "0", "[0]")),
+        ("spark_bind: 1:2:3:4:5", "Write it plainly, or in quotes"),
+        ("spark_port: 07000", "a leading 0 or a colon"),
+        ("spark_port: 80:00", "a leading 0 or a colon"),
+        ("spark_repairs: no", "spark_repairs: it must be"),
+        ("spark_template: ~nosuchuser/x", "no such user's home"),
         ("spark_gate: health, go", "spark_gate: name one or more of health"),
         ("spark_template: absent.jinja", "spark_template: name a UTF-8 file"),
         ("spark_template_kwargs: {reasoning_effort: low}", "set spark_reasoning_effort"),
@@ -143,7 +151,7 @@ def test_the_remedies_work(load, settings):
 def test_a_host_can_be_looked_at_with_settings_that_a_deploy_refuses(load, tmp_path):
     with pytest.raises(BadInput):
         load({"group_vars/all.yml": "spark_speculative_tokens: 4"})
-    assert inventory.load(tmp_path, to_deploy=False)[0].settings.speculative_tokens == 4
+    assert inventory.load(tmp_path, purpose=Purpose.USE)[0].settings.speculative_tokens == 4
 
 
 def test_the_same_machine_twice_is_refused(load):
@@ -168,6 +176,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
         ("sparks:\n  hosts:\n    one:\n    spark_port:\n", "spark_port: this is read as a host"),
         (BOMB, "with aliases expanded"),
         ("a: &a [*a]", "with aliases expanded"),
+        (f"a: &a {'x' * 500_000}\nb: [{'*a,' * 9000}]", "MiB with aliases expanded"),
+        ("a: !!bool maybe", "does not fit its YAML type"),
         ("[" * 2000, "nested more than"),
         ("#" * (1 << 20) + "\n", "larger than 1 MiB"),
         (b"sparks: caf\xe9\n", "Save it as UTF-8"),
@@ -180,7 +190,17 @@ def test_a_hosts_file_that_cannot_be_meant(load, hosts, message):
 
 
 @pytest.mark.parametrize(
-    "line", ["spark_hf_token: 'hf_SECRET x'", "spark_proxy: me:SECRET@proxy", 'spark_hf_token: "SECRET']
+    "line",
+    [
+        "spark_hf_token: 'hf_SECRET x'",
+        "spark_proxy: me:SECRET@proxy",
+        'spark_hf_token: "SECRET',
+        "spark_extra_env: {HF_TOKEN=SECRET}",
+        "spark_extra_env: {A=SECRET, A=SECRET}",
+        "{spark_hf_token=SECRET}",
+        "spark_extra_args: --hf-token SECRET 'open",
+        *(f"ansible_become_password: {start}SECRET" for start in ("!", "*", "!!", "!x!", "*'")),
+    ],
 )
 def test_errors_do_not_repeat_secrets(load, line):
     with pytest.raises(BadInput) as error:
@@ -190,7 +210,10 @@ def test_errors_do_not_repeat_secrets(load, line):
 
 def test_settings_command_masks_secrets(load, tmp_path):
     load({"host_vars/one.yml": "spark_hf_token: SECRET\nspark_proxy: http://me:SECRET@p\nspark_extra_env: {A: SECRET}"})
-    output = subprocess.check_output([BIN / "sparkwright", "settings", "--json", "-i", tmp_path], text=True)
+    (tmp_path / "host_vars/one.yaml").write_text("spark_extra_args: --hf-token SECRET --hf_token=SECRET --seed 1")
+    done = subprocess.run([BIN / "sparkwright", "settings", "--json", "-i", tmp_path], text=True, capture_output=True)
+    output = done.stdout
+    assert "one.yaml:1: spark_extra_args holds a secret" in done.stderr and "SECRET" not in done.stderr
     assert "SECRET" not in output and json.loads(output)["one"]["spark_port"] == 8000
 
 
@@ -261,3 +284,21 @@ def test_a_missing_space_after_a_colon_is_named(load, text):
 def test_the_folder_above_an_inventory_points_to_it(load):
     with pytest.raises(BadInput, match=r"Name .*/inventory"):
         load({"hosts.yml": "", "inventory/hosts.yml": HOSTS})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["status", "logs", "stop", "start", "rollback"])
+def test_the_tools_of_an_emergency_need_only_the_connection(tmp_path, command):
+    wrong = (
+        "spark_port: eighty, spark_nonsense: 1, spark_template: gone.jinja, spark_model: '{{ x }}', spark_cluster: a"
+    )
+    host = f"one: {{ansible_host: 127.0.0.1, ansible_port: {free_port()}, {wrong}}}"
+    (tmp_path / "hosts.yml").write_text(f"sparks: {{hosts: {{{host}}}}}\nrouters: {{hosts: {{front: }}}}")
+    done = subprocess.run([BIN / "sparkwright", command, "-i", tmp_path], capture_output=True, text=True)
+    assert done.stderr.count("Going on without it.") == 4 and "one: Could not connect" in done.stderr
+
+
+def test_in_an_emergency_a_cluster_whose_nodes_differ_is_still_reached_through_its_head(tmp_path):
+    nodes = "{a: {spark_cluster: pair, spark_port: x}, b: {spark_cluster: pair, spark_max_num_seqs: 2}}"
+    (tmp_path / "hosts.yml").write_text(f"sparks: {{hosts: {nodes}}}")
+    assert [each.answers for each in inventory.load(tmp_path, purpose=Purpose.RESCUE)] == [True, False]
