@@ -59,10 +59,10 @@ def make_parser(detailed: Collection[str]) -> argparse.ArgumentParser:
 
 def main() -> int:
     chosen = sys.argv[1:2]
-    if set(chosen) & COMMANDS.keys() - set(NOT_CONNECTING) and not {"-h", "--help"} & set(sys.argv):
-        # pyinfra's timeouts need it, and it must come before any import of ssl.
-        importlib.import_module("gevent.monkey").patch_all()
     try:
+        if set(chosen) & COMMANDS.keys() - set(NOT_CONNECTING) and not {"-h", "--help"} & set(sys.argv):
+            # pyinfra's timeouts need it, and it must come before any import of ssl.
+            importlib.import_module("gevent.monkey").patch_all()
         args = make_parser(chosen).parse_args()
         return int(importlib.import_module(f"sparkwright.commands.{args.command}").run(args))
     except Failure as failure:

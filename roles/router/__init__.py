@@ -8,9 +8,10 @@ from pyinfra.operations import systemd
 
 from host.contract import paths
 from host.contract.manifest import id_of
+from roles import base
 from roles.base import packages
 from sparkwright import remote
-from sparkwright.deploying import placed, survey
+from sparkwright.deploying import lease, placed, survey
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, refuse, step
 from sparkwright.errors import Failure
@@ -39,6 +40,7 @@ def apply(target: Target) -> None:
             refuse(failure)
             return
     routes = bool(target.backends)
+    base.leased(name="Take the deploy lease again")
     packages.present(target.settings, PACKAGES if routes else [], name="HAProxy", _sudo=True)
     keyed(routes, name="The router's key", _sudo=True)
     trusted(target, name="Have the servers accept that key", _sudo=True)
@@ -89,6 +91,8 @@ def answering(target: Target) -> Iterator[FunctionCommand]:
     """Asking is no change, so it takes no command."""
     if target.backends and state.is_executing:
         proof.require(host, target)
+    if state.is_executing:
+        lease.give_back(host)
     yield from ()
 
 

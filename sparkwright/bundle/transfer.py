@@ -15,7 +15,7 @@ from .manifest import PARTS, Bundle
 CHUNK = 1 << 20
 FOLDERS = " ".join(f"{paths.BUNDLE}/{part}" for part in PARTS)
 # The SSH user writes the files, since bytes cannot share sudo's standard input with a password.
-OPEN = f"""install -d -m 755 {paths.VAR} {paths.BUNDLE} {FOLDERS} && chown -R "$SUDO_UID" {FOLDERS}
+OPEN = f"""install -d -m 755 {paths.VAR} {paths.BUNDLE} {FOLDERS} && chown -R "${{SUDO_UID:-0}}" {FOLDERS}
 df -B1 --output=avail {paths.BUNDLE} | tail -n 1; find {paths.BUNDLE} -type f -printf '%P %s\\n'"""
 CLOSE = f"chown -R root:root {paths.BUNDLE} && cd {paths.BUNDLE} && sha256sum --check --quiet - 2>/dev/null || true"
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -14,4 +15,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     options = [*(f"--limit={hosts}" for hosts in args.limit), *(f"--data={pair}" for pair in args.data)]
     kit = ["--config", str(KIT / "config.py"), "--", str(args.inventory), str(KIT / "deploy.py")]
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until config.py can answer it
     os.execv(sys.executable, [sys.executable, "-P", "-m", "pyinfra", "-y", *options, *kit])

@@ -84,6 +84,7 @@ def install() -> None:
         set_formatter(_plain)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # already reported; --no-wait would add a traceback
     signal.signal(signal.SIGINT, _interrupted)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     gc.freeze()  # what is imported by now stays, and scanning it slows a deploy that has nothing to do
 
 

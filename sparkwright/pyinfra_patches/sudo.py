@@ -1,15 +1,19 @@
 """Gives sudo its password on standard input. pyinfra would put it in the command line, and so in the process list."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from getpass import getpass
 from typing import Any
 
-from pyinfra.api import Host, StringCommand
+from pyinfra.api import Host, QuoteString, StringCommand
 from pyinfra.connectors.util import make_unix_command
 
 from sparkwright.errors import Failure
 
 WITH_PASSWORD = "sudo -H -S -k -p ''"
+SUDO_FLAGS = {"_use_sudo_login": "-i", "_preserve_sudo_env": "-E"}
+INSIDE_SUDO = ("_env", "_chdir", "_shell_executable", "_su_user", "_su_shell", "_use_su_login", "_preserve_su_env")
 
 
 def prepare(host: Host, password: str | None) -> None:
@@ -17,6 +21,9 @@ def prepare(host: Host, password: str | None) -> None:
     run = host.connector.run_shell_command
     # Errors go nowhere, or pyinfra would see them and ask for the password itself.
     if run(StringCommand("sudo -n -k true 2>/dev/null"))[0]:
+        return
+    if run(StringCommand('test "$(id -u)" = 0'))[0]:
+        host.connector.run_shell_command = partial(_as_root, run)
         return
     if not run(StringCommand("command -v sudo"))[0]:
         raise Failure("sudo is not installed on the host. Install it, and allow this user to use it.")
@@ -26,12 +33,21 @@ def prepare(host: Host, password: str | None) -> None:
     password = password or getpass(f"{host.print_prefix}sudo password: ")
     if not run(StringCommand(f"{WITH_PASSWORD} true 2>/dev/null"), _stdin=password)[0]:
         raise Failure("sudo refused. Check the password (ansible_become_password), and that this user may use sudo.")
+    host.connector.run_shell_command = partial(_with_password, run, password)
 
-    def run_with_password(command: StringCommand, **arguments: Any) -> Any:
-        if not arguments.pop("_sudo", False):
-            return run(command, **arguments)
-        inner = make_unix_command(command, _env=arguments.pop("_env", None), _chdir=arguments.pop("_chdir", None))
-        stdin = arguments.pop("_stdin", None)
-        return run(StringCommand(WITH_PASSWORD, inner), _stdin=[password, *([stdin] if stdin else [])], **arguments)
 
-    host.connector.run_shell_command = run_with_password
+def _as_root(run: Callable[..., Any], command: StringCommand, **arguments: Any) -> Any:
+    """Root needs no sudo."""
+    if arguments.pop("_sudo", False) and (user := arguments.pop("_sudo_user", None)):
+        arguments |= {"_su_user": user, "_su_shell": "sh"}
+    return run(command, **arguments)
+
+
+def _with_password(run: Callable[..., Any], password: str, command: StringCommand, **arguments: Any) -> Any:
+    if not arguments.pop("_sudo", False):
+        return run(command, **arguments)
+    sudo = [WITH_PASSWORD, "-u", QuoteString(arguments.pop("_sudo_user", None) or "root")]
+    sudo += [flag for name, flag in SUDO_FLAGS.items() if arguments.pop(name, False)]
+    inner = make_unix_command(command, **{name: arguments.pop(name) for name in INSIDE_SUDO if name in arguments})
+    stdin = arguments.pop("_stdin", None)
+    return run(StringCommand(*sudo, inner), _stdin=[password, stdin] if stdin else [password], **arguments)

@@ -1,9 +1,12 @@
 """Each way in which plain pyinfra would crash, or exit 0 having deployed nothing. Nothing here changes a host."""
 
+import signal
+
+import psutil
 import pytest
 
 from sparkwright import KIT
-from tests.support.box import BIN, Run
+from tests.support.box import BIN, Run, until
 from tests.support.vllm import free_port
 
 pytestmark = pytest.mark.slow
@@ -75,3 +78,11 @@ add_op(state, python.call, lambda state, host: print(host.name), _serial=True)
 run_ops(state)
 """
     assert Run([BIN / "python", "-c", script]).exits(0).split() == names
+
+
+def test_ctrl_c_while_pyinfra_loads_gives_no_traceback(unreachable):
+    run = Run([BIN / "sparkwright", "deploy", "-i", unreachable])
+    process = psutil.Process(run.process.pid)
+    until(lambda: "pyinfra" in process.cmdline() and process.cpu_times().user > 0.3, every=0.005)
+    run.process.send_signal(signal.SIGINT)
+    run.exits(130, "Interrupted", "Nothing was changed")

@@ -95,6 +95,13 @@ def test_keys_are_enforced_and_streams_arrive_as_they_are_made(fleet):
     assert arrivals[1] < arrivals[-1] / 2
 
 
+def test_a_router_is_not_configured_while_another_deploy_holds_it(fleet):
+    (router,) = fleet.routers
+    router.sh(f"mkdir -p {paths.RUN}; echo other 1 someone@laptop >{paths.RUN}/deploy.lease")
+    fleet.deploy().exits(1, "Another deploy is running on this host: someone@laptop")
+    router.sh(f"rm {paths.RUN}/deploy.lease")
+
+
 @pytest.mark.faults
 def test_a_conversation_stays_on_one_host_and_new_ones_spread(fleet):
     turns = ["A long story", "Go on", "And then?", "It ended", "Why?", "Because", "Oh"]
