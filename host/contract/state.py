@@ -26,6 +26,7 @@ class Activation:
     reverting: bool = False
     outcome: Outcome | None = None
     failure: str = ""
+    leaves: str | None = None  # the release that a plain `rollback` goes back from
 
 
 @dataclass

@@ -2,9 +2,13 @@
 
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from host.contract import paths
+from host.contract.errors import Problem
 from host.contract.replies import Summary
 from host.contract.wire import Json
 
@@ -12,21 +16,25 @@ from . import store
 
 REPORT = "report.json"
 KEPT = 100
+CLOCK_SLACK = timedelta(minutes=5)
 
 
 def folder(at: str) -> Path:
     return paths.VERIFICATIONS / f"{re.sub('[-:]', '', at.partition('+')[0])}Z"
 
 
-def runs(last: int = 0) -> list[Json]:
-    """Oldest first."""
-    files = sorted(paths.VERIFICATIONS.glob(f"*/{REPORT}"))[-last:]
-    return [{"format": store.FORMAT, **report} for path in files if (report := store.read(path, dict))]
+def newest_first() -> Iterator[Json]:
+    """Without reports that are damaged, or that a wrong clock dated in the future."""
+    for path in sorted(paths.VERIFICATIONS.glob(f"*/{REPORT}"), reverse=True):
+        with suppress(Problem, LookupError, TypeError, ValueError):
+            report = store.read(path, dict) or {}
+            if datetime.fromisoformat(summary(report).at) <= datetime.now(UTC) + CLOCK_SLACK:
+                yield {"format": store.FORMAT, **report}
 
 
 def last_good(only: list[str]) -> Json | None:
     """The latest run that passed and left none of these checks out. No names means all checks."""
-    for report in reversed(runs()):
+    for report in newest_first():
         if report["passed"] and (not report["only"] or (only and set(only) <= set(report["only"]))):
             return report
     return None
@@ -54,4 +62,4 @@ def summary(report: Json) -> Summary:
 
 
 def latest() -> Summary | None:
-    return next(map(summary, runs(last=1)), None)
+    return next(map(summary, newest_first()), None)

@@ -71,6 +71,11 @@ def healthy(release: Release) -> bool:
     return request(release, "/health", timeout=10)[0] == 200
 
 
+def refuses_its_key(release: Release) -> bool:
+    """/health needs no key, so it cannot tell."""
+    return request(release, "/ready", timeout=10)[0] == 401
+
+
 def start() -> None:
     systemd.forget_failures(paths.ENGINE_UNIT)
     try:

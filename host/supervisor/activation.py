@@ -26,8 +26,9 @@ def request(release_id: str | None, by: str) -> None:
     """Hands the work to systemd. Without an id, it goes back to the good release before the current one."""
     with state.edit() as host_state:
         activating.require_idle(host_state)
-        candidate = releases.load(release_id or activating.rollback_target(host_state, releases.current_id()))
-        host_state.activations.append(Activation(candidate.id, by, state.now(), machine.boot_id()))
+        leaves = None if release_id else releases.current_id()
+        candidate = releases.load(release_id or activating.rollback_target(host_state, leaves))
+        host_state.activations.append(Activation(candidate.id, by, state.now(), machine.boot_id(), leaves=leaves))
         progress.reset()
     _result()
 

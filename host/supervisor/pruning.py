@@ -37,7 +37,10 @@ def unneeded(keep: int) -> list[Path]:
 
 
 def prune(keep: int) -> None:
-    for path in unneeded(keep):
+    doomed = unneeded(keep)
+    with state.edit() as host_state:  # first, so that the state never offers a release that is gone
+        host_state.forget_all_but({path.name for path in paths.RELEASES.iterdir() if path not in doomed})
+    for path in doomed:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
@@ -45,8 +48,6 @@ def prune(keep: int) -> None:
         if path.parent.parent.name == "snapshots":
             with suppress(OSError):  # not empty yet
                 path.parent.rmdir()
-    with state.edit() as host_state:
-        host_state.forget_all_but({path.name for path in paths.RELEASES.iterdir()})
 
 
 def _unused_checkpoints(kept_folders: set[str]) -> list[Path]:

@@ -7,6 +7,11 @@ from host.records import history, keys, releases, state
 from host.server import engine, peer
 from host.system import machine, systemd
 
+LOCKED_OUT = (
+    f"the server refuses every key. {paths.KEYS} must be UTF-8 text with a key in it, "
+    f"owned by root:{paths.USER} with mode 640"
+)
+
 
 def why_unverified() -> str | None:
     """Why the current release does not count as verified; None if it does."""
@@ -32,6 +37,9 @@ def status() -> Status:
     host_state, current_id, unverified = state.load(), releases.current_id(), why_unverified()
     current = releases.load(current_id) if current_id and releases.intact(current_id) else None
     is_worker = bool(current and current.node == "worker")
+    healthy = bool(current and engine.running() and (is_worker or engine.healthy(current)))
+    if current and healthy and not is_worker and engine.refuses_its_key(current):
+        unverified = LOCKED_OUT
     unit = systemd.show(paths.ENGINE_UNIT, "ActiveState", "UnitFileState")
     if is_worker:
         unit |= systemd.show(paths.CLUSTER_UNIT, "UnitFileState")
@@ -41,7 +49,7 @@ def status() -> Status:
         model=current.model if current else None,
         engine=unit["ActiveState"],
         starts_at_boot=unit["UnitFileState"] == "enabled",
-        healthy=bool(current and engine.running() and (is_worker or engine.healthy(current))),
+        healthy=healthy,
         node=current.node if current else None,
         routed=bool(keys.router_ids()),
         ready=paths.READY.exists(),

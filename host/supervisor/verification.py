@@ -43,19 +43,27 @@ def run() -> None:
     """With no request, it is the timer that calls."""
     wanted = store.read(REQUEST, dict)
     if wanted is None:
-        if not verification_is_due(state.load(), history.latest(), machine.fingerprint(), datetime.now(UTC)):
+        if not _is_due():
             return
         progress.reset()
         store.write(REQUEST, wanted := {"only": [], "new_baseline": False})
     try:
         report = _verify(**wanted)
-        store.write(RESULT, Ending(report=report | {"history": list(map(history.summary, history.runs()))}))
+        runs = [history.summary(each) for each in history.newest_first()]
+        store.write(RESULT, Ending(report=report | {"history": runs[::-1]}))
     except Problem as problem:
         store.write(RESULT, Ending(str(problem)))
         state.note(f"The verification could not run. {problem}")
         raise
     if not report["passed"]:
         raise Problem(f"Verification failed: {', '.join(history.failures(report))}.")  # fails the unit, for OnFailure=
+
+
+def _is_due() -> bool:
+    host_state = state.load()
+    if host_state.good and releases.load(host_state.good[0]).node == "worker":
+        return False  # it has no API; its head verifies both
+    return verification_is_due(host_state, history.latest(), machine.fingerprint(), datetime.now(UTC))
 
 
 def _serving() -> engine.Running:

@@ -93,11 +93,18 @@ def sandbox_allowed() -> Iterator[object]:
 @operation
 def api_key() -> Iterator[str]:
     """Made on the host, so that it never crosses to the controller or its logs."""
-    size, _, access = survey.of(host)["keys_file"].partition(" ")
-    if size in ("", "0"):
+    if _lacks_a_key(host):
         yield f"umask 077; {paths.PYTHON} -c 'import secrets; print(\"sk-\" + secrets.token_hex(24))' >{paths.KEYS}"
-    if access != f"root:{paths.USER} 640":
+    if _keys_are_misowned(host):
         yield f"chown root:{paths.USER} {paths.KEYS} && chmod 640 {paths.KEYS}"
+
+
+def _lacks_a_key(connected: Host) -> bool:
+    return survey.of(connected)["keys_file"].partition(" ")[0] in ("", "0")
+
+
+def _keys_are_misowned(connected: Host) -> bool:
+    return not survey.of(connected)["keys_file"].endswith(f" root:{paths.USER} 640")
 
 
 @operation
@@ -113,6 +120,10 @@ def supervisor() -> Iterator[object]:
 def preview(connected: Host, _: Deployment) -> Iterator[str]:
     if missing := packages.missing(connected, packages.ALL):
         yield f"Install system packages: {', '.join(missing)}."
+    if _lacks_a_key(connected):
+        yield "Make an API key."
+    elif _keys_are_misowned(connected):
+        yield f"Restore the owner and mode of {paths.KEYS}."
     yield from placed.preview(connected, DROP_INS)
     if survey.holdings(connected).status and not survey.has_our_supervisor(connected):
         yield "Update the supervisor."

@@ -19,8 +19,6 @@ from sparkwright.pyinfra_patches.order import keep_order
 from sparkwright.release import Built
 from sparkwright.remote import wording
 
-SHARE = Share(made=(paths.REPORTS, paths.VERIFICATIONS))
-
 
 @deploy("verify")
 def apply(deployment: Deployment) -> None:
@@ -82,3 +80,11 @@ def _end(host: Host, outcome: str, status: Status) -> None:
     run.of(host.state).serving[host.name] = outcome
     standing.of(host.name).release = status.release
     standing.end(host.name, outcome, wording.how_to_connect(status))
+
+
+def preview(connected: Host, _: Deployment) -> Iterator[str]:
+    if survey.holdings(connected).prunable:
+        yield "Prune what no kept release needs."
+
+
+SHARE = Share(preview=preview, made=(paths.REPORTS, paths.VERIFICATIONS))

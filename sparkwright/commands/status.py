@@ -1,9 +1,18 @@
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import fields
 
 from host.contract.replies import Status
 from sparkwright.commands import _hosts
 from sparkwright.purpose import Purpose
+
+# Every field is there, so that a script which reads one of them does not break on a host that is down.
+UNKNOWN = dict.fromkeys(field.name for field in fields(Status)) | {
+    **{name: [] for name in ("good_releases", "blocked_releases", "activations", "events")},
+    "healthy": False,
+    "verified": False,
+    "unverified_because": "the host could not be read",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,9 +25,10 @@ def run(args: Namespace) -> int:
     from sparkwright.remote import wording
 
     statuses: dict[str, Status] = {}
-    unreachable = _hosts.on_each(
-        _hosts.sparks(args, Purpose.RESCUE), lambda host: statuses.update({host.name: remote.supervisor(host).status()})
-    )
-    pages = (wording.status_page(name, status) for name, status in statuses.items())
-    print(json.dumps(statuses, default=vars, indent=2) if args.json else "\n\n".join(pages))
+    targets = _hosts.sparks(args, Purpose.RESCUE)
+    unreachable = _hosts.on_each(targets, lambda host: statuses.update({host.name: remote.supervisor(host).status()}))
+    if args.json:
+        print(json.dumps({each.name: statuses.get(each.name, UNKNOWN) for each in targets}, default=vars, indent=2))
+    else:
+        print("\n\n".join(wording.status_page(name, status) for name, status in statuses.items()))
     return unreachable or int(not all(status.healthy and status.verified for status in statuses.values()))

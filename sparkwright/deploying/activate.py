@@ -28,8 +28,10 @@ def activate_by_hand(host: Host, release_id: str | None) -> None:
 def activate(host: Host, release_id: str | None, say: Say) -> Status:
     """The host's status once the release is confirmed. Without an id, the release before the current one."""
     supervisor, result = remote.supervisor(host), None
-    if running := supervisor.status().activating:
-        say(f"Following the activation of {running}, which is already under way")
+    status = supervisor.status()
+    # A rollback follows only a rollback. The host refuses it during any other activation.
+    if status.activating and (release_id or status.activations[-1].leaves):
+        say(f"Following the activation of {status.activating}, which is already under way")
         result = remote.follow(supervisor.watch_activation, say)
     if result is None or release_id not in (None, result.release):
         supervisor.request_activation(release_id=release_id, by=lease.holder())

@@ -57,7 +57,8 @@ def status_page(name: str, status: Status) -> str:
         lines.append(f"  Unverified  {_first_line(status.unverified_because)}. `sparkwright deploy` verifies it.")
     if last := status.last_verification:
         outcome = "passed" if last.passed else f"FAILED: {', '.join(last.failures)}"
-        lines.append(f"  Last verify {last.at}  {outcome}")
+        other = "" if last.ran_on["release"] == status.release else f", on release {last.ran_on['release']}"
+        lines.append(f"  Last verify {last.at}  {outcome}{other}")
     lines.append(f"  Good        {', '.join(status.good_releases) or 'none'}")
     lines.append("  Activations")
     for each in status.activations[-5:]:

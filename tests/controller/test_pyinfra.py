@@ -1,6 +1,8 @@
 """Each way in which plain pyinfra would crash, or exit 0 having deployed nothing. Nothing here changes a host."""
 
+import json
 import signal
+import subprocess
 
 import psutil
 import pytest
@@ -50,6 +52,8 @@ def test_data_is_validated_before_connecting(unreachable):
 def test_an_unreachable_host_fails(unreachable):
     pyinfra(unreachable, "deploy.py", "-y", "--limit", "sparks").exits(1, "Could not connect")
     Run([BIN / "sparkwright", "status", "-i", unreachable]).exits(1, "Check that the box is on")
+    printed = subprocess.run([BIN / "sparkwright", "status", "--json", "-i", unreachable], capture_output=True).stdout
+    assert json.loads(printed)["one"]["healthy"] is False
 
 
 def test_a_failure_or_a_refused_prompt_never_exits_0(tmp_path):

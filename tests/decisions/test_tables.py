@@ -82,6 +82,20 @@ def test_a_rollback_needs_another_good_release():
 
 
 @pytest.mark.parametrize(
+    ("history", "target"),
+    [("a b c", "b"), ("a b c back", "a"), ("a b c back b", "a"), ("a b c back c", "b"), ("a b back b c", "b")],
+)
+def test_each_rollback_in_a_row_goes_further_back(history, target):
+    state = State()
+    for word in history.split():
+        leaves = state.good[0] if word == "back" else None
+        release = activating.rollback_target(state, leaves) if leaves else word
+        state.activations.append(Activation(release, "ann", "noon", "boot", leaves=leaves))
+        state.end_activation("confirmed", "", release)
+    assert activating.rollback_target(state, state.good[0]) == target
+
+
+@pytest.mark.parametrize(
     ("state", "on_worker", "chosen"),
     [
         (during(phase="starting"), [], "new"),
@@ -139,11 +153,12 @@ def test_when_a_head_gives_up_on_its_worker():
 @pytest.mark.parametrize(
     ("state", "hours_ago", "kernel", "due"),
     [
-        (State(), 2, "6.17", False),
-        (State(), 23, "6.17", True),
-        (State(), 2, "7.0", True),
-        (State(stopped=Stop("ann", "noon")), 23, "7.0", False),
+        (State(good=["good"]), 2, "6.17", False),
+        (State(good=["good"]), 23, "6.17", True),
+        (State(good=["good"]), 2, "7.0", True),
+        (State(good=["good"], stopped=Stop("ann", "noon")), 23, "7.0", False),
         (during(), 23, "7.0", False),
+        (State(), 23, "7.0", False),
     ],
 )
 def test_when_the_timer_verifies(state, hours_ago, kernel, due):

@@ -58,7 +58,7 @@ class World:
 
     def rollback(self):
         with suppress(Problem):
-            self.activate(activating.rollback_target(self.state, self.current))
+            self.activate(activating.rollback_target(self.state, self.current), leaves=self.current)
 
     def start(self):
         if self.state.good:
@@ -74,9 +74,10 @@ class World:
 
     # What the host does
 
-    def activate(self, release_id):
+    def activate(self, release_id, leaves=None):
         activating.require_idle(self.state)
-        self.state.activations.append(activation := Activation(release_id, "someone", "now", str(self.boots)))
+        activation = Activation(release_id, "someone", "now", str(self.boots), leaves=leaves)
+        self.state.activations.append(activation)
         while self.state.pending:
             try:
                 self.supervise(self.disk[release_id])
@@ -181,11 +182,11 @@ class World:
 
     def prune(self):
         kept = pruning.releases_to_keep(self.state, set(self.disk), [self.current, self.started_from], self.keep)
+        self.state.forget_all_but(kept)
         try:
             for release_id in sorted(self.disk.keys() - kept):
                 del self.disk[release_id]
                 self.step(f"pruned {release_id}")
-            self.state.forget_all_but(self.disk)
         except Killed:
             return
         except PowerCut:

@@ -42,6 +42,12 @@ def test_two_nodes_serve_one_model(pair, lan):
     pair.sparkwright("status").exits(0, "the head", "the worker")
 
 
+def test_the_timer_leaves_a_worker_verified(pair):
+    worker = pair.sparks[1]
+    worker.sh(f"systemctl start --wait {paths.VERIFY_UNIT}")
+    assert worker.status()["verified"]
+
+
 def test_only_the_members_reach_the_clusters_ports(pair, lan, new_box):
     lan.plug(stranger := new_box("stranger"))
     for box, other in (pair.sparks, pair.sparks[::-1]):

@@ -143,6 +143,15 @@ def test_the_verification_is_the_last_good_run(host):
     assert (history.folder(written["at"]) / history.REPORT).exists()
 
 
+@pytest.mark.parametrize("text", ["", "{}", '{"format": 1}', "[]", None], ids=repr)
+def test_a_damaged_report_or_one_from_the_future_is_passed_over(host, text):
+    written = stored(only("host/var/lib/sparkwright/verifications/*/report.json"))
+    future = written | {"at": "2999-01-01T00:00:00.000+00:00"}
+    history.folder(future["at"]).mkdir()
+    (history.folder(future["at"]) / history.REPORT).write_text(json.dumps(future) if text is None else text)
+    assert history.latest().at == history.last_good(["speed"])["at"] == written["at"]
+
+
 def test_the_bundles_manifest_is_read_whole(tmp_path):
     written = stored("bundle/manifest.json")
     shutil.copy(FIXTURES / "bundle/manifest.json", tmp_path)
@@ -177,6 +186,7 @@ def test_status_says_what_it_said(host, monkeypatch):
     monkeypatch.setattr(systemd, "show", lambda *_: {"ActiveState": "active", "UnitFileState": "enabled"})
     monkeypatch.setattr(engine, "running", lambda: True)
     monkeypatch.setattr(engine, "healthy", lambda _: True)
+    monkeypatch.setattr(engine, "refuses_its_key", lambda _: False)
     assert_whole(asdict(status.status()), STATUS)
 
 

@@ -57,10 +57,17 @@ def require_idle(state: State) -> None:
 
 
 def rollback_target(state: State, current: str | None) -> str:
+    """Each rollback in a row goes further back, and never to a release that one of them has left."""
+    left = {current}
+    for activation in reversed([each for each in state.activations if each.outcome == "confirmed"]):
+        if activation.leaves:
+            left.add(activation.leaves)
+        elif activation.release not in left:
+            break
     for good in state.good:
-        if good != current:
+        if good not in left:
             return good
-    raise Problem("There is no earlier verified release on this host to go back to.")
+    raise Problem("There is no earlier verified release on this host to go back to. `sparkwright status` lists them.")
 
 
 def first_move(state: State, found: Readings) -> Move:

@@ -45,7 +45,7 @@ def worker_is_lost(invocation: str, report: WorkerReport | None, silent_seconds:
 
 
 def verification_is_due(state: State, last: Summary | None, machine: dict[str, str], now: datetime) -> bool:
-    if state.stopped or state.pending:
+    if state.stopped or state.pending or not state.good:
         return False
     if last is None or any(last.ran_on.get(name) != value for name, value in machine.items()):
         return True

@@ -1,0 +1,44 @@
+"""`status`, `plan` and `rollback` say and do what is so, where a healthy-looking host would mislead."""
+
+import pytest
+
+from host.contract import paths
+
+pytestmark = pytest.mark.faults
+
+
+def test_the_timer_does_not_fail_before_the_first_activation(module_box):
+    module_box.deploy(spark_verify_timer=True, spark_extra_args="--no-such-flag").exits(1, "was refused")
+    module_box.sh(f"systemctl start --wait {paths.VERIFY_UNIT}")
+    assert module_box.status()["events"] == []
+
+
+@pytest.mark.parametrize(
+    ("damage", "planned"),
+    [(": >", "Make an API key"), ("chmod 600", "Restore the owner and mode"), (r"printf '# caf\351\n' >>", "")],
+)
+def test_a_keys_file_that_locks_everyone_out(box, damage, planned):
+    box.sh(f"cp -p {paths.KEYS} /run/keys; {damage} {paths.KEYS}")
+    box.sparkwright("status").exits(1, "UNVERIFIED", "refuses every key")
+    box.sparkwright("plan").exits(0, planned)
+    box.sh(f"cp -p /run/keys {paths.KEYS}")
+    box.sparkwright("status").exits(0)
+
+
+def test_rollbacks_go_further_back_and_none_follows_an_upgrade(box):
+    box.deploy(spark_gate="health").exits(0)
+    second = box.status()["release"]
+    box.sparkwright("verify", "--only", "health").exits(0)
+    upgrade = box.deploy(spark_gate="health,go_task")
+    with box.held_in("verifying"):
+        upgrade.process.kill()
+        upgrade.process.wait()
+        box.sparkwright("rollback").exits(1, "is activating", "Wait for it")
+    box.sparkwright("deploy").exits(0)
+    box.sparkwright("status").exits(0, f"passed, on release {second}")
+
+    box.sparkwright("rollback").exits(0, f"Release {second} is serving")
+    box.sparkwright("rollback").exits(0, f"Release {box.good} is serving")
+    box.sparkwright("rollback").exits(1, "no earlier verified release")
+    box.configure(spark_keep_releases=2)
+    box.sparkwright("plan").exits(0, "Prune what no kept release needs")
