@@ -87,8 +87,10 @@ def test_a_new_budget_or_gate_needs_no_restart(box):
 
 
 def test_plan_says_what_would_change_and_changes_nothing(box, tmp_path):
-    before = box.everything()
     box.configure()
+    box.sparkwright("plan").exits(0, "Prune what no kept release needs")  # the release that has just failed
+    box.sparkwright("deploy").exits(0)
+    before = box.everything()
     box.sparkwright("plan").exits(0, "Nothing to change.")
     (tmp_path / "mine.jinja").write_text((scene.KIT / "files/chat_template.jinja").read_text() + "A new line\n")
     box.configure(spark_port=8001, spark_template=str(tmp_path / "mine.jinja"), spark_extra_env={"TOKEN": "another"})
