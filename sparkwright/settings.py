@@ -53,7 +53,7 @@ def _not_boolean(value: object) -> object:
 
 
 def _quoted_address(value: object) -> object:
-    if not isinstance(value, str):  # `no` and 0 would both be read as 0.0.0.0
+    if isinstance(value, int | bytes):  # `no` and 0 would both be read as 0.0.0.0
         raise ValueError("this was not read as text. Write an address in quotes, such as '127.0.0.1'")
     return value
 

@@ -46,7 +46,8 @@ def to_settings(variables: Mapping[str, Variable], folder: Path, purpose: Purpos
         return settings
     lines = []
     for name, remedy in mistakes.items():
-        where, spelt = ours[name].where if name in ours else folder, name if name in variables else PREFIX + name
+        where = ours[name].where if name in ours else folder
+        spelt = name if name in variables else PREFIX + name
         lines.append(f"{where}: {shown(spelt)}: {remedy}.")
     if purpose is not Purpose.RESCUE:
         raise BadInput("\n".join(lines))

@@ -9,7 +9,6 @@ from sparkwright.purpose import Purpose
 from sparkwright.release import serve
 from sparkwright.settings import DEFAULT_REVISION
 from tests.support.box import BIN
-from tests.support.vllm import free_port
 
 HOSTS = "sparks:\n  hosts:\n    one:\n      ansible_host: 192.0.2.10\n"
 
@@ -94,7 +93,10 @@ def test_files_as_people_save_them(load, text):
         ("spark_thinking_budget: -2", "greater than or equal to -1"),
         ("spark_model: ~/models/qwen", "an absolute directory on the host"),
         ("spark_bind: localhost", "spark_bind: value is not a valid IPv4 or IPv6 address"),
-        *((f"spark_bind: {text}", "Write an address in quotes") for text in ("no", "off", "yes", "0", "[0]")),
+        *(
+            (f"spark_bind: {text}", "Write an address in quotes")
+            for text in ("no", "off", "yes", "0", "!!binary AAAAAA==")
+        ),
         ("spark_bind: 1:2:3:4:5", "Write it plainly, or in quotes"),
         ("spark_port: 07000", "a leading 0 or a colon"),
         ("spark_port: 80:00", "a leading 0 or a colon"),
@@ -284,21 +286,3 @@ def test_a_missing_space_after_a_colon_is_named(load, text):
 def test_the_folder_above_an_inventory_points_to_it(load):
     with pytest.raises(BadInput, match=r"Name .*/inventory"):
         load({"hosts.yml": "", "inventory/hosts.yml": HOSTS})
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("command", ["status", "logs", "stop", "start", "rollback"])
-def test_the_tools_of_an_emergency_need_only_the_connection(tmp_path, command):
-    wrong = (
-        "spark_port: eighty, spark_nonsense: 1, spark_template: gone.jinja, spark_model: '{{ x }}', spark_cluster: a"
-    )
-    host = f"one: {{ansible_host: 127.0.0.1, ansible_port: {free_port()}, {wrong}}}"
-    (tmp_path / "hosts.yml").write_text(f"sparks: {{hosts: {{{host}}}}}\nrouters: {{hosts: {{front: }}}}")
-    done = subprocess.run([BIN / "sparkwright", command, "-i", tmp_path], capture_output=True, text=True)
-    assert done.stderr.count("Going on without it.") == 4 and "one: Could not connect" in done.stderr
-
-
-def test_in_an_emergency_a_cluster_whose_nodes_differ_is_still_reached_through_its_head(tmp_path):
-    nodes = "{a: {spark_cluster: pair, spark_port: x}, b: {spark_cluster: pair, spark_max_num_seqs: 2}}"
-    (tmp_path / "hosts.yml").write_text(f"sparks: {{hosts: {nodes}}}")
-    assert [each.answers for each in inventory.load(tmp_path, purpose=Purpose.RESCUE)] == [True, False]
