@@ -13,7 +13,7 @@ from rehearsal.guest import Guest
 from . import HERE, build_driver
 
 CUDA = Path("/usr/local/cuda")
-# FlashInfer would take hours to compile these on two cores, so the costume says that they came compiled.
+# These take too long to compile in a test, so the costume says that they came compiled.
 ATTENTION = (
     "batch_prefill_with_kv_cache_dtype_q_bf16_dtype_kv_e4m3_dtype_o_bf16_dtype_idx_i32_head_dim_qk_256_"
     "head_dim_vo_256_posenc_0_use_swa_False_use_logits_cap_False_f16qk_False"
