@@ -52,7 +52,7 @@ def test_the_deploy_runs_until_the_engine_opens_the_gpu(spark):
 
 def test_a_module_was_compiled_for_the_gb10_inside_the_sandbox(spark):
     assert {line.split()[1] for line in spark.sh(BUILT).splitlines()} == {paths.USER}
-    assert spark.sh(f"grep -oh 'code=[a-z_0-9]*' {SAMPLING}/build.ninja | sort -u") == "code=sm_121a"
+    assert spark.sh(f"grep -ow 'code=[a-z_0-9]*' {SAMPLING}/build.ninja | sort -u") == "code=sm_121a"
     assert ".nv_fatbin" in spark.sh(f"readelf --section-headers --wide {SAMPLING}/sampling.so")
     for sign in ("NoNewPrivs:\t1", "CapBnd:\t0000000000000000", "Read-only"):
         assert sign in spark.confinement
