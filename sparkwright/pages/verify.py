@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from host.contract.state import changes
 from sparkwright.pages.plot import Plot, Point
 from sparkwright.pages.render import render
 
@@ -21,14 +22,11 @@ def verify_page(reports: Mapping[str, Json]) -> str:
     hosts = []
     for name, report in reports.items():
         history = report["history"]
-        changes = [[], *(_changes(then["ran_on"], now["ran_on"]) for then, now in pairwise(history))][: len(history)]
-        plots = [_plot(figure, history, [step for step, found in enumerate(changes) if found]) for figure in FIGURES]
-        hosts.append((name, report, list(zip(history, changes, strict=True)), plots))
+        between = [changes(then["ran_on"], now["ran_on"], "{}: {} → {}") for then, now in pairwise(history)]
+        changed = [[], *between][: len(history)]
+        plots = [_plot(figure, history, [step for step, found in enumerate(changed) if found]) for figure in FIGURES]
+        hosts.append((name, report, list(zip(history, changed, strict=True)), plots))
     return render("verify", hosts=hosts)
-
-
-def _changes(then: Json, now: Json) -> list[str]:
-    return [f"{name}: {then[name]} → {value}" for name, value in now.items() if then.get(name, value) != value]
 
 
 def _plot(figure: str, history: Sequence[Json], marks: list[int]) -> Plot:
