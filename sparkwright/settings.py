@@ -150,6 +150,12 @@ class Settings(BaseModel):
 
     public_metrics: bool = _about(False, "Serve `/metrics` without a key.")
     max_body_mib: Count = _about(64, "Largest request body.")
+    max_images: Annotated[int, NUMBER] = _about(
+        4,
+        "Images that the model sees in one request. Past it, those of earlier turns give way to a note.",
+        ge=0,
+        le=256,
+    )
     media_domains: Annotated[tuple[Domain, ...], COMMAS] = _about((), "Hosts whose media URLs the server may fetch.")
 
     gate: Annotated[tuple[str, ...], COMMAS] = _about(DEFAULT_GATE, "Checks that a release must pass.")

@@ -1,7 +1,7 @@
 """How many tokens a request may think for."""
 
-import json
 from collections.abc import Mapping
+from typing import Any
 
 from .config import is_budget
 
@@ -27,14 +27,8 @@ def choose_budget(asked: int | None, default: int, max_tokens: int) -> int:
     return min(wanted, max_tokens // 2)
 
 
-def asked_budget(body: bytes) -> int | None:
+def asked_budget(request: Mapping[str, Any]) -> int | None:
     """The client's own budget. vLLM's request models drop Anthropic's spelling and turn -1 into "not given"."""
-    try:
-        request = json.loads(body)
-    except (ValueError, RecursionError):
-        return None  # vLLM tells the client what is wrong with it
-    if not isinstance(request, dict):
-        return None
     thinking = request["thinking"] if isinstance(request.get("thinking"), dict) else {}
     spellings = {
         "thinking_token_budget": request.get("thinking_token_budget"),

@@ -11,6 +11,7 @@ from typing import Any
 VARIABLE = "SPARKWRIGHT_GUARD_CONFIG"
 EFFORTS = ("low", "medium", "high", "xhigh")
 REPAIRS = ("budget", "rescue", "stop_strings", "thinking_off")
+LATER_KEYS: dict[str, Any] = {"max_images": 4}  # the values for a file that predates them
 _latest: dict[str, Any] = {}
 
 
@@ -27,6 +28,7 @@ class Config:
     public_metrics: bool
     max_body_bytes: int
     media_domains: list[str]
+    max_images: int
 
 
 def is_budget(value: object) -> bool:
@@ -51,6 +53,7 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda value: isinstance(value, list) and all(isinstance(domain, str) and domain for domain in value),
         "a list of host names",
     ),
+    "max_images": (lambda value: type(value) is int and value >= 0, "a number of images, 0 or more"),
 }
 
 
@@ -75,6 +78,7 @@ def load_config() -> Config:
         raise CannotGuardError(f"{path} cannot be read as JSON ({error}); deploy again to rewrite it") from error
     if not isinstance(stored, dict):
         raise CannotGuardError(f"{path} must hold a JSON object; deploy again to rewrite it")
+    stored = LATER_KEYS | stored
     for key, (accepts, remedy) in RULES.items():
         if not accepts(stored.get(key)):
             raise CannotGuardError(f'{path}: "{key}" is {json.dumps(stored.get(key))}; set it to {remedy}')

@@ -56,12 +56,15 @@ class Door:
             return {b"origin", b"access-control-request-method"} <= dict(scope["headers"]).keys()
         return method in ("GET", "HEAD") and scope["path"] in self._open_paths
 
-    async def require_key(self, scope: Scope) -> None:
-        if not await self._keys.admits(offered_keys(scope["headers"])):
+    async def require_key(self, scope: Scope) -> bytes:
+        """The digest of the caller's key."""
+        caller = await self._keys.admitted(offered_keys(scope["headers"]))
+        if caller is None:
             raise RefusedError(
                 HTTPStatus.UNAUTHORIZED,
                 "This server needs a valid API key. Send it as 'Authorization: Bearer KEY' or 'x-api-key: KEY'.",
             )
+        return caller
 
     def as_health_check(self, scope: Scope) -> Scope:
         """A router asks /ready: it is vLLM's /health, while the supervisor vouches for this server."""

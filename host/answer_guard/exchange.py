@@ -9,6 +9,7 @@ from typing import Any
 
 @dataclass
 class Exchange:
+    caller: bytes = b""  # the digest of the request's key; empty on a route that needs none
     asked_budget: int | None = None
     # Set when vLLM builds a reasoning parser, which only the chat APIs do. vLLM goes on using this very dict.
     template_kwargs: dict[str, Any] | None = None

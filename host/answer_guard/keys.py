@@ -41,9 +41,10 @@ class KeyFile:
         self._problem = ""
         self._reported = ""
 
-    async def admits(self, offered: list[bytes]) -> bool:
+    async def admitted(self, offered: list[bytes]) -> bytes | None:
+        """The digest of an offered key that the file holds."""
         if not offered:
-            return False
+            return None
         known = self._read()
         for pause in REWRITE_PAUSES:
             if known:
@@ -51,8 +52,8 @@ class KeyFile:
             await asyncio.sleep(pause)  # a file that is being saved in place is empty for a moment
             known = self._read()
         self._report(self._problem if not known else "")
-        matches = [hmac.compare_digest(candidate, key) for candidate in map(digest, offered) for key in known]
-        return any(matches)
+        matches = [key for candidate in map(digest, offered) for key in known if hmac.compare_digest(candidate, key)]
+        return matches[0] if matches else None
 
     def _read(self) -> list[bytes]:
         self._problem = "holds no key"

@@ -1,21 +1,24 @@
 """The ASGI layer: starts the guard with the server, and takes each request through the door."""
 
+import json
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
+from typing import Any
 
 from .budget import asked_budget
 from .config import CannotGuardError, load_config
 from .door import Door, Receive, RefusedError, Scope, Send, replay
 from .exchange import Exchange, current_exchange
+from .fairness import Fairness
+from .mending import mend
 
 CHAT_ROUTES = ("/v1/chat/completions", "/v1/chat/completions/batch", "/v1/responses", "/v1/messages", "/invocations")
 
 
 class AnswerGuard:
     def __init__(self, app: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
-        self._app = app
+        self._app = Fairness(app)
         self._door: Door | None = None
-        self._reads_budgets = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -50,7 +53,7 @@ class AnswerGuard:
             await send({"type": "lifespan.startup.failed", "message": f"The answer guard refuses to start: {reason}."})
             return
         self._door = Door(config)
-        self._reads_budgets = "budget" in config.repairs
+        self._config = config
         await self._app(scope, receive, send)
 
     async def _admit(self, scope: Scope, receive: Receive) -> tuple[Exchange, Receive] | None:
@@ -58,14 +61,29 @@ class AnswerGuard:
             raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "The answer guard has not started.")
         if self._door.is_open(scope):
             return Exchange(), receive  # no open route reads a body, so a stranger's is never held in memory
-        await self._door.require_key(scope)
+        caller = await self._door.require_key(scope)
         if scope["type"] != "http":
-            return Exchange(), receive
+            return Exchange(caller), receive
         body = await self._door.read_body(scope, receive)
         if body is None:
             return None
-        try:
-            asked = asked_budget(body) if self._reads_budgets and scope["path"].endswith(CHAT_ROUTES) else None
-        except ValueError as error:
-            raise RefusedError(HTTPStatus.BAD_REQUEST, str(error)) from error
-        return Exchange(asked), replay(body, receive)
+        request = _json_object(body)
+        if request is None:
+            return Exchange(caller), replay(body, receive)  # vLLM tells the client what is wrong with it
+        asked = None
+        if "budget" in self._config.repairs and scope["path"].endswith(CHAT_ROUTES):
+            try:
+                asked = asked_budget(request)
+            except ValueError as error:
+                raise RefusedError(HTTPStatus.BAD_REQUEST, str(error)) from error
+        if mend(scope["path"], request, self._config):
+            body = json.dumps(request).encode()
+        return Exchange(caller, asked), replay(body, receive)
+
+
+def _json_object(body: bytes) -> dict[str, Any] | None:
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+    return request if isinstance(request, dict) else None

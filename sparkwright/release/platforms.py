@@ -27,7 +27,6 @@ GB10 = Platform(
     args=(
         *("--kv-cache-dtype", "fp8"),
         *("--attention-backend", "flashinfer"),
-        *("--limit-mm-per-prompt", '{"image":4,"video":0}'),
         *("--mm-processor-kwargs", '{"max_pixels":1048576}'),
     ),
     env={

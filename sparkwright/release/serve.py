@@ -38,6 +38,7 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
         # Full graph capture breaks MTP's verification. vLLM's own capture sizes cover every stream and its drafts.
         *("--compilation-config", _json({"cudagraph_mode": "PIECEWISE"})),
         *("--shutdown-timeout", "30"),
+        *("--limit-mm-per-prompt", _json({"image": settings.max_images, "video": 0})),
         "--enable-chunked-prefill",
         "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
         "--enable-force-include-usage",
@@ -105,6 +106,7 @@ def guard_config(settings: Settings) -> dict[str, Any]:
         "public_metrics": settings.public_metrics,
         "max_body_bytes": settings.max_body_mib << 20,
         "media_domains": settings.media_domains,
+        "max_images": settings.max_images,
     }
 
 

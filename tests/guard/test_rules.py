@@ -33,7 +33,7 @@ def test_a_default_of_minus_one_has_no_half_rule_and_yields_to_the_client():
     assert choose_budget(2, -1, 10) == 2
 
 
-@pytest.mark.parametrize("body", [b"[]", b'{"thinking": true}', b'{"thinking": {"type": "adaptive"}}', b"\xff"])
+@pytest.mark.parametrize("body", [{}, {"thinking": True}, {"thinking": {"type": "adaptive"}}])
 def test_a_body_that_names_no_budget(body):
     assert asked_budget(body) is None
 
@@ -41,7 +41,7 @@ def test_a_body_that_names_no_budget(body):
 @pytest.mark.parametrize("value", [True, 1.5, -2, "9", []])
 def test_what_is_not_a_budget(value):
     with pytest.raises(ValueError, match="thinking_token_budget"):
-        asked_budget(json.dumps({"thinking_token_budget": value}).encode())
+        asked_budget({"thinking_token_budget": value})
 
 
 @seeded
@@ -71,7 +71,7 @@ def test_a_tool_call_straight_from_the_thought_is_an_answer():
 
 
 def admits(path, key):
-    return asyncio.run(KeyFile(path).admits([key]))
+    return asyncio.run(KeyFile(path).admitted([key])) is not None
 
 
 @pytest.mark.parametrize("text", ["one\ntwo", "\ufefftwo\r\none\r\n", "# laptop\n\n  two  # until May\n"])
@@ -92,7 +92,7 @@ def test_a_keys_file_caught_while_it_is_saved(tmp_path):
     async def ask_during_save():
         (tmp_path / "keys").write_text("")
         asyncio.get_running_loop().call_soon((tmp_path / "keys").write_text, "two")
-        return await KeyFile(tmp_path / "keys").admits([b"two"])
+        return await KeyFile(tmp_path / "keys").admitted([b"two"])
 
     assert asyncio.run(ask_during_save())
 

@@ -106,7 +106,7 @@ def test_the_guards_configuration_is_read_whole(monkeypatch):
 
 def test_the_key_is_found_and_admitted(host):
     assert keys.first() == KEY
-    assert asyncio.run(KeyFile(paths.KEYS).admits([KEY.encode()]))
+    assert asyncio.run(KeyFile(paths.KEYS).admitted([KEY.encode()]))
 
 
 @pytest.mark.parametrize("model", ["/srv/stand-in-not-qwen", "HuggingFaceTB/SmolLM2-135M-Instruct"])
