@@ -19,7 +19,7 @@ class CannotGuardError(Exception):
     """A reason why the server must not start."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Config:
     budgets: dict[str, int]
     repairs: list[str]

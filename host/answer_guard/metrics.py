@@ -5,7 +5,7 @@ from prometheus_client import Counter
 from .config import REPAIRS
 
 _repairs = Counter("sparkwright_guard_repairs", "Responses that the answer guard repaired, by repair.", ["repair"])
-_by_name = {repair: _repairs.labels(repair) for repair in REPAIRS}
+_by_name = {repair: _repairs.labels(repair) for repair in (*REPAIRS, "images")}
 
 
 def count(repair: str) -> None:

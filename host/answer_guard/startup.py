@@ -14,10 +14,12 @@ from vllm.parser import ParserManager
 from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.engine.async_llm import AsyncLLM
 
+from . import backports
 from .beams import without_thought
 from .config import CannotGuardError, Config, load_config
 from .exchange import reporting
 from .generate import WORKER_EXTENSION, GuardedGenerate
+from .incomplete import report_incomplete
 from .prompts import ThinkTags
 
 # Each chat API's handler in app.state, and its attribute that holds the parser class.
@@ -44,6 +46,10 @@ async def attach(app: Any, config: Config) -> None:
     engine = app.state.engine_client
     expect(any(layer.cls is CORSMiddleware for layer in app.user_middleware), "nothing answers CORS preflights")
     restrict_media(engine, config.media_domains)
+    follow_image_limit(engine.model_config, config)
+    if getattr(app.state, "openai_serving_chat", None):  # a model that only embeds has no chat API
+        report_incomplete(app.state.openai_serving_responses)
+        backports.attach(app.state)
     if not repairs_apply(engine.vllm_config, config):
         return
     check_engine(type(engine))
@@ -100,6 +106,12 @@ def restrict_media(engine: Any, domains: list[str]) -> None:
         expect("unlisted.invalid" in str(error), f"its check of media domains fails with {error!r}")
     else:
         expect(False, "it accepts a media domain that is not on the list")
+
+
+def follow_image_limit(model_config: Any, config: Config) -> None:
+    """A --limit-mm-per-prompt among the user's own arguments overrides the setting in vLLM, and so here."""
+    if model_config.multimodal_config is not None:
+        config.max_images = model_config.multimodal_config.get_limit_per_prompt("image")
 
 
 def check_runner(vllm_config: Any, config: Config) -> None:

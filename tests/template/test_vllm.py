@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sparkwright.template.request import KWARGS
 from sparkwright.template.source import export
 from tests.support.vllm import make_standin, runtime_python, serve
-from tests.template.cases import ASK, ASKED, CASES, ERRORS, LOW, UNREADABLE
+from tests.template.cases import ASK, ASKED, CASES, ERRORS, LOW
 from tests.template.prompts import CLOSED, OPEN, call, calling, developer, parts, system, turn, user
 from tests.template.runtimes import Refused, chat_request
 from tests.template.test_properties import PROSE, made_of, objects, seeded
@@ -31,7 +31,7 @@ VLLM_REFUSES = {
     "validation error": [
         *("qwen38/system-merge-skips-empty", "qwen38/results-empty-null-and-parts", "13/null-content"),
         *("qwen38/tools-key-order-and-bare-shape", "qwen38/call-flat-shape", "13/flat-call"),
-        *("qwen38/call-without-arguments", "13/bare-string-part"),
+        "13/bare-string-part",
         *("no-role", "null-message", "object-content", "number-content", "null-part", "audio", "untyped-part"),
         *("system-image", "late-video", "nameless-call", "calls-not-a-list", "tools-not-a-list"),
     ],
@@ -41,7 +41,6 @@ VLLM_REFUSES = {
         "qwen38/image-in-tool-result",
         "qwen36/vision-ids",
     ],
-    "(char ": ["5/blank", *(f"5/unreadable-{name}" for name in UNREADABLE)],
     "empty conversation": ["no-messages"],
 }
 REFUSALS = {name: words for words, names in VLLM_REFUSES.items() for name in names}
@@ -172,8 +171,3 @@ def test_the_qwen3_xml_parser_reads_back_the_same_arguments(server, arguments):
 )
 def test_the_format_cannot_escape_its_own_tags(server, tag, parsed):
     assert round_trip(server, {"a": f"x{tag}y"}) == [parsed] * 2
-
-
-def test_vllm_refuses_arguments_sent_as_an_object(server):
-    with pytest.raises(Refused, match="validation error"):
-        post(server, "/v1/chat/completions/render", messages=[ASK, calling({"a": 1})])

@@ -2,12 +2,20 @@
 
 from typing import Any
 
+from .. import backports
 from ..config import Config
+from ..conversations import conversations
+from .images import add_missing_detail, fit_images
 
 
 def mend(path: str, request: dict[str, Any], config: Config) -> bool:
     """Edit the request in place, and say whether it changed. It has not been validated yet."""
-    if request.get("tools") != []:
-        return False
-    del request["tools"]
-    return True
+    changed = backports.mend(path, request)
+    for conversation in conversations(path, request):
+        changed |= add_missing_detail(conversation)
+        if fit_images(conversation, config.max_images):
+            from ..metrics import count  # here, since only a server has its library
+
+            count("images")
+            changed = True
+    return changed
