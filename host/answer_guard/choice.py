@@ -1,8 +1,7 @@
 """One choice of a response: the engine's run, and a second run if the first ends with no answer."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from contextlib import aclosing
-from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +10,7 @@ from vllm.logprobs import Logprob
 from .metrics import count
 from .prompts import Prompt, ThinkTags, extended, renew_media
 from .reader import Reader
-
-Results = AsyncGenerator[Any, None]
+from .sequels import Results, continuation, sequel_params
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,7 @@ class Choice:
         async with aclosing(self._second_run) as run:
             async for result in run:
                 finished = self._follow(result.outputs[0])
-                continued = copy(first)  # usage describes the client's prompt, not the longer one
-                continued.outputs, continued.prompt_logprobs = result.outputs, None
-                yield continued
+                yield continuation(first, result)
                 if finished:
                     break
 
@@ -112,9 +108,7 @@ class Choice:
             return False
         if not renew_media(prompt, turn.engine.renderer.mm_processor_cache):
             return False
-        params = copy(self._params)
-        params.max_tokens, params.min_tokens = room, 1
-        params.prompt_logprobs, params.skip_reading_prefix_cache = None, False
+        params = sequel_params(self._params, max_tokens=room, min_tokens=1)
         self._second_run = turn.generate(prompt, params, reasoning_ended=True)
         self._replace_last_token(piece)
         count("rescue")
@@ -135,8 +129,10 @@ class Choice:
         return str(self._turn.engine.renderer.tokenizer.decode([token]))
 
     def _count_repairs(self) -> None:
-        at, end = self._turn.budget_binds_at, self._turn.tags.end
-        if at is not None and end in self._tokens and self._tokens.index(end) >= at:
-            count("budget")
+        at, tags = self._turn.budget_binds_at, self._turn.tags
+        if at is not None and tags.end in self._tokens:
+            thought = self._tokens[: self._tokens.index(tags.end)]
+            if len(thought) >= at and tags.call not in thought:
+                count("budget")
         if self._reader.passed_a_stop:
             count("stop_strings")

@@ -1,5 +1,6 @@
 """Stands in for `engine_client.generate`, the one call in which all of vLLM's APIs end."""
 
+from collections.abc import Callable
 from contextlib import aclosing
 from copy import copy
 from functools import partial
@@ -9,11 +10,13 @@ from vllm.sampling_params import RequestOutputKind
 from vllm.utils.async_utils import merge_async_iterators
 
 from .budget import OUT_OF_REACH, choose_budget, default_budget
-from .choice import Choice, Results, Turn
+from .choice import Choice, Turn
 from .config import Config, current_budgets
 from .exchange import Exchange, current_exchange
 from .metrics import count
 from .prompts import Prompt, ThinkTags, extended, open_thought_length
+from .sequels import Results
+from .whole_calls import WholeCalls
 
 WORKER_EXTENSION = "answer_guard.tracker.WorkerExtension"
 
@@ -25,8 +28,10 @@ class GuardedGenerate:
         self._repairs = config.repairs
         self._tags = tags
         drafts_on = engine.vllm_config.speculative_config is not None
-        vllms_tracker = engine.vllm_config.parallel_config.worker_extension_cls != WORKER_EXTENSION
+        extension = engine.vllm_config.parallel_config.worker_extension_cls
+        vllms_tracker = extension != WORKER_EXTENSION or "budget" not in config.repairs
         self._drops_spent_budgets = "budget" in config.repairs and drafts_on and vllms_tracker
+        self._watches_calls = vllms_tracker and tags.call is not None
 
     def __call__(self, prompt: Any, sampling_params: Any, request_id: str, **options: Any) -> Results:
         params = copy(sampling_params)
@@ -55,8 +60,10 @@ class GuardedGenerate:
             answer_begun = bool(exchange.template_kwarg("continue_final_message"))
             thinking = exchange.parser_expects_thought and not answer_begun
         else:
-            answer_begun = tag == tags.end and following > len(tags.blank_line)
+            answer_begun = tag == tags.call or (tag == tags.end and following > len(tags.blank_line))
             thinking = tag == tags.start
+            if tag == tags.call and params.thinking_token_budget is not None:
+                params.thinking_token_budget = OUT_OF_REACH
         binds_at, closed_here = None, False
         if thinking and "budget" in self._repairs:
             params.thinking_token_budget = self._budget(exchange, params)
@@ -81,8 +88,11 @@ class GuardedGenerate:
         if thinking and params.stop and "stop_strings" in self._repairs:
             stops, params.stop, params.output_text_buffer_length = params.stop, [], 0
             params.output_kind = RequestOutputKind.DELTA
+        generate: Callable[..., Results] = partial(self._generate, request_id=request_id, **options)
+        if self._watches_calls and params.thinking_token_budget is not None:
+            generate = WholeCalls(generate, self._engine, tags)
         turn = Turn(
-            generate=partial(self._generate, request_id=request_id, **options),
+            generate=generate,
             engine=self._engine,
             tags=tags,
             prompt=prompt,

@@ -13,6 +13,8 @@ class ThinkTags:
     end_text: str
     end_of_turn: int
     blank_line: list[int]
+    call: int | None  # begins a tool call, and so ends a thought; None if the model's parser knows no such token
+    call_end: int | None
 
     @property
     def closing(self) -> list[int]:
@@ -20,21 +22,21 @@ class ThinkTags:
         return [self.end, *self.blank_line]
 
     def last_tag(self, tokens: list[int]) -> tuple[int | None, int]:
-        """The last think tag of the turn that the model is to continue, and how many tokens follow it."""
+        """The last think tag or start of a call in the turn to be continued, and how many tokens follow it."""
         for following, token in enumerate(reversed(tokens)):
-            if token in (self.start, self.end):
+            if token in (self.start, self.end, self.call):
                 return token, following
             if token == self.end_of_turn:
                 break
         return None, 0
 
 
-def open_thought_length(tokens: list[int], start: int, end: int) -> int | None:
+def open_thought_length(tokens: list[int], start: int, *ends: int | None) -> int | None:
     """How many tokens of an open thought a prompt ends in. Like vLLM's sampler, this looks across turns."""
     for following, token in enumerate(reversed(tokens)):
         if token == start:
             return following
-        if token == end:
+        if token in ends:
             break
     return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 TOOL_CALL = "<tool_call>"  # vLLM's parser lets it end a thought, as the closing tag does
+TOOL_CALL_END = "</tool_call>"
 
 
 class Reader:

@@ -21,6 +21,7 @@ from .exchange import reporting
 from .generate import WORKER_EXTENSION, GuardedGenerate
 from .incomplete import report_incomplete
 from .prompts import ThinkTags
+from .reader import TOOL_CALL, TOOL_CALL_END
 
 # Each chat API's handler in app.state, and its attribute that holds the parser class.
 HANDLERS = {
@@ -31,7 +32,7 @@ HANDLERS = {
 }
 SAMPLING_FIELDS = (
     "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
-    "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache"
+    "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache structured_outputs skip_special_tokens"
 )
 # vLLM reads an empty list as "any domain". No host name holds a slash, and clients see this in the error.
 NO_DOMAIN = "none (send a data: URL, e.g. data:image/png;base64,...)"
@@ -55,7 +56,7 @@ async def attach(app: Any, config: Config) -> None:
     check_engine(type(engine))
     expect(hasattr(engine.renderer, "mm_processor_cache"), "its renderer has no image cache")
     check_runner(engine.vllm_config, config)
-    tags = think_tags(engine.vllm_config, engine.renderer.tokenizer)
+    tags = think_tags(engine.vllm_config, engine.renderer.tokenizer, app.state.openai_serving_chat.parser_cls)
     for name, attribute in HANDLERS.items():
         handler = getattr(app.state, name)
         expect(handler.engine_client is engine, f"{name} has an engine client of its own")
@@ -66,7 +67,7 @@ async def attach(app: Any, config: Config) -> None:
         expect({"prompt", "params"} <= inspect.signature(chat.beam_search).parameters.keys(), "beam search has changed")
         chat.beam_search = without_thought(chat.beam_search, tags, engine.model_config.max_model_len)
         if engine.vllm_config.parallel_config.worker_extension_cls == WORKER_EXTENSION:
-            await engine.collective_rpc("track_budgets_sparingly")
+            await engine.collective_rpc("track_budgets_sparingly", args=(tags.call,))
     engine.generate = GuardedGenerate(engine, config, tags)
 
 
@@ -83,7 +84,7 @@ def check_model(vllm_config: Any, args: Namespace) -> None:
         enable_auto_tools=args.enable_auto_tool_choice,
         model_name=args.model,
     )
-    check_parser(parser_class, tokenizer, think_tags(vllm_config, tokenizer), config)
+    check_parser(parser_class, tokenizer, think_tags(vllm_config, tokenizer, parser_class), config)
 
 
 def repairs_apply(vllm_config: Any, config: Config) -> bool:
@@ -132,7 +133,7 @@ def check_engine(engine_class: Any = AsyncLLM) -> None:
         expect(hasattr(BaseMultiModalProcessorCache, name), f"its image cache has no {name}")
 
 
-def think_tags(vllm_config: Any, tokenizer: Any) -> ThinkTags:
+def think_tags(vllm_config: Any, tokenizer: Any, parser_class: Any) -> ThinkTags:
     reasoning = vllm_config.reasoning_config
     start, end = reasoning.reasoning_start_token_ids or [], reasoning.reasoning_end_token_ids or []
     if len(start) != 1 or len(end) != 1:
@@ -140,12 +141,16 @@ def think_tags(vllm_config: Any, tokenizer: Any) -> ThinkTags:
             "the model's think tags are not one token each; serve a model that does not think with no reasoning "
             "parser, and leave the tags in --reasoning-config bare"
         )
+    thought, _ = parser_class(tokenizer, None).extract_reasoning(f"a{TOOL_CALL}b", None)
+    vocabulary = tokenizer.get_vocab() if thought == "a" else {}
     return ThinkTags(
         start=start[0],
         end=end[0],
         end_text=tokenizer.decode(end),
         end_of_turn=tokenizer.eos_token_id,
         blank_line=tokenizer.encode("\n\n", add_special_tokens=False),
+        call=vocabulary.get(TOOL_CALL),
+        call_end=vocabulary.get(TOOL_CALL_END),
     )
 
 

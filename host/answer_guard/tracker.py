@@ -1,12 +1,13 @@
 """Runs in vLLM's workers, through `--worker-extension-cls`, and closes each thought when its budget is spent.
 
-It takes the place of vLLM 0.27.1's own tracker, for two reasons. With drafts on, that one can write a closing tag
-into another request's row, or into an answer. It also searches all of each response for think tags at every step,
-so that each token costs more than the last.
+It takes the place of vLLM 0.27.1's own tracker, for three reasons. That one writes a closing tag into a tool call that
+began inside the thought. With drafts on, it can write one into another request's row, or into an answer. It also
+searches all of each response for think tags at every step, so that each token costs more than the last.
 """
 
 import logging
 import math
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,9 @@ from .prompts import open_thought_length
 
 logger = logging.getLogger("vllm.answer_guard")
 
-NEVER = math.inf
+# Two places that no output reaches.
+NO_THOUGHT = sys.maxsize  # none is open, until the model opens one
+NEVER = math.inf  # a tool call has begun, and a think tag in its arguments is mere text
 PLACEHOLDER = -1  # under asynchronous scheduling, an output token that has not come back from the GPU yet
 CERTAIN = 1e9  # the logit of a forced token, as in vLLM
 
@@ -25,13 +28,14 @@ CERTAIN = 1e9  # the logit of a forced token, as in vLLM
 @dataclass(slots=True)
 class Response:
     budget: int
-    closes_at: float  # the place in the output of the open thought's closing tag; NEVER if no thought is open
+    closes_at: float  # the place in the output of the open thought's closing tag, or one of the two above
     tokens_read: int = 0
 
 
 class SparingTracker(ThinkingBudgetStateHolder):
     """Reads each token once. The guard has checked that each think tag is a single token."""
 
+    call_token: int | None = None  # begins a tool call
     _state: dict[int, Response]  # by row of the batch
     _forced: list[tuple[int, int]]  # this step's closing tags: the row, and how many of its drafts come first
 
@@ -43,14 +47,15 @@ class SparingTracker(ThinkingBudgetStateHolder):
         budget = params.thinking_token_budget
         if budget is None:
             return None
-        spent = open_thought_length(prompt or [], self.think_start_token_ids[0], self.think_end_token_ids[0])
-        return Response(budget, NEVER if spent is None else budget - spent)
+        start, end = self.think_start_token_ids[0], self.think_end_token_ids[0]
+        spent = open_thought_length(prompt or [], start, end, self.call_token)
+        return Response(budget, NO_THOUGHT if spent is None else budget - spent)
 
     def update_state(
         self, outputs: list[list[int]], drafts: list[list[int]] | None, repeat_indices: None = None
     ) -> None:
         start = self.think_start_token_ids[0]
-        only_words = {start, self.think_end_token_ids[0], PLACEHOLDER}.isdisjoint
+        only_words = {start, self.think_end_token_ids[0], self.call_token, PLACEHOLDER}.isdisjoint
         self._forced = []
         # This loop runs for every row at every step, and nearly always calls neither method.
         for row, response in self._state.items():
@@ -81,9 +86,11 @@ class SparingTracker(ThinkingBudgetStateHolder):
 
     def _after(self, token: int, place: int, closes_at: float, budget: int) -> float:
         """Where the thought must close once `token` stands at `place`."""
-        if token == self.think_end_token_ids[0]:
+        if token == self.call_token or closes_at == NEVER:
             return NEVER
-        if token == self.think_start_token_ids[0] and closes_at == NEVER:
+        if token == self.think_end_token_ids[0]:
+            return NO_THOUGHT
+        if token == self.think_start_token_ids[0] and closes_at == NO_THOUGHT:
             return place + 1 + budget
         return closes_at
 
@@ -107,9 +114,10 @@ class SparingTracker(ThinkingBudgetStateHolder):
 class WorkerExtension:
     model_runner: Any
 
-    def track_budgets_sparingly(self) -> None:
+    def track_budgets_sparingly(self, call_token: int | None) -> None:
         tracker = self.model_runner.input_batch.thinking_budget_state_holder
         if not isinstance(tracker, ThinkingBudgetStateHolder):
             raise TypeError(f"the worker tracks budgets with {tracker!r}")
         tracker.__class__ = SparingTracker  # in place, since the batch has handed the object on
+        tracker.call_token = call_token
         logger.info("The answer guard tracks thinking budgets with %s.", type(tracker).__name__)

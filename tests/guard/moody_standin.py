@@ -14,29 +14,40 @@ from tokenizers import Tokenizer, decoders, models
 
 from rehearsal.standin import BYTES, CALL, CONTROL, TAGS, TOOL, chain, spell
 from rehearsal.standin_weights import HEAD_DIM, HEADS, ROPE_THETA, Cue, build
-from tests.guard.script import ANSWER, BRIEF, BRIEF_THOUGHT, ENDLESS_THOUGHT, JSON_ANSWER, MUTE, QUITS, QUITTING_THOUGHT
+from tests.guard.script import (
+    ANSWER,
+    BRIEF,
+    BRIEF_THOUGHT,
+    ENDLESS_THOUGHT,
+    HASTY,
+    HASTY_THOUGHT,
+    JSON_ANSWER,
+    MUTE,
+    QUITS,
+    QUITTING_THOUGHT,
+)
 
 END, IMAGE = "<|im_end|>", "<|image_pad|>"
 NEWLINE, BLANK = spell("\n"), spell("\n\n")
-CUES = [QUITS, BRIEF, MUTE, TOOL]
+CUES = [QUITS, BRIEF, MUTE, TOOL, HASTY]
 RUNNER_UP, NUDGE = 0.8, 0.6  # beside the table's 1: a runner-up wins when nudged by a cue, or by a grammar's mask
 
 
 def language_model():
     endless = [spell(word) for word in ENDLESS_THOUGHT]
     taken = {NEWLINE, BLANK, *CONTROL, "<think>", "</think>", *endless, *CUES}
-    answer, json_answer, call, quitting, brief = (
-        chain(text, taken) for text in (ANSWER, JSON_ANSWER, CALL, QUITTING_THOUGHT, BRIEF_THOUGHT)
+    answer, json_answer, call, quitting, brief, hasty = (
+        chain(text, taken) for text in (ANSWER, JSON_ANSWER, CALL, QUITTING_THOUGHT, BRIEF_THOUGHT, HASTY_THOUGHT)
     )
     follows = dict(pairwise(["<think>", NEWLINE, *endless, endless[0]]))
-    for run in ([*brief, "</think>", BLANK, *answer], json_answer, call, quitting):
+    for run in ([*brief, "</think>", BLANK, *answer], json_answer, [*hasty, *call], quitting):
         follows |= pairwise([*run, END])
     runners_up = {
-        NEWLINE: [quitting[0], brief[0]],
+        NEWLINE: [quitting[0], brief[0], hasty[0]],
         "</think>": [json_answer[0], call[0]],
         BLANK: [json_answer[0], call[0], END],
     }
-    nudges = {QUITS: [quitting[0]], BRIEF: [brief[0]], MUTE: [brief[0], END], TOOL: [call[0]]}
+    nudges = {QUITS: [quitting[0]], BRIEF: [brief[0]], MUTE: [brief[0], END], TOOL: [call[0]], HASTY: [hasty[0]]}
 
     words = dict.fromkeys([*sorted(BYTES.alphabet()), *CONTROL, IMAGE, *TAGS, *sorted(taken)])
     ids = {word: i for i, word in enumerate(words)}

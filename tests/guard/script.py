@@ -3,10 +3,12 @@
 QUITS = "[quits]"  # ends its turn inside the thought
 MUTE = "[mute]"  # closes the thought, then ends its turn
 BRIEF = "[brief]"  # thinks briefly and answers: the healthy case
+HASTY = "[hasty]"  # begins a tool call inside the thought
 
 ENDLESS_THOUGHT = ["Hmm", ", let", " me", " think", " again", ". "]  # one token each
 QUITTING_THOUGHT = "Wait, no"
 BRIEF_THOUGHT = "Easy one"
+HASTY_THOUGHT = "Just ask"
 ANSWER = "Paris is the capital."
 JSON_ANSWER = '{"city": "Paris"}'
 

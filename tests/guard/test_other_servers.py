@@ -3,10 +3,12 @@
 import pytest
 import requests
 
-from tests.guard.clients import APIS, CAUSES, ask, budget_spent, call, chat, repairs
+from tests.guard.clients import APIS, CAUSES, TOOL, TOOL_SCHEMA, ask, budget_spent, call, chat, repairs
+from tests.guard.dialects import Chat, events, post
+from tests.guard.hasty import CALLS, REST_OF_THE_CALL, calls_at_each_budget, finish_a_call
 from tests.guard.images import picture_server, with_image
 from tests.guard.neighbours import SPENT_BUDGETS, complete, thought_beside
-from tests.guard.script import ANSWER, BRIEF, BUDGETS, DRAFTS, QUITS, SETTINGS
+from tests.guard.script import ANSWER, BRIEF, BUDGETS, DRAFTS, HASTY, QUITS, SETTINGS
 from tests.support.vllm import ServerExited, make_standin, serve
 
 pytestmark = pytest.mark.slow
@@ -51,6 +53,17 @@ class TestStock:
     def test_the_answers_are_empty(self, own):
         assert answers(own) == expected()
 
+    def test_the_budget_corrupts_a_call(self, own):
+        assert ask(own, "chat", HASTY, tools="auto", thinking_token_budget=-1).calls == CALLS
+        tools = [{"type": "function", "function": {"name": TOOL}}]
+        replies = [chat(own, HASTY, tools=tools, thinking_token_budget=budget).json() for budget in range(8, 20)]
+        calls = [made["function"] for reply in replies for made in reply["choices"][0]["message"]["tool_calls"]]
+        assert any("<tool_call" in made["arguments"] for made in calls)
+
+    def test_a_cut_call_passes_for_whole_and_cannot_be_sent_back(self, own):
+        assert not ask(own, "chat", "Hello", tools="auto", effort="none", max_tokens=14).cut_short
+        assert "Unterminated string" in post(own, "/tokenize", [Chat().call('{"room": "B1')]).text
+
     def test_a_media_url_is_fetched(self, own):
         with picture_server() as (port, fetched):
             chat(own, with_image(BRIEF, f"http://127.0.0.1:{port}/cat.png"))
@@ -59,7 +72,7 @@ class TestStock:
 
 class TestBudgetAndStopStringsWithAnOpenerDoor:
     options = {  # noqa: RUF012
-        "args": (*IN_STEPS, *USERS_EXTENSION),
+        "args": (*IN_STEPS, *USERS_EXTENSION, "--limit-mm-per-prompt", '{"image": 5}'),
         "guard": {"repairs": ["budget", "stop_strings"], "public_metrics": True, "media_domains": ["127.0.0.1"]},
     }
 
@@ -85,9 +98,35 @@ class TestBudgetAndStopStringsWithAnOpenerDoor:
         assert (reply.reasoning, reply.content) == ("", ANSWER)
         assert "</think>" not in complete(own, "<think>\n", 0)
 
+    @pytest.mark.parametrize("api", APIS)
+    @pytest.mark.parametrize("stream", [False, True])
+    def test_a_call_that_vllms_own_tracker_interrupts_arrives_whole(self, own, api, stream):
+        assert all(calls == CALLS for calls in calls_at_each_budget(own, api, stream, every=6))
+
+    def test_an_interrupted_call_has_the_tokens_of_an_undisturbed_one(self, own):
+        def reply(budget):
+            found = chat(own, HASTY, thinking_token_budget=budget, logprobs=True, top_logprobs=1, n=2).json()
+            tokens = [[entry["token"] for entry in choice["logprobs"]["content"]] for choice in found["choices"]]
+            return tokens, found["usage"]
+
+        assert reply(16) == reply(-1)
+
+    def test_an_interrupted_call_under_a_grammar_is_reported_as_cut_off(self, own):
+        tools = [{"type": "function", "function": {"name": TOOL, "parameters": TOOL_SCHEMA, "strict": True}}]
+        reply = chat(own, HASTY, tools=tools, stream=True)
+        assert events(reply)[-2]["choices"][0]["finish_reason"] == "length"
+        assert "think>" not in reply.text
+
+    def test_a_call_begun_in_the_prompt_is_left_alone(self, own):
+        assert finish_a_call(own) == REST_OF_THE_CALL
+
     def test_metrics_are_public(self, own):
         assert "sparkwright_guard_repairs_total" in requests.get(f"{own.url}/metrics", timeout=60).text
         assert requests.get(f"{own.url}/v1/models", timeout=60).status_code == 401
+
+    def test_a_users_own_limit_on_images_holds(self, own):
+        assert chat(own, [Chat().image(shade) for shade in range(5)]).ok
+        assert "limit is 5" in chat(own, [Chat().image(shade) for shade in range(6)]).text
 
     def test_only_the_allowed_domain_is_fetched_even_by_redirect(self, own):
         with picture_server() as (port, fetched):
@@ -107,6 +146,11 @@ class TestRescueAndThinkingOff:
         assert answers(own) == expected("rescue", "thinking_off")
         assert repairs(own, "budget") == repairs(own, "stop_strings") == 0
 
+    @pytest.mark.parametrize("stream", [False, True])
+    def test_a_clients_own_budget_leaves_a_call_whole(self, own, stream):
+        found = calls_at_each_budget(own, "chat", stream, every=3, stop=["a stop string that holds text back"])
+        assert all(calls == CALLS for calls in found)
+
     def test_an_endless_thought_ends_in_length(self, own):
         assert ask(own, "chat", "Hello").cut_short
 
@@ -120,9 +164,12 @@ def plain(tmp_path_factory):
     return make_standin(tmp_path_factory.mktemp("plain"))
 
 
-def test_without_a_reasoning_parser_there_is_only_the_door(plain):
+def test_without_a_reasoning_parser_there_are_the_door_and_the_mending_of_requests(plain):
     with serve(plain, settings={"spark_reasoning_parser": "none", "spark_tool_parser": "none"}) as server:
         assert ask(server, "chat", "Hello", max_tokens=3).content == "Hmm, let me"
+        assert chat(server, "", messages=[Chat().call('{"room": "B1')], tools=[], max_tokens=1).ok
+        cut = events(post(server, "/v1/responses", "Hello", stream=True))
+        assert cut[-1]["type"] == "response.incomplete"
         assert call(server, "POST", "/v1/completions", json={"prompt": "Hello", "max_tokens": 1}).ok
         assert requests.post(f"{server.url}/invocations", json={"prompt": "Hello"}, timeout=60).status_code == 401
 

@@ -32,6 +32,7 @@ def test_it_closes_each_thought_at_its_budget_and_touches_nothing_else(trial):
 def test_the_same_trial_finds_fault_with_vllms_own_tracker(trial):
     assert trial["vllm"]["missed"] > 0
     assert trial["vllm"]["stray"] > 0
+    assert trial["vllm"]["in_a_call"] > trial["ours"]["in_a_call"] == 0
 
 
 @pytest.mark.slow

@@ -16,11 +16,12 @@ from vllm.v1.sample.thinking_budget_state import ThinkingBudgetStateHolder
 from host.answer_guard.budget import OUT_OF_REACH
 from host.answer_guard.tracker import SparingTracker
 
-WORD, START, END = range(3)
+WORD, START, END, CALL = range(4)
 PLACEHOLDER = -1
 ROWS = 4
 TAGS = SimpleNamespace(reasoning_start_token_ids=[START], reasoning_end_token_ids=[END])
 PROMPTS = [[WORD], [START], [START, WORD], [START, *[WORD] * 9], [START, END, WORD], [START, END, START, WORD]]
+PROMPTS_WITH_CALLS = [[CALL, WORD], [CALL, START, WORD], [START, WORD, CALL, WORD]]
 TRACKERS = {"vllm": ThinkingBudgetStateHolder, "ours": SparingTracker}
 
 
@@ -32,7 +33,9 @@ class Request:
 
     def must_close_after(self, drafted):
         """The right answer, worked out afresh from the whole text: a thought is open and has used its budget."""
-        text = [*self.prompt, *self.output, *drafted]
+        if CALL in (*self.output, *drafted):
+            return False
+        text = [END if token == CALL else token for token in (*self.prompt, *self.output, *drafted)]
         since_closed = text[::-1].index(END) if END in text else len(text)
         unclosed = text[len(text) - since_closed :]
         if self.budget is None or START not in unclosed:
@@ -43,6 +46,7 @@ class Request:
 class Batch:
     def __init__(self, kind, depth):
         self.tracker = TRACKERS[kind](TAGS, ROWS, depth, "cpu", False)
+        self.tracker.call_token = CALL
         self.requests = [Request([WORD], None, []) for _ in range(ROWS)]
 
     def sync(self, added=(), moved=()):
@@ -60,8 +64,8 @@ class Batch:
         """For each row, whether the closing tag is forced at each drafted place and at the one after them."""
 
         def forced_lines(lines, predict_bonus_token):
-            logits = self.tracker.apply_to_logits(torch.zeros(lines, 3), predict_bonus_token, drafts).tolist()
-            assert not any(line[WORD] or line[START] for line in logits)
+            logits = self.tracker.apply_to_logits(torch.zeros(lines, 4), predict_bonus_token, drafts).tolist()
+            assert not any(line[WORD] or line[START] or line[CALL] for line in logits)
             return [line[END] > 0 for line in logits]
 
         self.tracker.update_state([request.output for request in self.requests], drafts, repeat_indices=None)
@@ -77,7 +81,7 @@ def random_batch(kind, seed):
     batch, found = Batch(kind, depth), Counter()
 
     def token():
-        return chance.choice([START, END]) if chance.random() < tag_odds else WORD
+        return chance.choice([START, START, END, END, CALL]) if chance.random() < tag_odds else WORD
 
     def draft():
         length = chance.choice([depth, chance.randint(0, depth)])
@@ -87,7 +91,7 @@ def random_batch(kind, seed):
         for row, request in enumerate(batch.requests):
             if step == 0 or chance.random() < 0.03:
                 budget = chance.choice([0, 1, 2, chance.randrange(60), chance.randrange(60), OUT_OF_REACH, None])
-                batch.admit(row, Request(chance.choice(PROMPTS), budget, []))
+                batch.admit(row, Request(chance.choice(PROMPTS + PROMPTS_WITH_CALLS), budget, []))
             elif chance.random() < 0.02:
                 batch.admit(row, request)  # back from being preempted
         if chance.random() < 0.2:
@@ -101,6 +105,7 @@ def random_batch(kind, seed):
             for guess, force in zip([*guesses, None], forced, strict=True):
                 due = request.must_close_after(sampled)
                 found.update(closed=force and due, missed=due and not force, stray=force and not due)
+                found.update(in_a_call=force and CALL in (*request.output, *sampled))
                 sampled.append(END if force else guess if guess is not None and chance.random() < 0.8 else token())
                 if sampled[-1] != guess:
                     break
