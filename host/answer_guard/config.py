@@ -19,6 +19,11 @@ class CannotGuardError(Exception):
     """A reason why the server must not start."""
 
 
+def expect(holds: object, what: str) -> None:
+    if not holds:
+        raise CannotGuardError(f"this vLLM is not as the guard expects: {what}. Deploy a vLLM version that it supports")
+
+
 @dataclass
 class Config:
     budgets: dict[str, int]

@@ -1,18 +1,17 @@
 """Stands in for `engine_client.generate`, the one call in which all of vLLM's APIs end."""
 
 from collections.abc import Callable
-from contextlib import aclosing
 from copy import copy
 from functools import partial
 from typing import Any
 
 from vllm.sampling_params import RequestOutputKind
-from vllm.utils.async_utils import merge_async_iterators
 
 from .budget import OUT_OF_REACH, choose_budget, default_budget
 from .choice import Choice, Turn
 from .config import Config, current_budgets
 from .exchange import Exchange, current_exchange
+from .merging import joined, several_choices
 from .metrics import count
 from .prompts import Prompt, ThinkTags, extended, open_thought_length
 from .sequels import Results
@@ -134,29 +133,3 @@ class GuardedGenerate:
 def is_chat_turn(prompt: Any, params: Any) -> bool:
     """False for the single steps of a beam search, and for a prompt of embeddings."""
     return params.output_kind is not RequestOutputKind.CUMULATIVE and prompt["type"] in ("token", "multimodal")
-
-
-async def several_choices(turn: Turn, params: Any) -> Results:
-    """Run each of `n` choices on its own, seeded as vLLM would, since each may need its own repair."""
-    runs = []
-    for index in range(params.n):
-        single = copy(params)
-        single.n, single.seed = 1, None if params.seed is None else params.seed + index
-        runs.append(Choice(turn, single).results())
-    async with aclosing(merge_async_iterators(*runs)) as merged:
-        async for index, result in merged:
-            result.outputs[0].index = index
-            yield result
-
-
-async def joined(results: Results, lead: str) -> Results:
-    """The single result that a request without streaming expects."""
-    async with aclosing(results):
-        whole = await anext(results)
-        async for result in results:
-            whole.add(result, aggregate=True)
-    whole.outputs.sort(key=lambda output: output.index)
-    for output in whole.outputs:
-        output.text = lead + output.text
-    whole.finished = True
-    yield whole

@@ -26,22 +26,34 @@ def report_incomplete(handler: Any) -> None:
 
 def _mark_last_call(response: Any) -> None:
     if response.output and response.output[-1].type == "function_call":
-        response.output[-1].status = "incomplete"
+        _mark(response.output[-1])
+
+
+def _mark(call: Any) -> None:
+    """vLLM closes the JSON of whatever arguments it has. Left open, they also stop a client that reads no status."""
+    call.arguments = call.arguments.removesuffix("}")
+    if call.type == "function_call":
+        call.status = "incomplete"
 
 
 async def _marked(events: Events) -> Events:
-    call_done = None  # held back for the next event, which vLLM makes at once and which tells how the call ended
+    held: list[Any] = []  # a call's closing events; vLLM makes the next at once, and that tells how the call ended
     async with aclosing(events):
         async for event in events:
+            if _closes_a_call(event):
+                held.append(event)
+                continue
             if event.type == "response.completed" and event.response.status == "incomplete":
                 event = event.model_copy(update={"type": "response.incomplete"})
                 _mark_last_call(event.response)
-                if call_done:
-                    call_done.item.status = "incomplete"
-            if call_done:
-                yield call_done
-                call_done = None
-            if event.type == "response.output_item.done" and event.item.type == "function_call":
-                call_done = event
-            else:
-                yield event
+                for closing in held:
+                    _mark(getattr(closing, "item", closing))
+            while held:
+                yield held.pop(0)
+            yield event
+
+
+def _closes_a_call(event: Any) -> bool:
+    if event.type == "response.output_item.done":
+        return bool(event.item.type == "function_call")
+    return bool(event.type == "response.function_call_arguments.done")

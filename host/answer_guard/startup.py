@@ -5,10 +5,8 @@ from argparse import Namespace
 from typing import Any
 
 from starlette.middleware.cors import CORSMiddleware
-from urllib3.util import parse_url
-from vllm import SamplingParams, envs
+from vllm import SamplingParams
 from vllm.multimodal.cache import BaseMultiModalProcessorCache
-from vllm.multimodal.media import MediaConnector
 from vllm.outputs import RequestOutput
 from vllm.parser import ParserManager
 from vllm.tokenizers import cached_tokenizer_from_config
@@ -16,10 +14,11 @@ from vllm.v1.engine.async_llm import AsyncLLM
 
 from . import backports
 from .beams import without_thought
-from .config import CannotGuardError, Config, load_config
+from .config import CannotGuardError, Config, expect, load_config
 from .exchange import reporting
 from .generate import WORKER_EXTENSION, GuardedGenerate
 from .incomplete import report_incomplete
+from .media import follow_image_limit, restrict_media
 from .prompts import ThinkTags
 from .reader import TOOL_CALL, TOOL_CALL_END
 
@@ -34,13 +33,6 @@ SAMPLING_FIELDS = (
     "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
     "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache structured_outputs skip_special_tokens"
 )
-# vLLM reads an empty list as "any domain". No host name holds a slash, and clients see this in the error.
-NO_DOMAIN = "none (send a data: URL, e.g. data:image/png;base64,...)"
-
-
-def expect(holds: object, what: str) -> None:
-    if not holds:
-        raise CannotGuardError(f"this vLLM is not as the guard expects: {what}. Deploy a vLLM version that it supports")
 
 
 async def attach(app: Any, config: Config) -> None:
@@ -89,30 +81,6 @@ def check_model(vllm_config: Any, args: Namespace) -> None:
 
 def repairs_apply(vllm_config: Any, config: Config) -> bool:
     return bool(config.repairs and vllm_config.structured_outputs_config.reasoning_parser)
-
-
-def restrict_media(engine: Any, domains: list[str]) -> None:
-    if domains and envs.VLLM_MEDIA_URL_ALLOW_REDIRECTS:
-        raise CannotGuardError(
-            "an allowed media domain could redirect to any other; set VLLM_MEDIA_URL_ALLOW_REDIRECTS=0"
-        )
-    model_config = engine.model_config
-    expect(hasattr(model_config, "allowed_media_domains"), "it has no list of allowed media domains")
-    expect(engine.renderer.model_config is model_config, "its renderer has a model config of its own")
-    model_config.allowed_media_domains = [domain.lower() for domain in domains] or [NO_DOMAIN]
-    connector = MediaConnector(allowed_media_domains=model_config.allowed_media_domains)
-    try:
-        connector._assert_url_in_allowed_media_domains(parse_url("http://unlisted.invalid/"))  # fetches nothing
-    except Exception as error:
-        expect("unlisted.invalid" in str(error), f"its check of media domains fails with {error!r}")
-    else:
-        expect(False, "it accepts a media domain that is not on the list")
-
-
-def follow_image_limit(model_config: Any, config: Config) -> None:
-    """A --limit-mm-per-prompt among the user's own arguments overrides the setting in vLLM, and so here."""
-    if model_config.multimodal_config is not None:
-        config.max_images = model_config.multimodal_config.get_limit_per_prompt("image")
 
 
 def check_runner(vllm_config: Any, config: Config) -> None:

@@ -40,6 +40,26 @@ def test_chat_says_length(server, stream, route, extra):
     assert (cut, whole) == ([["length"] * choices] * len(cut), ["tool_calls"] * choices)
 
 
+def is_json(text):
+    try:
+        json.loads(text)
+    except json.JSONDecodeError:
+        return False
+    return True
+
+
+@both_ways
+@pytest.mark.parametrize("choice", ["auto", {"type": "function", "function": {"name": TOOL}}], ids=["auto", "named"])
+def test_no_part_of_a_call_passes_for_a_whole_one(server, stream, choice):
+    found = []
+    for chunks in replies(server, "/v1/chat/completions", stream=stream, tools=CHAT_TOOLS, tool_choice=choice):
+        parts = [each.get("delta") or each.get("message") or {} for chunk in chunks for each in chunk["choices"]]
+        functions = [call["function"] for part in parts for call in part.get("tool_calls") or []]
+        assert {function.get("name") for function in functions} <= {TOOL, None}
+        found.append("".join(function.get("arguments") or "" for function in functions))
+    assert set(filter(is_json, found)) == {found[-2]} == {'{"room": "B12"}'}
+
+
 @both_ways
 def test_messages_says_max_tokens(server, stream):
     found = replies(server, "/v1/messages", stream=stream, tools=[{"name": TOOL, "input_schema": TOOL_SCHEMA}])
@@ -52,7 +72,9 @@ def test_responses_says_incomplete_in_the_response_the_call_and_the_last_event(s
     def statuses(chunks):
         response = chunks[-1].get("response", chunks[-1])
         done = [chunk["item"] for chunk in chunks if chunk.get("type") == "response.output_item.done"]
-        calls = [item["status"] for item in (*response["output"], *done) if item["type"] == "function_call"]
+        items = [item for item in (*response["output"], *done) if item["type"] == "function_call"]
+        calls = [item["status"] for item in items]
+        assert all(is_json(item["arguments"]) == (item["status"] == "completed") for item in items)
         return [response["status"], *([chunks[-1]["type"].removeprefix("response.")] if stream else []), *calls]
 
     tools = [{"type": "function", "name": TOOL, "parameters": TOOL_SCHEMA}]

@@ -1,11 +1,18 @@
-"""A choice that ran out of tokens says `length`. vLLM says `tool_calls` once a call has begun, however it ended."""
+"""A choice that ran out of tokens says `length`, and its unfinished call does not pass for a whole one.
+
+vLLM says `tool_calls` once a call has begun, and closes the JSON of whatever arguments it has by then.
+"""
 
 import json
+from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
+from ..reader import TOOL_CALL_END
+
 Stream = AsyncGenerator[Any, None]
+Cuts = dict[int, int]  # for the index of each choice that ran out of tokens, how many calls it had finished
 
 
 def report_cut_calls(handler: Any) -> None:
@@ -13,38 +20,46 @@ def report_cut_calls(handler: Any) -> None:
     whole, stream = handler.chat_completion_full_generator, handler.chat_completion_stream_generator
 
     async def whole_reply(request: Any, results: Stream, *args: Any, **options: Any) -> Any:
-        cut: set[int] = set()
-        reply = await whole(request, _noting(cut, results), *args, **options)
+        cuts: Cuts = {}
+        reply = await whole(request, _noting(cuts, results), *args, **options)
         for choice in getattr(reply, "choices", ()):  # an error has none
-            if choice.index in cut:
+            if choice.index in cuts:
                 choice.finish_reason = "length"
+                del choice.message.tool_calls[cuts[choice.index] :]
         return reply
 
     def streamed_reply(request: Any, results: Stream, *args: Any, **options: Any) -> Any:
         if request.tool_choice == "none":
             return stream(request, results, *args, **options)
-        cut: set[int] = set()
-        return _corrected(cut, stream(request, _noting(cut, results), *args, **options))
+        cuts: Cuts = {}
+        return _corrected(cuts, stream(request, _noting(cuts, results), *args, **options))
 
     handler.chat_completion_full_generator, handler.chat_completion_stream_generator = whole_reply, streamed_reply
 
 
-async def _noting(cut: set[int], results: Stream) -> Stream:
+async def _noting(cuts: Cuts, results: Stream) -> Stream:
+    texts = defaultdict(list)
     async with aclosing(results):
         async for result in results:
             for output in result.outputs:
+                texts[output.index].append(output.text)
                 if output.finish_reason == "length":
-                    cut.add(output.index)
+                    cuts[output.index] = "".join(texts[output.index]).count(TOOL_CALL_END)
             yield result
 
 
-async def _corrected(cut: set[int], events: Stream) -> Stream:
+async def _corrected(cuts: Cuts, events: Stream) -> Stream:
     async with aclosing(events):
         async for event in events:
-            if cut and '"finish_reason":"tool_calls"' in event:
-                chunk = json.loads(event.removeprefix("data: "))
-                for choice in chunk["choices"]:
-                    if choice["index"] in cut:
-                        choice["finish_reason"] = "length"
-                event = f"data: {json.dumps(chunk, separators=(',', ':'))}\n\n"
-            yield event
+            yield _as_cut_off(event, cuts) if cuts and '"finish_reason":"' in event else event
+
+
+def _as_cut_off(event: str, cuts: Cuts) -> str:
+    chunk = json.loads(event.removeprefix("data: "))
+    for choice in chunk["choices"]:
+        if choice["index"] in cuts:
+            choice["finish_reason"] = "length"
+            calls = choice["delta"].pop("tool_calls", [])
+            if finished := [call for call in calls if call["index"] < cuts[choice["index"]]]:
+                choice["delta"]["tool_calls"] = finished
+    return f"data: {json.dumps(chunk, separators=(',', ':'))}\n\n"
