@@ -2,6 +2,7 @@
 
 NAMES = (
     "health",
+    "answer",
     "go_task",
     "go_build",
     "efforts",
@@ -15,3 +16,5 @@ NAMES = (
     "vision",
     "speed",
 )
+# A release puts this file into its copy of the package, to name the checks that do not suit its model.
+SKIP_FILE = "skip.json"

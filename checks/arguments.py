@@ -1,6 +1,7 @@
 """The command line's flags. Everything that can be wrong with them is found before the first request."""
 
 import argparse
+import json
 import os
 import re
 from pathlib import Path
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 
 from host.contract import keys
 
-from . import NAMES
+from . import NAMES, SKIP_FILE
 from .baseline import Baseline
 
 MAX_FILE_CHARS = 1 << 20
@@ -35,6 +36,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="NAME", help="default: the first in /v1/models")
     add("--api-key-file", dest="key", type=key_file, metavar="FILE", help="default: the key in OPENAI_API_KEY")
     add("--only", type=names, metavar="A,B", help=f"run these, and let none be skipped: {', '.join(NAMES)}")
+    add("--skip", type=names, default=_skipped_by_the_release(), metavar="A,B", help="skip these, unless in --only")
     add("--timeout", type=_seconds, metavar="SECONDS", help="for each request (default: 3600 to generate, else 30)")
     add("--jobs", type=_jobs, default=8, metavar="N", help="most requests at once (default: 8)")
     add("--warm-up", action="store_true", help="first send a prompt of about 26,000 tokens")
@@ -61,6 +63,11 @@ def complete(parser: argparse.ArgumentParser, args: argparse.Namespace) -> argpa
     except OSError as error:
         parser.error(f"--save-dir: cannot make the folder {args.save_dir}: {error.strerror}")
     return args
+
+
+def _skipped_by_the_release() -> list[str]:
+    file = Path(__file__).with_name(SKIP_FILE)
+    return json.loads(file.read_bytes())["skip"] if file.exists() else []
 
 
 def address(text: str) -> str:

@@ -38,9 +38,11 @@ def run(args: argparse.Namespace) -> int:
 def _run(args: argparse.Namespace) -> Report:
     root = args.url.rstrip("/").removesuffix("/v1")
     endpoint = Endpoint(root, args.key, args.model, args.timeout, threading.Semaphore(args.jobs), args.baseline)
-    runner = Runner(endpoint, args.save_dir)
+    skipped = [] if args.only else args.skip
+    runner = Runner(endpoint, args.save_dir, skipped)
     warm_up = runner.warm_up() if args.warm_up or args.warm_up_only else None
     results = [] if args.warm_up_only else runner.run(args.only or NAMES)
-    required = [*(args.only or ()), *(args.baseline.passed_names if args.baseline else ())]
+    passed_before = args.baseline.passed_names if args.baseline else []
+    required = [*(args.only or ()), *(name for name in passed_before if name not in skipped)]
     changes = args.baseline.changes(endpoint.model, results) if args.baseline else None
     return Report(args.url, endpoint.model, results, required, warm_up, changes)

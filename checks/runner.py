@@ -20,8 +20,8 @@ NEEDS = {"go_build": "go_task"}
 
 
 class Runner:
-    def __init__(self, endpoint: Endpoint, save_dir: Path | None) -> None:
-        self.endpoint, self.save_dir = endpoint, save_dir
+    def __init__(self, endpoint: Endpoint, save_dir: Path | None, skipped: Sequence[str] = ()) -> None:
+        self.endpoint, self.save_dir, self.skipped = endpoint, save_dir, skipped
         self.probes: dict[str, Probe] = {}
         self.obstacle: str | None = None
 
@@ -47,8 +47,8 @@ class Runner:
             return [Result(name, "skip", f"not tried, because {self.obstacle}") for name in names]
         began = time.monotonic()
         self.probes |= {name: Probe(self.endpoint) for name in names}
-        if names:
-            _say(f"running {', '.join(names)}")
+        if running := [name for name in names if name not in self.skipped]:
+            _say(f"running {', '.join(running)}")
         futures: dict[str, Future[Result]] = {}
         for name in names:
             futures[name] = threads.start(partial(self._one, name, futures.get(NEEDS.get(name, ""))))
@@ -62,11 +62,14 @@ class Runner:
         return f"{name} ({doing})" if doing else name
 
     def _one(self, name: str, needed: Future[Result] | None) -> Result:
+        if name in self.skipped:
+            return Result(name, "skip", f"left out by --skip or spark_skip_checks; `--only {name}` runs it")
         probe = self.probes[name]
         if needed:
             probe.doing = f"waiting for {NEEDS[name]}"
-            if needed.result().status != "pass":
-                return Result(name, "skip", f"not tried, because {NEEDS[name]} failed")
+            if (status := needed.result().status) != "pass":
+                ending = "failed" if status == "fail" else "was skipped"
+                return Result(name, "skip", f"not tried, because {NEEDS[name]} {ending}")
         began = time.monotonic()
         try:
             result = Result(name, "pass", import_module(f".suite.{name}", __package__).run(probe))

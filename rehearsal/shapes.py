@@ -1,7 +1,7 @@
-"""Writes a checkpoint with Qwen3.8's architecture, the stand-in's tokenizer and no weights.
+"""Writes a checkpoint with a Qwen model's architecture, the stand-in's tokenizer and no weights.
 
-`qwen3.8` has the published dimensions of Qwen3.8-27B-NVFP4, for the twin. `tiny-hybrid` is small enough to
-serve on the CPU with `--load-format dummy`. Run it with the vLLM venv's Python.
+`qwen3.8` and `qwen3.6-35b` have the published dimensions of those recipes' checkpoints, for the twin. `tiny-hybrid` is
+small enough to serve on the CPU with `--load-format dummy`. Run it with the vLLM venv's Python.
 """
 
 import argparse
@@ -16,7 +16,11 @@ from tokenizers import Tokenizer
 from rehearsal import standin
 
 Json = dict[str, Any]
-PUBLISHED = Path(__file__).with_name("qwen3.8-config.json")
+CONFIGS = {
+    "qwen3.8": "qwen3.8-config.json",
+    "qwen3.6-35b": "qwen3.6-35b-config.json",
+    "tiny-hybrid": "qwen3.8-config.json",
+}
 VISION_TOKENS = {
     "vision_start_token_id": "<|vision_start|>",
     "vision_end_token_id": "<|vision_end|>",
@@ -52,14 +56,31 @@ def shrink(config: Json, tokenizer: Tokenizer) -> None:
     )
 
 
+def list_quantized_layers(config: Json) -> None:
+    """The published file names all 291 of them: attention is in FP8, and the experts and the head are in NVFP4."""
+    fp8: Json = {"quant_algo": "FP8"}
+    fp4: Json = {"quant_algo": "W4A16_NVFP4", "group_size": 16}
+    full = [f"self_attn.{part}_proj" for part in "qkvo"]
+    linear = [f"linear_attn.{part}" for part in ("in_proj_qkv", "in_proj_z", "out_proj")]
+    experts = ["mlp.experts", *(f"mlp.shared_expert.{part}_proj" for part in ("gate", "up", "down"))]
+    text, layers = config["text_config"], {"lm_head": fp4}
+    for number in range(text["num_hidden_layers"]):
+        attention = linear if (number + 1) % text["full_attention_interval"] else full
+        for name, method in (dict.fromkeys(attention, fp8) | dict.fromkeys(experts, fp4)).items():
+            layers[f"model.language_model.layers.{number}.{name}"] = method
+    config["quantization_config"]["quantized_layers"] = layers
+
+
 def write(shape: str, folder: Path) -> None:
     standin.write(folder, "Paris.", stop_in_think=False)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.add_special_tokens(list(VISION_TOKENS.values()))
     tokenizer.save(str(folder / "tokenizer.json"))
-    config = json.loads(PUBLISHED.read_bytes())
+    config = json.loads(Path(__file__).with_name(CONFIGS[shape]).read_bytes())
     if shape == "tiny-hybrid":
         shrink(config, tokenizer)
+    if shape == "qwen3.6-35b":
+        list_quantized_layers(config)
     files = {
         "config.json": config,
         "preprocessor_config.json": PIXELS | {"image_processor_type": "Qwen2VLImageProcessorFast"},
@@ -73,7 +94,7 @@ def write(shape: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shape", choices=("qwen3.8", "tiny-hybrid"))
+    parser.add_argument("shape", choices=CONFIGS)
     parser.add_argument("directory", type=Path)
     args = parser.parse_args()
     write(args.shape, args.directory)

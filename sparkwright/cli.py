@@ -11,6 +11,7 @@ from sparkwright.errors import Failure
 COMMANDS = {
     "init": "write a starter inventory",
     "settings": "show each host's resolved settings, without connecting",
+    "recipes": "list the recipes: the shipped ones, and the inventory's own",
     "doctor": "look for known-bad states; changes nothing",
     "plan": "say what a deploy would change; changes nothing",
     "deploy": "install, activate and verify; the same as `pyinfra inventory deploy.py -y`",
@@ -31,7 +32,7 @@ COMMANDS = {
     "rehearse": "run the whole deploy on disposable hosts, with no Spark",
     "completion": "print the shell completion script",
 }
-NOT_CONNECTING = ("init", "settings", "deploy", "lock", "check", "template", "rehearse", "completion")
+NOT_CONNECTING = ("init", "settings", "recipes", "deploy", "lock", "check", "template", "rehearse", "completion")
 
 
 class ShowVersion(argparse.Action):

@@ -8,7 +8,7 @@ from ..probe import Probe
 QUESTION = "What is the capital of France? Answer in one sentence."
 MAX_TOKENS = 512
 ONE_EVENT_TOKENS = 16  # speculative decoding can put this many into one event
-SET_THE_PARSER = "serve with --reasoning-parser qwen3"
+SET_THE_PARSER = "serve with the model's --reasoning-parser (spark_reasoning_parser), which is qwen3 for Qwen"
 
 
 def run(probe: Probe) -> str:

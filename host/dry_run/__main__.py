@@ -7,12 +7,12 @@ import sys
 
 def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # before torch loads. vLLM still learns which GPU it is, from NVML
-    from . import configuration, files, forecast, no_gpu
+    from . import configuration, files, forecast, no_gpu, template
     from .refusals import one_line
 
     no_gpu.answer_for_the_device()
     args = configuration.parse(sys.argv[1:])
-    files.try_template(args)
+    template.try_file(args)
     files.try_checkpoint(args)
     config = configuration.build(args)
     try:

@@ -16,6 +16,7 @@ from vllm.tool_parsers import ToolParserManager
 from vllm.usage.usage_lib import UsageContext
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
+from . import template
 from .files import tensor_names
 from .refusals import one_line, refuse, require, step
 
@@ -69,10 +70,13 @@ def build(args: Namespace) -> Any:
     """vLLM's configuration. If it cannot be built, the refusal names each setting at fault."""
     registry._run_in_subprocess = lambda inspect: inspect()  # it spares vLLM's process the GPU, which ours cannot see
     try:
-        return _configure(args)
+        config = _configure(args)
     except Exception as error:
         unexplained = [f"vLLM refuses these settings: {one_line(error)}", "Correct spark_extra_args or spark_model."]
-    refuse(*(list(_faults(args)) or unexplained))
+        refuse(*(list(_faults(args)) or unexplained))
+    if faults := list(template.faults(args, config.model_config)):
+        refuse(*faults)
+    return config
 
 
 def _configure(args: Namespace, **changes: object) -> Any:
@@ -86,8 +90,10 @@ def _configure(args: Namespace, **changes: object) -> Any:
 def _faults(args: Namespace) -> Iterator[str]:
     """Starts from the plainest settings, and asks vLLM about one of ours at a time."""
     with step("vLLM refuses this model or its flags", "Correct spark_extra_args or spark_model."):
-        longest = _configure(args, **PLAINEST).model_config.max_model_len
-    if args.max_model_len > longest:
+        model_config = _configure(args, **PLAINEST).model_config
+    yield from template.faults(args, model_config)
+    longest = model_config.max_model_len
+    if args.max_model_len and args.max_model_len > longest:
         yield (
             f"A context of {args.max_model_len} tokens is longer than this model's. "
             f"Set spark_max_model_len to {longest} or less."

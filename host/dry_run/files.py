@@ -1,4 +1,4 @@
-"""Tries the template and the checkpoint's files, as the service's user."""
+"""Tries the checkpoint's files, as the service's user."""
 
 import json
 from argparse import Namespace
@@ -6,22 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import safe_open
-from transformers.utils.chat_template_utils import render_jinja_template
 from vllm.model_executor.models.registry import ModelRegistry
 
 from .refusals import require, step
-
-QUESTION = "Is this text in the prompt?"
-
-
-def try_template(args: Namespace) -> None:
-    with step("The chat template does not render", "Correct spark_template or spark_template_kwargs."):
-        prompts, _ = render_jinja_template(
-            [[{"role": "user", "content": QUESTION}]],
-            chat_template=Path(args.chat_template).read_text("utf-8"),
-            **{"add_generation_prompt": True, "bos_token": "", "eos_token": "", **args.default_chat_template_kwargs},
-        )
-        require(QUESTION in prompts[0], "the user's message is missing from the prompt")
 
 
 def try_checkpoint(args: Namespace) -> None:

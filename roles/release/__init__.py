@@ -75,8 +75,9 @@ def _differences(settings: Settings, now: Description) -> Iterator[str]:
     secrets = {name: value.get_secret_value() for name, value in settings.extra_env.items()}
     if "spark_extra_env" not in changed and secrets_id(secrets) != now.secrets:
         yield "spark_extra_env: a value changes."
-    before, after = now.template.splitlines(), release.template(settings).splitlines()
-    yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
+    if now.template and (template := release.template(settings)):  # a checkpoint's own is no file of the release
+        before, after = now.template.splitlines(), template.splitlines()
+        yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
 
 
 SHARE = Share(preview=preview, made=(paths.CURRENT, paths.RELEASES))

@@ -7,12 +7,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from sparkwright.errors import BadInput
-from sparkwright.inventory import strays, topology, yaml_file
+from sparkwright.inventory import strays, topology
 from sparkwright.inventory.target import LOCAL, Target
-from sparkwright.inventory.validation import Variable, misread, to_settings
-from sparkwright.inventory.yaml_file import Located, shown
+from sparkwright.inventory.validation import Variable, to_settings
 from sparkwright.purpose import Purpose
-from sparkwright.settings import PREFIX, Settings
+from sparkwright.settings import PREFIX, Settings, yaml_file
+from sparkwright.settings.yaml_file import Located, misread, shown
 
 ANSIBLE_NAMES = {
     "ssh_hostname": ("ansible_host", "ansible_ssh_host"),
@@ -73,7 +73,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Pur
     """The routers, and the hosts of the group `sparks`; where there is no such group, every other host."""
     if not path.exists():
         raise BadInput(f"{path}: no such inventory. Correct the path, or write one with `sparkwright init .`")
-    folder = path if path.is_dir() else path.parent
+    folder = folder_of(path)
     tree = _Tree()
     for source in _sources(path):
         tree.add(yaml_file.read(source), None)
@@ -109,6 +109,11 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Pur
     return topology.pair_up(targets) if purpose is Purpose.RESCUE else topology.arrange(targets)
 
 
+def folder_of(path: Path) -> Path:
+    """Where an inventory keeps its variables, recipes and locks."""
+    return path if path.is_dir() else path.parent
+
+
 def make_target(
     host: str,
     groups: list[str],
@@ -121,8 +126,7 @@ def make_target(
     found += [(name, Variable(value, "--data")) for name, value in overrides.items()]
     variables = {PYINFRA_NAMES.get(name, name): variable for name, variable in found}
     local = variables.get("ansible_connection", Variable("ssh", "")).value == "local"
-    settings = to_settings(variables, folder, purpose)
-    where = {name: variable.where for name, variable in variables.items()}
+    settings, where = to_settings(variables, folder, purpose)
     return Target(LOCAL if local else host, tuple(groups), dict(_connection(variables)), settings, folder, where)
 
 

@@ -55,7 +55,8 @@ def _gate(settings: Settings) -> Mistakes:
         yield "repairs", f"the budget check needs the budget repair. Add it, {otherwise}"
     if settings.reasoning_parser == "none":
         yield "reasoning_parser", f"the budget check needs one. Name a parser, {otherwise}"
-    effort = BUDGET_CHECKED_AT.get(settings.reasoning_effort, settings.reasoning_effort)
+    default: str = settings.reasoning_effort or "medium"  # as the guard reads it
+    effort = BUDGET_CHECKED_AT.get(default, default)
     if (effort, -1) in settings.thinking_budget.items():
         yield "thinking_budget", f"the budget check needs a limit at the effort {effort}. Replace -1, {otherwise}"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sparkwright import secrecy
 from sparkwright.inventory.target import Target
-from sparkwright.inventory.yaml_file import Located, shown
 from sparkwright.settings import PREFIX
+from sparkwright.settings.yaml_file import Located, shown
 from sparkwright.template.request import KWARGS
 
 ONE_SLIP = 0.9  # above the likeness of Ansible's own names, such as ansible_become and ansible_become_pass
@@ -30,7 +30,7 @@ def warn_of_variables(layers: Iterable[Located], known: Collection[str]) -> None
 def warn_of_template_kwargs(targets: Iterable[Target]) -> None:
     """Only with the kit's template: what a user's own takes is not known."""
     setting = f"{PREFIX}template_kwargs"
-    ours = [each for each in targets if each.settings.template is None]
+    ours = [each for each in targets if each.settings.template is None and setting in each.where]
     for where, name in dict.fromkeys((t.where[setting], name) for t in ours for name in t.settings.template_kwargs):
         _warn_of_slip(f"{where}: {setting}", name, KWARGS)
 

@@ -3,19 +3,21 @@
 import difflib
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sparkwright.errors import BadInput
 from sparkwright.inventory import contradictions
-from sparkwright.inventory.yaml_file import Disguised, Tagged, shown
 from sparkwright.purpose import Purpose
-from sparkwright.settings import PREFIX, Settings
+from sparkwright.settings import PREFIX, Settings, recipes
+from sparkwright.settings.yaml_file import misread, shown
 
-NEEDED_IN_A_RESCUE = ("cluster",)  # it says which node takes the orders
+RECIPE = f"{PREFIX}recipe"
 
 
 @dataclass(frozen=True)
@@ -24,50 +26,65 @@ class Variable:
     where: str
 
 
-def to_settings(variables: Mapping[str, Variable], folder: Path, purpose: Purpose) -> Settings:
-    ours = {
-        name.removeprefix(PREFIX): variable
-        for name, variable in variables.items()
-        if name.lower().replace("-", "_").startswith(PREFIX)
-    }
-    mistakes = {name: remedy for name, variable in ours.items() if (remedy := misread(variable.value))}
-    values = {
-        name: variable.value
-        for name, variable in ours.items()
-        if name not in mistakes and (variable.value is not None or name not in Settings.model_fields)
-    }
+def to_settings(variables: Mapping[str, Variable], folder: Path, purpose: Purpose) -> tuple[Settings, dict[str, str]]:
+    """The settings, and the file and line of each variable that the user wrote, in the inventory or in a recipe."""
+    where = {name: variable.where for name, variable in variables.items()}
+    chosen = variables.get(RECIPE, Variable(None, str(folder)))
+    try:
+        stack = recipes.stack(chosen.value, folder, chosen.where)
+        if own := [recipe for recipe in stack if not recipe.shipped]:
+            of_recipe(stack, folder)
+        where = {name: line for recipe in own for name, line in recipe.lines.where.items()} | where
+        return _validated(variables, folder, purpose, where, chosen.where), where
+    except BadInput as error:
+        if purpose is not Purpose.RESCUE:
+            raise
+        print(*(f"{line} Going on without it." for line in str(error).splitlines()), sep="\n", file=sys.stderr)
+    with suppress(KeyError, ValidationError):  # the cluster says which node takes the orders
+        return Settings.model_validate({"cluster": variables[f"{PREFIX}cluster"].value}), where
+    return Settings(), where
+
+
+def of_recipe(stack: list[recipes.Recipe], folder: Path) -> dict[str, Any]:
+    """What a recipe and those below it set, with secrets masked. Raises for a mistake in any of them."""
+    stated = {name: line for recipe in stack for name, line in recipe.lines.where.items()}
+    values = {"recipe": stack[-1].name}
+    if f"{PREFIX}model" not in stated:
+        values["model"] = "left/to-the-inventory"
+    try:
+        settings = Settings.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        raise _refusal(dict(map(_reword, error.errors(include_url=False))), stated, str(stack[-1].path)) from None
+    return {name: value for name, value in settings.public().items() if name in stated}
+
+
+def _validated(
+    variables: Mapping[str, Variable], folder: Path, purpose: Purpose, where: Mapping[str, str], elsewhere: str
+) -> Settings:
+    ours = {name.removeprefix(PREFIX): variable.value for name, variable in variables.items() if _is_meant_for_us(name)}
+    mistakes = {name: remedy for name, value in ours.items() if (remedy := misread(value))}
+    values = {name: value for name, value in ours.items() if name not in mistakes}
     try:
         settings = Settings.model_validate(values, context={"folder": folder})
         if purpose is Purpose.DEPLOY and not mistakes:
             mistakes = dict(contradictions.find(settings, folder))
     except ValidationError as error:
-        mistakes |= dict(map(_reword, error.errors(include_url=False)))
-    if not mistakes:
-        return settings
+        mistakes = dict(map(_reword, error.errors(include_url=False))) | mistakes
+    if mistakes:
+        raise _refusal(mistakes, where, elsewhere)
+    return settings
+
+
+def _is_meant_for_us(name: str) -> bool:
+    return name.lower().replace("-", "_").startswith(PREFIX)
+
+
+def _refusal(mistakes: Mapping[str, str], where: Mapping[str, str], elsewhere: str) -> BadInput:
     lines = []
     for name, remedy in mistakes.items():
-        where = ours[name].where if name in ours else folder
-        spelt = name if name in variables else PREFIX + name
-        lines.append(f"{where}: {shown(spelt)}: {remedy}.")
-    if purpose is not Purpose.RESCUE:
-        raise BadInput("\n".join(lines))
-    print(*(f"{line} Going on without it." for line in lines), sep="\n", file=sys.stderr)
-    needed = {name: value for name, value in values.items() if name in NEEDED_IN_A_RESCUE and name not in mistakes}
-    return Settings.model_validate(needed)
-
-
-def misread(value: object) -> str | None:
-    """The remedy for a value that we would not read as it was meant."""
-    if isinstance(value, Tagged):
-        if value in ("!vault", "!unsafe"):
-            return f"{value} values are not supported. Write the value out, in a file that you keep private"
-        return "YAML reads a leading ! as a tag. Write the value in quotes"
-    if isinstance(value, Disguised):
-        return "YAML reads a number with a leading 0 or a colon as another number. Write it plainly, or in quotes"
-    if isinstance(value, str) and "{{" in value:
-        return "{{ }} is not expanded. Write the value out"
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return next(filter(None, map(misread, inner)), None)
+        spelt = name if name in where and _is_meant_for_us(name) else PREFIX + name
+        lines.append(f"{where.get(spelt, elsewhere)}: {shown(spelt)}: {remedy}.")
+    return BadInput("\n".join(lines))
 
 
 def _reword(details: ErrorDetails) -> tuple[str, str]:
@@ -77,6 +94,8 @@ def _reword(details: ErrorDetails) -> tuple[str, str]:
         bare = shown(name).lower().replace("-", "_").removeprefix(PREFIX)
         close = difflib.get_close_matches(bare, Settings.model_fields, n=1)
         return name, "no such setting. " + (f"Did you mean {PREFIX}{close[0]}" if close else "See docs/settings.md")
+    if details["type"] == "missing":
+        return name, "this recipe leaves it to you. Set it in the inventory"
     if details["type"] == "string_type" and isinstance(details["input"], int | float):
         return name, "this was read as a number or a boolean. Write it in full, in quotes"
     part = f"in {shown(inside[0])}, " if inside and not inside[0].isdigit() and name != "thinking_budget" else ""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import checks
 from host.contract import paths
 from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Checkpoint, Manifest, id_of
 from sparkwright import KIT
@@ -24,18 +25,21 @@ class Built(NamedTuple):
 def build(settings: Settings, runtime: str, checkpoint: Checkpoint, nodes: Sequence[serve.Node] = ()) -> Built:
     plugin = PLATFORMS[settings.platform].plugin
     files = {
-        TEMPLATE: template(settings),
         **read_tree(KIT / "host/answer_guard", "lib/answer_guard"),
         "lib/host/contract/keys.py": (KIT / "host/contract/keys.py").read_text("utf-8"),
         **(read_tree(KIT / plugin, "lib") if plugin else {}),
         # A copy, so that a changed unit makes a new release and is verified like any other change.
         paths.ENGINE_UNIT: (KIT / "roles/service" / paths.ENGINE_UNIT).read_text("utf-8"),
     }
+    if (text := template(settings)) is not None:
+        files[TEMPLATE] = text
     guard, per_node = serve.guard_config(settings), serve.per_node(settings, nodes)
     arguments, environment = serve.arguments(settings, checkpoint.path), serve.environment(settings)
     engine = id_of(_json([runtime, checkpoint, arguments, environment, per_node, files, guard | {"budgets": None}]))
     files["guard.json"] = _json(guard)
     files |= read_tree(KIT / "host/dry_run", "lib/dry_run") | read_tree(KIT / "checks", "lib/checks")
+    if skipped := [name for name in settings.skip_checks if name not in settings.gate]:
+        files[f"lib/checks/{checks.SKIP_FILE}"] = _json({"format": 1, "skip": skipped})
     manifest = Manifest(
         arguments=arguments,
         environment=environment,
@@ -59,7 +63,10 @@ def build(settings: Settings, runtime: str, checkpoint: Checkpoint, nodes: Seque
     return Built(id_of(files[MANIFEST]), manifest, files)
 
 
-def template(settings: Settings) -> str:
+def template(settings: Settings) -> str | None:
+    """None for the checkpoint's own, which vLLM finds by itself."""
+    if settings.template == "checkpoint":
+        return None
     return (settings.template or KIT / "files" / TEMPLATE).read_text("utf-8-sig")
 
 

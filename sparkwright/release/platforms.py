@@ -24,11 +24,7 @@ class Platform:
 GB10 = Platform(
     architectures=("aarch64",),
     gpu="NVIDIA GB10",
-    args=(
-        *("--kv-cache-dtype", "fp8"),
-        *("--attention-backend", "flashinfer"),
-        *("--mm-processor-kwargs", '{"max_pixels":1048576}'),
-    ),
+    args=(),
     env={
         "CUTE_DSL_ARCH": "sm_121a",
         "FLASHINFER_CUDA_ARCH_LIST": "12.1a",  # what it would detect, but the dry run has no GPU to ask

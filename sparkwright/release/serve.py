@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from host.contract import paths
-from host.contract.manifest import CommandLine
+from host.contract.manifest import TEMPLATE, CommandLine
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
+from sparkwright.settings.kinds import CHECKPOINTS_OWN
 
 # The guard's own tracker of budgets is tested inside this vLLM. Any other keeps its own.
 TRACKER_PROVEN_ON = "0.27.1"
@@ -23,29 +24,32 @@ class Node(NamedTuple):
 
 def arguments(settings: Settings, model_path: str) -> list[str]:
     """What follows `vllm serve`, run in the release's folder."""
-    kwargs = {"reasoning_effort": settings.reasoning_effort, **settings.template_kwargs}
+    platform = PLATFORMS[settings.platform]
     args = [
         model_path,
         f"--served-model-name={settings.served_model_name}",
         *("--host", str(settings.bind)),
         *("--port", str(settings.port)),
         *("--middleware", "answer_guard.AnswerGuard"),
-        *("--chat-template", "chat_template.jinja"),
-        *("--default-chat-template-kwargs", _json(kwargs)),
+        *_template(settings),
         *("--gpu-memory-utilization", str(settings.memory_fraction)),
-        *("--max-model-len", str(settings.max_model_len)),
+        *_if_set("--max-model-len", settings.max_model_len),
         *("--max-num-seqs", str(settings.max_num_seqs)),
-        # Full graph capture breaks MTP's verification. vLLM's own capture sizes cover every stream and its drafts.
-        *("--compilation-config", _json({"cudagraph_mode": "PIECEWISE"})),
+        *_graphs(settings),
         *("--shutdown-timeout", "30"),
         *("--limit-mm-per-prompt", _json({"image": settings.max_images, "video": 0})),
         "--enable-chunked-prefill",
         "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
         "--enable-force-include-usage",
         *("--disable-access-log-for-endpoints", "/health,/metrics,/ready"),
-        *("--max-num-batched-tokens", str(PLATFORMS[settings.platform].batch_tokens)),
-        *PLATFORMS[settings.platform].args,
+        *("--max-num-batched-tokens", str(platform.batch_tokens)),
+        *platform.args,
     ]
+    if platform.gpu:
+        args += _if_set("--kv-cache-dtype", settings.kv_cache_dtype)
+        args += _if_set("--attention-backend", settings.attention_backend)
+        if settings.max_image_pixels:
+            args += ["--mm-processor-kwargs", _json({"max_pixels": settings.max_image_pixels})]
     if settings.reasoning_parser != "none":
         args += ["--reasoning-parser", settings.reasoning_parser]
         if settings.vllm_version == TRACKER_PROVEN_ON and "budget" in settings.repairs:
@@ -62,9 +66,31 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
     return [*args, *settings.extra_args]
 
 
+def _template(settings: Settings) -> list[str]:
+    args = [] if settings.template == CHECKPOINTS_OWN else ["--chat-template", TEMPLATE]
+    effort = {"reasoning_effort": settings.reasoning_effort} if settings.reasoning_effort else {}
+    if kwargs := {**effort, **settings.template_kwargs}:
+        args += ["--default-chat-template-kwargs", _json(kwargs)]
+    return args
+
+
+def _graphs(settings: Settings) -> list[str]:
+    """Full graph capture breaks MTP's verification. vLLM's own capture sizes cover every stream and its drafts."""
+    mode = settings.graph_mode or ("PIECEWISE" if _drafts_by_mtp(settings) else None)
+    return ["--compilation-config", _json({"cudagraph_mode": mode})] if mode else []
+
+
+def _if_set(flag: str, value: object) -> list[str]:
+    return [] if value is None else [flag, str(value)]
+
+
+def _drafts_by_mtp(settings: Settings) -> bool:
+    return settings.speculative_method == "mtp" and settings.speculative_tokens > 0
+
+
 def races_if_asynchronous(settings: Settings) -> bool:
     """This mix corrupts answers or kills the engine on vLLM's V1 runner (vllm-project/vllm#53919)."""
-    return settings.speculative_method == "mtp" and settings.speculative_tokens > 0 and settings.prefix_caching
+    return _drafts_by_mtp(settings) and settings.prefix_caching
 
 
 def environment(settings: Settings) -> dict[str, str]:

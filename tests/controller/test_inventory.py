@@ -7,9 +7,9 @@ from sparkwright import KIT, inventory
 from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
 from sparkwright.release import serve
-from sparkwright.settings import DEFAULT_REVISION
 from tests.support.box import BIN
 
+DEFAULT_REVISION = "f0b7c9e722f5565102fff8481c99e4d86ae099c7"
 HOSTS = "sparks:\n  hosts:\n    one:\n      ansible_host: 192.0.2.10\n"
 
 

@@ -1,6 +1,7 @@
 """A real download from the real hub, by someone sitting at the box: `@local`. The tests run in order."""
 
 import io
+import json
 import subprocess
 import tarfile
 
@@ -15,23 +16,17 @@ from tests.support.box import until
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPOSITORY = paths.CHECKPOINTS / "models--HuggingFaceTB--SmolLM2-135M-Instruct"
-CHATML = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
-)
 SMOL = {
+    "spark_recipe": "plain",
     "spark_model": MODEL,
-    "spark_max_model_len": 1024,
-    "spark_reasoning_parser": "none",
-    "spark_tool_parser": "none",
+    "spark_max_model_len": 1024,  # warming up all of its own 8,192 takes the CPU minutes
     "spark_extra_args": "--dtype float32",
-    "spark_gate": "health,auth",
 }
 
 
 @pytest.fixture(scope="module")
 def smol(module_box):
-    (module_box.folder / "chatml.jinja").write_text(CHATML)
-    module_box.settings = SMOL | {"spark_template": str(module_box.folder / "chatml.jinja")}
+    module_box.settings = SMOL
     return module_box
 
 
@@ -70,6 +65,26 @@ def test_a_download_cut_by_a_power_failure_resumes_and_is_served(smol, tmp_path)
     assert "Paris" in smol.ask("What is the capital of France?", temperature=0, max_tokens=16)
 
 
+def test_qwens_template_is_refused_for_it_while_it_goes_on_serving(smol):
+    start = smol.engine_start()
+    short_of_the_template = {"spark_reasoning_parser": "none", "spark_speculative_tokens": 0, "spark_gate": "health"}
+    smol.deploy(spark_recipe="qwen3.8", **short_of_the_template).exits(1, "it writes <think>", "spark_recipe to plain")
+    assert start and smol.engine_start() == start
+
+
+@pytest.mark.faults
+def test_verify_passes_under_plain_and_says_what_it_left_out(smol):
+    smol.configure()
+    print(smol.sparkwright("verify").exits(0, "PASS  answer", "PASS  speed", "`--only tools` runs it"))
+    smol.sparkwright("verify", "--only", "tools").exits(1, "the server has no tool parser")
+
+
+@pytest.mark.faults
+def test_plain_serves_the_models_own_context(smol):
+    print(smol.deploy(spark_max_model_len=None).exits(0, "a context of 8,192 tokens", "is serving, verified"))
+    assert json.loads(smol.request("/v1/models"))["data"][0]["max_model_len"] == 8192
+
+
 @pytest.mark.faults
 def test_damaged_weights_are_found_fetched_again_and_finally_pruned(smol):
     smol.deploy().exits(0)
@@ -101,10 +116,9 @@ def partial_sizes(blobs):
 
 def deploy_from_inside(box, folder):
     subprocess.run([find_uv_bin(), "build", "--quiet", "--wheel", "--out-dir", folder, KIT], check=True)
-    settings = scene.settings() | SMOL | {"spark_template": "chatml.jinja", "spark_ca_bundle": "cas.pem"}
+    settings = scene.settings() | SMOL | {"spark_ca_bundle": "cas.pem"}
     (folder / "inventory").mkdir()
     (folder / "inventory/hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": {"@local": settings}}}))
-    (folder / "inventory/chatml.jinja").write_text(CHATML)
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
         tar.add(folder, ".")

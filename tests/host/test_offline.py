@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from host.contract import paths
-from tests.host.test_hub import CHATML, SMOL
+from tests.host.test_hub import SMOL
 from tests.support.box import until
 
 pytestmark = pytest.mark.faults
@@ -13,8 +13,7 @@ pytestmark = pytest.mark.faults
 
 def test_a_bare_host_with_no_route_deploys_from_a_bundle(new_box, tmp_path):
     box, bundle = new_box("offline"), tmp_path / "bundle"
-    (tmp_path / "chatml.jinja").write_text(CHATML)
-    box.settings = SMOL | {"spark_template": str(tmp_path / "chatml.jinja"), "spark_bundle": str(bundle)}
+    box.settings = SMOL | {"spark_bundle": str(bundle)}
     box.configure()
     before = box.everything()
     box.sparkwright("bundle", bundle).exits(0, "with Python 3.13")

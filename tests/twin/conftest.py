@@ -5,15 +5,17 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from host.contract.manifest import Checkpoint
+from host.contract.memory import GIB
+from host.server import forecast
 from rehearsal import twin
 from sparkwright import KIT, release
-from sparkwright.release import serve
+from sparkwright.release import demand, serve
 from sparkwright.settings import Settings
 from tests.support.vllm import runtime_python
 
@@ -37,11 +39,21 @@ class Answer:
         return "\n".join(re.findall(r"^sparkwright: (.*)", self.log, re.MULTILINE))
 
 
+def write_shape(name, folder):
+    subprocess.run([runtime_python(), "-m", "rehearsal.shapes", name, folder], check=True, cwd=KIT)
+    return folder
+
+
+def memory_refusal(answer, **settings):
+    """What the memory gate says on an idle Spark."""
+    expected = forecast.read(answer.log)
+    wanted = replace(demand.of(Settings(**settings), expected.weight_bytes), cache_bytes=expected.cache_bytes)
+    return wanted.refusal(121 * GIB, 115 * GIB)
+
+
 @pytest.fixture(scope="package")
 def qwen(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("qwen3.8")
-    subprocess.run([runtime_python(), "-m", "rehearsal.shapes", "qwen3.8", folder], check=True, cwd=KIT)
-    return folder
+    return write_shape("qwen3.8", tmp_path_factory.mktemp("qwen3.8"))
 
 
 @pytest.fixture
@@ -67,7 +79,7 @@ def ask(tmp_path_factory):
             folder = tmp_path_factory.mktemp("release")
             nodes = NODES if "cluster" in settings else []
             _, manifest, files = release.build(
-                Settings(**settings), "a", Checkpoint("m", None, str(model), {}, 1), nodes
+                Settings(model=str(model), **settings), "a", Checkpoint("m", None, str(model), {}, 1), nodes
             )
             for name, text in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from host.contract.memory import GIB
+from tests.twin.conftest import memory_refusal
 
 pytestmark = pytest.mark.slow
 STREAMS, DRAFTS, CONTEXT = 16, 3, 262144
@@ -12,8 +13,13 @@ PUBLISHED_TOKENS_PER_GIB = 28211
 
 
 @pytest.fixture(scope="module")
-def forecast(ask, qwen):
-    return ask(qwen).forecast
+def answer(ask, qwen):
+    return ask(qwen)
+
+
+@pytest.fixture(scope="module")
+def forecast(answer):
+    return answer.forecast
 
 
 def has_graphs_for_every_stream(forecast):
@@ -45,6 +51,10 @@ def test_the_kernels(forecast):
 
 def test_the_weights(forecast):
     assert 21 < forecast["weight_bytes"] / GIB < 22  # 21.0 for the model, and its MTP head
+
+
+def test_it_passes_the_memory_gate(answer):
+    assert memory_refusal(answer) is None
 
 
 def test_the_cache(forecast, qwen):

@@ -1,14 +1,10 @@
 """Models that the defaults do not suit are refused by name, and those that fit are not."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
-from host.contract.memory import GIB
-from host.server import forecast
-from sparkwright.release import demand
-from sparkwright.settings import Settings
+from tests.twin.conftest import memory_refusal
 
 pytestmark = pytest.mark.slow
 PLAIN = {"speculative_tokens": 0, "reasoning_parser": "none", "tool_parser": "none", "max_model_len": 8192}
@@ -38,22 +34,44 @@ LATENT = LLAMA | {
 }
 
 
-def memory_refusal(answer, **settings):
-    expected = forecast.read(answer.log)
-    wanted = replace(demand.of(Settings(**settings), expected.weight_bytes), cache_bytes=expected.cache_bytes)
-    return wanted.refusal(121 * GIB, 115 * GIB)
+def without_think_tags(model):
+    for path in model.glob("tokenizer*.json"):
+        path.write_text(path.read_text().replace("think>", "muse>"))
+    return model
 
 
 def test_each_setting_that_a_plain_model_cannot_have_is_named_with_a_value_that_works(ask, model_with):
-    model = model_with(LLAMA)
-    tokenizer = model / "tokenizer.json"
-    tokenizer.write_text(tokenizer.read_text().replace("think>", "muse>"))
+    model = without_think_tags(model_with(LLAMA))
     refusal = ask(model).refusal
     assert "Set spark_max_model_len to 8192 or less" in refusal
     assert "Set spark_speculative_tokens to 0" in refusal
     assert "set spark_reasoning_parser to none" in refusal
-    works = ask(model, max_model_len=8192, speculative_tokens=0, reasoning_parser="none").forecast
+    assert "it writes <think>, which this tokenizer lacks. Set spark_recipe to plain" in refusal
+    mended = {"max_model_len": 8192, "speculative_tokens": 0, "reasoning_parser": "none"}
+    assert "it writes <think>" in ask(model, **mended).refusal
+    works = ask(model, **mended, template="checkpoint").forecast
     assert works["cache_bytes"]["8192"] == pytest.approx(8192 * 2 * 2 * 1024, rel=0.01)  # layers, K and V, FP8
+
+
+def test_plain_takes_the_models_own_context_and_cache_type(ask, model_with):
+    forecast = ask(without_think_tags(model_with(LLAMA)), recipe="plain").forecast
+    assert max(map(int, forecast["cache_bytes"])) == 8192
+    assert forecast["cache_bytes"]["8192"] == pytest.approx(8192 * 2 * 2 * 1024 * 2, rel=0.01)  # in 16 bits
+
+
+def test_plain_names_a_checkpoint_that_has_no_template(ask, model_with):
+    config = model_with(LLAMA) / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": None}))
+    assert "The checkpoint has no chat template" in ask(config.parent, recipe="plain").refusal
+
+
+def test_only_tags_that_the_model_never_saw_are_named(ask, model_with, tmp_path):
+    config = model_with(LLAMA) / "tokenizer_config.json"
+    own = "<|user|>{{ messages[0].content }}"  # no token, as in Zephyr
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": own}))
+    (tmp_path / "mine.jinja").write_text("<rules>{{ motto }}</rules><|im_start|><start_of_turn>" + own + "<|eot_id|>")
+    mine = {"template": tmp_path / "mine.jinja", "template_kwargs": {"motto": "<|text|>"}}
+    assert "it writes <start_of_turn>, <|eot_id|>, which" in ask(config.parent, recipe="plain", **mine).refusal
 
 
 def test_a_checkpoint_that_declares_an_mtp_head_and_lacks_its_weights(ask, qwen, model_with):

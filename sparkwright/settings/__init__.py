@@ -1,34 +1,57 @@
 """The one schema: it validates the inventory and generates the settings reference."""
 
-import re
-import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    IPvAnyAddress,
     JsonValue,
     PlainSerializer,
-    SecretStr,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 import checks
 from sparkwright.secrecy import masked
 
-PREFIX = "spark_"
-DEFAULT_MODEL = "unsloth/Qwen3.8-27B-NVFP4"
-DEFAULT_REVISION = "f0b7c9e722f5565102fff8481c99e4d86ae099c7"
+from . import recipes
+from .kinds import (
+    COMMAS,
+    LOWER,
+    NUMBER,
+    VERSION,
+    WORDS,
+    Address,
+    Budget,
+    Checks,
+    Count,
+    Domain,
+    Effort,
+    EnvName,
+    EnvValue,
+    IpAddress,
+    Level,
+    LocalFile,
+    LocalFolder,
+    Model,
+    Name,
+    Template,
+    Text,
+    Token,
+    Url,
+    Version,
+    unset_by,
+)
+from .recipes import PREFIX
+
+__all__ = ["OUTSIDE_A_RELEASE", "PREFIX", "VERSION", "Settings"]
+
+FROM_THE_RECIPE = ...  # pydantic's mark for a field with no default
 DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
-DEFAULT_GATE = ("health", "go_task", "efforts", "budget", "tools", "auth")
-VERSION = r"\d+\.\d+\.\d+[\w.]*"
 # These say how to install and keep releases, and are no part of one.
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
@@ -37,112 +60,89 @@ OUTSIDE_A_RELEASE = (
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
 
-def _shaped(pattern: str, remedy: str) -> AfterValidator:
-    def check(value: str | SecretStr) -> str | SecretStr:
-        if not re.fullmatch(pattern, value.get_secret_value() if isinstance(value, SecretStr) else value, re.ASCII):
-            raise ValueError(remedy)
-        return value
-
-    return AfterValidator(check)
-
-
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("write a number, not yes or no")
-    return value
-
-
-def _quoted_address(value: object) -> object:
-    if isinstance(value, int | bytes):  # `no` and 0 would both be read as 0.0.0.0
-        raise ValueError("this was not read as text. Write an address in quotes, such as '127.0.0.1'")
-    return value
-
-
-def _as_text(value: object) -> object:
-    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
-
-
-def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
-    try:
-        return Path((info.context or {}).get("folder", "."), path.expanduser())
-    except RuntimeError as error:
-        raise ValueError("there is no such user's home on this machine. Write the path out") from error
-
-
-def _readable(path: Path) -> Path:
-    try:
-        path.read_text("utf-8")
-    except (OSError, UnicodeDecodeError) as error:
-        raise ValueError(f"name a UTF-8 file on this machine, relative to the inventory ({error})") from error
-    return path
-
-
-NUMBER = BeforeValidator(_not_boolean)
-LOWER = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-COMMAS = BeforeValidator(lambda value: re.findall(r"[^,\s]+", value) if isinstance(value, str) else value)
-WORDS = BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
-
-Count = Annotated[int, NUMBER, Field(ge=1)]
-Name = Annotated[str, _shaped(r"\w[\w./:+-]*", "use letters, digits and . / : + - _ only")]
-Text = Annotated[str, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
-Url = Annotated[SecretStr, _shaped(r"https?://[^\s\"\\;]+", "write a URL that starts with http:// or https://")]
-LocalFolder = Annotated[Path, AfterValidator(_beside_inventory)]
-LocalFile = Annotated[LocalFolder, AfterValidator(_readable)]
-Model = Annotated[
-    str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
-]
-Version = Annotated[str, _shaped(VERSION, "write a full version, such as 0.27.1")]
-Domain = Annotated[str, LOWER, _shaped(r"[a-z0-9][a-z0-9.-]*", "write a bare host name, such as images.example.com")]
-Address = Annotated[str, _shaped(r"[\w:][\w.:-]*", "write an IP address or a host name, with no port")]
-Budget = Annotated[int, NUMBER, Field(ge=-1)]
-Level = Annotated[Literal["low", "medium", "high", "xhigh"], LOWER]
-Effort = Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"], LOWER]
-EnvName = Annotated[str, _shaped(r"[A-Za-z_]\w*", "use letters, digits and _ in a variable's name")]
-EnvValue = Annotated[SecretStr, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
-
-
 def _about(default: object, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
+def _by_effort(budget: object) -> dict[str, object]:
+    if isinstance(budget, Mapping):
+        return {str(effort).lower(): tokens for effort, tokens in budget.items()}
+    return dict.fromkeys(DEFAULT_BUDGETS, budget)
+
+
+def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """Settings over a recipe's. Mappings are joined key by key, and a pin holds only for its own model."""
+    values = below | above
+    for name in below.keys() & above.keys():
+        if name == "thinking_budget":
+            values[name] = _by_effort(below[name]) | _by_effort(above[name])
+        elif isinstance(below[name], Mapping) and isinstance(above[name], Mapping):
+            values[name] = {**below[name], **above[name]}
+        elif name == "model" and below[name] != above[name] and "model_revision" not in above:
+            values.pop("model_revision", None)
+    return values
+
+
 class Settings(BaseModel):
-    """One host's settings. The inventory spells each with the prefix `spark_`."""
+    """One host's settings. The inventory spells each with the prefix `spark_`.
+
+    What depends on the model has no default here, or is unset: the recipe gives it.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, protected_namespaces=())
 
-    model: Model = _about(DEFAULT_MODEL, "Hub id, or an absolute directory on the host.")
+    recipe: str = _about(
+        recipes.DEFAULT, "A shipped recipe, or the NAME of `recipes/NAME.yml` in the inventory. It supplies defaults."
+    )
+    model: Model = _about(FROM_THE_RECIPE, "Hub id, or an absolute directory on the host.")
     model_revision: Name = _about(
-        None, "Commit, branch or tag. Unset: the pinned commit of the default model, `main` of any other."
+        "main", "Commit, branch or tag. A recipe's holds only for its own model; any other is at `main`."
     )
     served_model_name: Text = _about(None, "The name that clients send. Unset: the hub id, or the directory's name.")
-    vllm_version: Version = _about("0.27.1", "Selects a lock; `sparkwright lock VERSION` makes a new one.")
+    vllm_version: Version = _about(FROM_THE_RECIPE, "Selects a lock; `sparkwright lock VERSION` makes a new one.")
     platform: Annotated[Literal["gb10", "cpu"], LOWER] = _about("gb10", "`cpu` is for rehearsal.")
-    bind: Annotated[IPvAnyAddress, BeforeValidator(_quoted_address)] = _about(
-        "127.0.0.1", "Address to listen on. A key is required whatever it is."
-    )
+    bind: IpAddress = _about("127.0.0.1", "Address to listen on. A key is required whatever it is.")
     port: Count = _about(8000, "Port to listen on.", ge=1024, le=65535)
 
-    reasoning_effort: Effort = _about("medium", "Effort of a request that names none.")
-    template: LocalFile | None = _about(None, "Your own chat template, a file on the controller. Unset: the kit's.")
+    reasoning_effort: Effort | None = _about(None, "Effort of a request that names none. Unset: the template's own.")
+    template: Template | None = _about(
+        None, "A chat template's file on the controller, or `checkpoint` for the model's own. Unset: the kit's."
+    )
     template_kwargs: dict[str, JsonValue] = _about({}, "Further default template kwargs.")
     thinking_budget: dict[Level, Budget] = _about(
         DEFAULT_BUDGETS, "Most reasoning tokens: one number, or one per effort. -1 is no limit."
     )
     repairs: Annotated[tuple[Repair, ...], COMMAS] = _about(get_args(Repair), "The guard's repairs that are on.")
-    reasoning_parser: Name = _about("qwen3", "vLLM's reasoning parser; `none` for a model that does not think.")
-    tool_parser: Name = _about("qwen3_xml", "vLLM's tool call parser; `none` turns tool calls off.")
+    reasoning_parser: Name = _about(FROM_THE_RECIPE, "vLLM's reasoning parser; `none` for a model that does not think.")
+    tool_parser: Name = _about(FROM_THE_RECIPE, "vLLM's tool call parser; `none` turns tool calls off.")
 
     memory_fraction: Annotated[float, NUMBER] = _about(0.5, "Share of all memory that the engine takes.", gt=0, lt=1)
     memory_floor_gib: Annotated[float, NUMBER, Field(gt=0, lt=1024)] | None = _about(
         None, "The engine is killed when less than this is available. Unset: 3 on a GB10."
     )
-    max_model_len: Count = _about(262144, "Context length in tokens.")
+    max_model_len: Annotated[Count | None, unset_by("checkpoint")] = _about(
+        FROM_THE_RECIPE, "Context length in tokens, or `checkpoint` for the model's own."
+    )
     max_num_seqs: Count = _about(16, "Requests served at once; graph capture sizes follow.", le=1024)
     speculative_method: Annotated[Literal["mtp", "ngram"], LOWER] = _about(
         "mtp", "Where drafts come from: the model's multi-token prediction (MTP) head, or repeats of earlier text."
     )
-    speculative_tokens: Annotated[int, NUMBER] = _about(3, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16)
+    speculative_tokens: Annotated[int, NUMBER] = _about(
+        FROM_THE_RECIPE, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16
+    )
     prefix_caching: bool = _about(True, "Reuse the computed start of a prompt.")
+    kv_cache_dtype: Annotated[Name | None, unset_by("auto")] = _about(
+        None, "Type of the cache on a GPU. `auto` leaves it to vLLM."
+    )
+    attention_backend: Annotated[Name | None, unset_by("auto")] = _about(
+        None, "vLLM's attention backend on a GPU. `auto` leaves it to vLLM."
+    )
+    graph_mode: Annotated[Name | None, unset_by("auto")] = _about(
+        None, "vLLM's `cudagraph_mode`. `auto` leaves it to vLLM, but is `PIECEWISE` with MTP drafts."
+    )
+    max_image_pixels: Annotated[Count | None, unset_by("auto")] = _about(
+        None, "On a GPU, a Qwen model scales larger images down to this. `auto` leaves it to the model."
+    )
     extra_args: Annotated[tuple[Text, ...], WORDS, PlainSerializer(masked, when_used="json")] = _about(
         (), "Further `vllm serve` arguments."
     )
@@ -158,7 +158,8 @@ class Settings(BaseModel):
     )
     media_domains: Annotated[tuple[Domain, ...], COMMAS] = _about((), "Hosts whose media URLs the server may fetch.")
 
-    gate: Annotated[tuple[str, ...], COMMAS] = _about(DEFAULT_GATE, "Checks that a release must pass.")
+    gate: Checks = _about(FROM_THE_RECIPE, "Checks that a release must pass.")
+    skip_checks: Checks = _about((), "Checks that `verify` skips, unless they are in the gate or named in `--only`.")
     start_timeout: Count = _about(1800, "Seconds that the engine may take to start.")
     stall_timeout: Count = _about(300, "Seconds without progress after which the engine is restarted.", ge=10)
     keep_releases: Count = _about(3, "Verified releases kept for rollback, with their runtimes and weights.", ge=2)
@@ -177,16 +178,17 @@ class Settings(BaseModel):
     no_proxy: Annotated[tuple[Text, ...], COMMAS] = _about((), "Index or hub hosts reached without the proxy.")
     ca_bundle: LocalFile | None = _about(None, "Further CAs for the index and the hub, a PEM file on the controller.")
     hf_endpoint: Url | None = _about(None, "A mirror of the Hugging Face hub.")
-    hf_token: Annotated[SecretStr, _shaped(r"[!-~]+", "paste the token alone, with no spaces")] | None = _about(
-        None, "Token for a gated or private model."
-    )
+    hf_token: Token | None = _about(None, "Token for a gated or private model.")
 
-    @field_validator("model_revision", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _pin(cls, value: object, info: ValidationInfo) -> object:
-        if value is None:
-            return DEFAULT_REVISION if info.data.get("model") == DEFAULT_MODEL else "main"
-        return value
+    def _over_the_recipe(cls, given: Mapping[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        stack = recipes.stack(given.get("recipe"), (info.context or {}).get("folder"))
+        values: dict[str, Any] = {}
+        for layer in [*(recipe.values for recipe in stack), given]:
+            stated = {name: value for name, value in layer.items() if value is not None or name not in cls.model_fields}
+            values = _overlay(values, stated)
+        return values | {"recipe": stack[-1].name}
 
     @field_validator("served_model_name", mode="before")
     @classmethod
@@ -197,9 +199,7 @@ class Settings(BaseModel):
     @field_validator("thinking_budget", mode="before")
     @classmethod
     def _one_per_effort(cls, value: object) -> object:
-        if isinstance(value, Mapping):
-            return DEFAULT_BUDGETS | {str(effort).lower(): budget for effort, budget in value.items()}
-        return dict.fromkeys(DEFAULT_BUDGETS, value)
+        return DEFAULT_BUDGETS | _by_effort(value)
 
     @field_validator("template_kwargs")
     @classmethod
@@ -211,8 +211,8 @@ class Settings(BaseModel):
 
     @field_validator("gate")
     @classmethod
-    def _known_checks(cls, value: tuple[str, ...]) -> tuple[str, ...]:
-        if not value or set(value) - set(checks.NAMES):
+    def _not_empty(cls, value: tuple[str, ...]) -> tuple[str, ...]:
+        if not value:
             raise ValueError(f"name one or more of {', '.join(checks.NAMES)}")
         return value
 

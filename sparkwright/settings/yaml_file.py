@@ -1,4 +1,4 @@
-"""Reads one YAML file of the inventory, remembering the line of each key."""
+"""Reads one YAML file, of the inventory or a recipe, remembering the line of each key."""
 
 import re
 from pathlib import Path
@@ -84,6 +84,20 @@ def read(path: Path) -> Located:
             "INI inventories are not supported; write YAML."
         )
     return document or Located()
+
+
+def misread(value: object) -> str | None:
+    """The remedy for a value that we would not read as it was meant."""
+    if isinstance(value, Tagged):
+        if value in ("!vault", "!unsafe"):
+            return f"{value} values are not supported. Write the value out, in a file that you keep private"
+        return "YAML reads a leading ! as a tag. Write the value in quotes"
+    if isinstance(value, Disguised):
+        return "YAML reads a number with a leading 0 or a colon as another number. Write it plainly, or in quotes"
+    if isinstance(value, str) and "{{" in value:
+        return "{{ }} is not expanded. Write the value out"
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return next(filter(None, map(misread, inner)), None)
 
 
 def shown(name: str) -> str:

@@ -1,0 +1,116 @@
+"""The kinds of value that a setting can have, each with the remedy for a wrong one."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    IPvAnyAddress,
+    PlainSerializer,
+    SecretStr,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+
+import checks
+
+VERSION = r"\d+\.\d+\.\d+[\w.]*"
+CHECKPOINTS_OWN = "checkpoint"
+
+
+def _shaped(pattern: str, remedy: str) -> AfterValidator:
+    def check(value: str | SecretStr) -> str | SecretStr:
+        if not re.fullmatch(pattern, value.get_secret_value() if isinstance(value, SecretStr) else value, re.ASCII):
+            raise ValueError(remedy)
+        return value
+
+    return AfterValidator(check)
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("write a number, not yes or no")
+    return value
+
+
+def _quoted_address(value: object) -> object:
+    if isinstance(value, int | bytes):  # `no` and 0 would both be read as 0.0.0.0
+        raise ValueError("this was not read as text. Write an address in quotes, such as '127.0.0.1'")
+    return value
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
+    try:
+        return Path((info.context or {}).get("folder", "."), path.expanduser())
+    except RuntimeError as error:
+        raise ValueError("there is no such user's home on this machine. Write the path out") from error
+
+
+def _readable(path: Path) -> Path:
+    try:
+        path.read_text("utf-8")
+    except (OSError, UnicodeDecodeError) as error:
+        raise ValueError(f"name a UTF-8 file on this machine, relative to the inventory ({error})") from error
+    return path
+
+
+def _known_checks(names: tuple[str, ...]) -> tuple[str, ...]:
+    if set(names) - set(checks.NAMES):
+        raise ValueError(f"name one or more of {', '.join(checks.NAMES)}")
+    return names
+
+
+def _is_word(value: object, word: str) -> bool:
+    return isinstance(value, str) and value.strip().lower() == word
+
+
+def unset_by(word: str) -> BeforeValidator:
+    """A word that takes back the recipe's value. An empty value would leave it in place."""
+    return BeforeValidator(lambda value: None if _is_word(value, word) else value)
+
+
+def _file_or_checkpoints_own(value: object, as_file: ValidatorFunctionWrapHandler) -> object:
+    return CHECKPOINTS_OWN if _is_word(value, CHECKPOINTS_OWN) else as_file(value)
+
+
+NUMBER = BeforeValidator(_not_boolean)
+LOWER = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+COMMAS = BeforeValidator(lambda value: re.findall(r"[^,\s]+", value) if isinstance(value, str) else value)
+WORDS = BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
+
+Count = Annotated[int, NUMBER, Field(ge=1)]
+Name = Annotated[str, _shaped(r"\w[\w./:+-]*", "use letters, digits and . / : + - _ only")]
+Text = Annotated[str, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
+Url = Annotated[SecretStr, _shaped(r"https?://[^\s\"\\;]+", "write a URL that starts with http:// or https://")]
+LocalFolder = Annotated[Path, AfterValidator(_beside_inventory)]
+LocalFile = Annotated[LocalFolder, AfterValidator(_readable)]
+Model = Annotated[
+    str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
+]
+Version = Annotated[str, _shaped(VERSION, "write a full version, such as 0.27.1")]
+Domain = Annotated[str, LOWER, _shaped(r"[a-z0-9][a-z0-9.-]*", "write a bare host name, such as images.example.com")]
+Address = Annotated[str, _shaped(r"[\w:][\w.:-]*", "write an IP address or a host name, with no port")]
+Budget = Annotated[int, NUMBER, Field(ge=-1)]
+Level = Annotated[Literal["low", "medium", "high", "xhigh"], LOWER]
+Effort = Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"], LOWER]
+EnvName = Annotated[str, _shaped(r"[A-Za-z_]\w*", "use letters, digits and _ in a variable's name")]
+EnvValue = Annotated[SecretStr, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
+Token = Annotated[SecretStr, _shaped(r"[!-~]+", "paste the token alone, with no spaces")]
+IpAddress = Annotated[IPvAnyAddress, BeforeValidator(_quoted_address)]
+Checks = Annotated[tuple[str, ...], COMMAS, AfterValidator(_known_checks)]
+Template = Annotated[
+    Path | Literal["checkpoint"],
+    GetPydanticSchema(lambda _, schema_of: schema_of(LocalFile)),
+    WrapValidator(_file_or_checkpoints_own),
+    PlainSerializer(lambda value: value),
+]
