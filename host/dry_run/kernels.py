@@ -7,6 +7,7 @@ import torch
 from vllm.v1.sample.ops.topk_topp_sampler import flashinfer_sampler_supported
 
 ATTENTION, FP4, SAMPLING = "FLASHINFER", "FlashInferCutlassNvFp4LinearKernel", "FlashInferSampler"
+FP8 = "FlashInferFP8ScaledMMLinearKernel"
 
 
 def chosen(model: Any, attention_layers: Collection[Any]) -> list[str]:
@@ -31,10 +32,10 @@ def prepare_builds(config: Any, kernels: list[str], attention_layers: Collection
 
 
 def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any]) -> Iterator[tuple[str, Any]]:
-    if not {ATTENTION, FP4, SAMPLING} & set(kernels):
+    if not {ATTENTION, FP4, FP8, SAMPLING} & set(kernels):
         return
     from flashinfer.jit.attention import gen_batch_prefill_module
-    from flashinfer.jit.gemm import gen_gemm_sm120_module_cutlass_fp4
+    from flashinfer.jit.gemm import gen_gemm_module, gen_gemm_sm120_module, gen_gemm_sm120_module_cutlass_fp4
     from flashinfer.jit.sampling import gen_sampling_module
 
     if SAMPLING in kernels:
@@ -45,6 +46,9 @@ def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any])
             yield "attention", gen_batch_prefill_module("fa2", **_attention_variant(config, layer))
     if FP4 in kernels:
         yield "FP4", gen_gemm_sm120_module_cutlass_fp4()
+    if FP8 in kernels:  # FlashInfer loads both, and chooses between them as it runs
+        yield "FP8", gen_gemm_sm120_module()
+        yield "cuBLAS", gen_gemm_module()
 
 
 def _attention_variant(config: Any, layer: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Answers the questions that vLLM's layers ask of a GPU and of their peers, so that they can be built with neither."""
 
+import os
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +19,7 @@ def answer_for_the_device() -> None:
         setattr(torch.cuda, question, lambda *_, answer=answer, **__: answer)
     torch.accelerator.current_device_index = lambda: 0
     type(current_platform).current_device = staticmethod(lambda: "meta")
+    os.environ["VLLM_DISABLE_SHARED_EXPERTS_STREAM"] = "1"  # opening a stream takes the GPU
 
 
 def answer_for_the_peers(config: Any) -> None:
@@ -32,7 +34,8 @@ def answer_for_the_peers(config: Any) -> None:
 
 
 def _first_rank_of(size: int) -> SimpleNamespace:
+    processes = SimpleNamespace(size=lambda: size, rank=lambda: 0)  # a mixture of experts asks these
     return SimpleNamespace(
         world_size=size, ranks=list(range(size)), rank=0, local_rank=0, rank_in_group=0,
-        is_first_rank=True, is_last_rank=True, device_group=None, cpu_group=None, device_communicator=None,
+        is_first_rank=True, is_last_rank=True, device_group=processes, cpu_group=None, device_communicator=None,
     )  # fmt: skip

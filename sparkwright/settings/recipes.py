@@ -83,6 +83,8 @@ def _read_shipped(path: Path) -> Recipe:
 
 def _read(path: Path, usual_base: str | None) -> Recipe:
     document, lines = yaml_file.read(path), Located()
+    if not document:
+        raise BadInput(f"{path}: this recipe is empty. Write builds_on or a setting in it, or remove it.")
     for key, value in document.items():
         if remedy := _mistake(key, value):
             raise BadInput(f"{document.where[key]}: {shown(key)}: {remedy}.")

@@ -75,13 +75,13 @@ def test_qwens_template_is_refused_for_it_while_it_goes_on_serving(smol):
 @pytest.mark.faults
 def test_verify_passes_under_plain_and_says_what_it_left_out(smol):
     smol.configure()
-    print(smol.sparkwright("verify").exits(0, "PASS  answer", "PASS  speed", "`--only tools` runs it"))
+    smol.sparkwright("verify").exits(0, "PASS  answer", "PASS  speed", "`--only tools` runs it")
     smol.sparkwright("verify", "--only", "tools").exits(1, "the server has no tool parser")
 
 
 @pytest.mark.faults
 def test_plain_serves_the_models_own_context(smol):
-    print(smol.deploy(spark_max_model_len=None).exits(0, "a context of 8,192 tokens", "is serving, verified"))
+    smol.deploy(spark_max_model_len=None).exits(0, "a context of 8,192 tokens", "is serving, verified")
     assert json.loads(smol.request("/v1/models"))["data"][0]["max_model_len"] == 8192
 
 

@@ -16,7 +16,6 @@ def answer(ask, tmp_path_factory):
 
 
 def test_the_weights_are_the_published_files_without_the_mtp_head(answer):
-    print(answer.log)
     assert answer.forecast["weight_bytes"] / GIB == pytest.approx(PUBLISHED_FILES_GIB - MTP_HEAD_GIB, rel=0.02)
 
 
@@ -27,6 +26,10 @@ def test_the_cache(answer):
 
 def test_vllm_chooses_marlin_for_the_experts_without_being_told(answer):
     assert "'MARLIN' NvFp4 MoE backend" in answer.log
+
+
+def test_the_fp8_kernels_are_compiled_ahead(answer):
+    assert [build["title"] for build in answer.forecast["builds"]] == ["sampling", "attention", "FP8", "cuBLAS"]
 
 
 def test_it_passes_the_memory_gate(answer):
