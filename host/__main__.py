@@ -10,17 +10,17 @@ from collections.abc import Callable
 
 from host.contract import wire
 from host.contract.calls import Supervisor
-from host.contract.errors import Problem
+from host.contract.errors import Problem, worded
 from host.installer import jobs
 from host.server import start
-from host.supervisor import activation, answers, bench, cluster, sentinel, verification
+from host.supervisor import activation, answers, bench, cluster, crashes, sentinel, verification
 
 FOR_CONTROLLER: Supervisor = answers
 FOR_UNITS: dict[str, Callable[..., None]] = {
     "before-start": start.before,
     "serve": start.become_server,
     "run-in": start.run_in,
-    "after-stop": start.after,
+    "after-stop": crashes.after_stop,
     "activate": activation.run,
     "sentinel": sentinel.run,
     "verify": verification.run,
@@ -43,7 +43,7 @@ def main() -> None:
         else:
             sys.exit(__doc__)
     except (Problem, OSError) as problem:
-        sys.exit(f"sparkwright: {problem}")
+        sys.exit(f"sparkwright: {worded(problem)}")
 
 
 if __name__ == "__main__":

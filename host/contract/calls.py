@@ -6,9 +6,10 @@ A host keeps its supervisor until the next deploy, so calls that other commands 
 from dataclasses import dataclass
 from typing import Protocol
 
+from .manifest import id_of
 from .replies import Description, Ending, Holdings, Link, Log, News, Status, WorkerReport
 from .state import Activation
-from .wire import Json
+from .wire import Json, dump
 
 ROUTERS_NOTICE_SECONDS = 2  # routers ask twice a second whether a host is ready
 BENCH_RESULT = "result: "  # starts each line of `watch_bench` that holds a cell's JSON
@@ -18,6 +19,20 @@ BENCH_RESULT = "result: "  # starts each line of `watch_bench` that holds a cell
 class Install:
     lock: str
     wheels: str | None  # a bundle's folder on the host, in place of the index
+    thorough: bool = True  # whether to read every byte of a runtime that is already there
+
+
+@dataclass(frozen=True)
+class WheelSource:
+    """What the host needs in order to repair a runtime with no controller."""
+
+    environment: dict[str, str]
+    extra_cas: str
+    wheels: str | None
+
+    @property
+    def id(self) -> str:
+        return id_of(dump(self))
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class Fetch:
 
 @dataclass(frozen=True)
 class Job:
-    """Slow work: "tools" and "runtime" install, and "checkpoint" fetches."""
+    """Slow work: "tools", "runtime" and "repair" install, and "checkpoint" fetches."""
 
     name: str
     environment: dict[str, str]
@@ -47,6 +62,7 @@ class Supervisor(Protocol):
     def logs(self, *, lines: int, cursor: str | None) -> Log: ...
     def start_job(self, *, job: Job) -> None: ...
     def watch_job(self, *, name: str, seen: int) -> News[Ending]: ...
+    def keep_wheel_source(self, *, source: WheelSource) -> None: ...
     def place_release(self, *, files: dict[str, str]) -> None: ...
     def distrust(self, *, why: str) -> None: ...
     def pair(self, *, link: Link) -> None: ...
@@ -64,6 +80,7 @@ class Supervisor(Protocol):
 class Worker(Protocol):
     def report(self) -> WorkerReport: ...
     def check(self, *, release_id: str) -> None: ...
+    def repair(self, *, release_id: str, thorough: bool) -> bool: ...
     def can_serve(self, *, release_id: str) -> bool: ...
     def join(self, *, release_id: str, invocation: str, activating: bool) -> None: ...
     def leave(self) -> None: ...

@@ -1,11 +1,18 @@
 """The one kind of failure that is shown to the user as it is worded."""
 
+import errno
 import re
 from collections.abc import Iterable
 
 
 class Problem(Exception):
     """Says what is wrong and what to do about it."""
+
+
+def worded(error: Problem | OSError) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full ({error}). Free some space."
+    return str(error)
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -35,6 +35,8 @@ BUNDLE = VAR / "bundle"
 PACKAGES_ADDED = VAR / "packages-added"
 SWAPPINESS_BEFORE = VAR / "swappiness-before"
 STATE = VAR / "state.json"
+STATE_COPY = VAR / "state.copy.json"
+WHEEL_SOURCE = VAR / "wheel-source.json"
 LINK = VAR / "link.json"
 
 KEYS = Path("/etc/sparkwright/api-keys")
@@ -42,8 +44,13 @@ ROUTER_KEYS = KEYS.with_name("router-keys")
 ROUTER_CONFIG = KEYS.with_name("router.cfg")
 RUN = Path("/run/sparkwright")
 READY = RUN / "ready"  # exists while routers may send this host requests
+# /run is in memory, so these can be written when the disk is full.
+CURRENT_THIS_BOOT = RUN / "current"
+UNSAVED_STATE = RUN / "state.json"
+UNSAVED_REPORTS = RUN / "reports"
 BENCH_LOG = RUN / "bench.log"
 LINK_PORT = 829  # where a cluster's worker takes orders
 
 MARKER = "sparkwright.json"  # in each virtual environment that the kit made
+LOCK = "lock.txt"  # beside it
 PARTIAL = ".sparkwright-partial"  # suffix of a download that can be resumed

@@ -1,11 +1,13 @@
 """What the host answers. `sparkwright status --json` prints a Status, so its fields are public."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from .manifest import Checkpoint
-from .state import Activation, Event, Stop, Verdict
+from .state import Activation, Crash, Event, Stop, Verdict
 from .wire import Json
+from .wording import Say
 
 T = TypeVar("T")
 
@@ -42,6 +44,8 @@ class Status:
     activating: str | None
     activations: list[Activation]
     events: list[Event]
+    crashes: list[Crash] = field(default_factory=list)
+    down_because: str | None = None  # the cause and the remedy, unless it is healthy
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Holdings:
 
     tools: str | None = None  # the id of their lock
     runtimes: list[str] = field(default_factory=list)
+    wheel_source: str | None = None  # an id, since it may hold credentials
     checkpoint: Checkpoint | None = None
     intact_releases: list[str] = field(default_factory=list)
     status: Status | None = None
@@ -85,6 +90,18 @@ class News(Generic[T]):
 
     lines: list[str]
     result: T | None
+
+
+def follow(watch: Callable[..., News[T]], say: Say) -> T:
+    """Says each line of a supervisor's long work, and returns its result."""
+    seen = 0
+    while True:
+        news = watch(seen=seen)
+        for line in news.lines:
+            say(line)
+        seen += len(news.lines)
+        if news.result is not None:
+            return news.result
 
 
 @dataclass(frozen=True)

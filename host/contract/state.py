@@ -13,7 +13,7 @@ class Verdict:
     passed: bool
     detail: str
     at: str
-    machine: dict[str, str]  # the kernel, driver and OS on which it was reached
+    machine: dict[str, str]  # the kernel, driver and OS on which it was reached; empty if that was lost
 
 
 @dataclass
@@ -48,6 +48,13 @@ class Event:
 
 
 @dataclass
+class Crash:
+    at: str
+    release: str
+    cause: str
+
+
+@dataclass
 class State:
     good: list[str] = field(default_factory=list)  # the last good release comes first
     verdicts: dict[str, Verdict] = field(default_factory=dict)
@@ -56,10 +63,23 @@ class State:
     stopped: Stop | None = None  # until the next activation
     activations: list[Activation] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    crashes: list[Crash] = field(default_factory=list)
+    refusal: str = ""  # why the engine's latest start was not allowed, if it was not
+    placed: list[str] = field(default_factory=list)  # the releases that deploys have put on the disk
 
     @property
     def pending(self) -> Activation | None:
         return next((activation for activation in self.activations if activation.outcome is None), None)
+
+    @property
+    def known_releases(self) -> set[str]:
+        return {*self.placed, *self.good, *self.verdicts, *(activation.release for activation in self.activations)}
+
+    def note(self, now: str, text: str) -> None:
+        """A repeat only moves the event's time, so that endless retries push no other event out."""
+        if self.events and self.events[-1].text == text:
+            self.events.pop()
+        self.events.append(Event(now, text))
 
     def has_passed(self, release: str) -> bool:
         return release in self.verdicts and self.verdicts[release].passed
@@ -68,14 +88,17 @@ class State:
         verdict = self.verdicts.get(release)
         if verdict is None:
             return "it has not passed its checks yet"
-        if not verdict.passed:
+        if not verdict.passed or not verdict.machine:
             return verdict.detail
         return "; ".join(changes(verdict.machine, machine, "{} changed from {} to {}")) or None
 
     def judge(self, release: str, verdict: Verdict) -> None:
         self.verdicts[release] = verdict
         if verdict.passed:
-            self.blocked = [blocked for blocked in self.blocked if blocked != release]
+            self.unblock(release)
+
+    def unblock(self, release: str) -> None:
+        self.blocked = [blocked for blocked in self.blocked if blocked != release]
 
     def make_last_good(self, release: str) -> None:
         self.good = [release, *(good for good in self.good if good != release)]
@@ -93,7 +116,9 @@ class State:
         if serving:
             self.make_last_good(serving)
 
-    def forget_all_but(self, releases: Collection[str]) -> None:
+    def forget_all_but(self, releases: Collection[str], on_disk: Collection[str]) -> None:
+        """The others still count as placed until they are gone, so that a prune which is cut short can go on."""
+        self.placed = sorted(self.known_releases.intersection(on_disk))
         self.good = [good for good in self.good if good in releases]
         self.blocked = [blocked for blocked in self.blocked if blocked in releases]
         self.verdicts = {release: verdict for release, verdict in self.verdicts.items() if release in releases}
@@ -103,8 +128,7 @@ class State:
         if self.starting and self.starting.boot_id != boot_id:
             culprit, self.starting = self.starting.release, None
             self.blocked.append(culprit)
-            text = f"The box went down while {culprit} was starting; it will not start by itself."
-            self.events.append(Event(now, text))
+            self.note(now, f"The box went down while {culprit} was starting; it will not start by itself.")
         if (pending := self.pending) and pending.boot_id != boot_id:
             pending.outcome = "interrupted"
             pending.failure = f"{pending.failure}\nThe box went down in phase '{pending.phase}'.".strip()

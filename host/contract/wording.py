@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 REPORT_SECONDS = 5
+CRASHED = "crashed while starting."
 Say = Callable[[str], None]
 
 

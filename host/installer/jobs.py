@@ -19,7 +19,7 @@ SYSTEM_CAS = Path("/etc/ssl/certs/ca-certificates.crt")
 
 def start(job: Job) -> None:
     """Joins the job if it is already doing this very work."""
-    unit = _unit(job.name)
+    unit = unit_of(job.name)
     if systemd.is_busy(unit):
         if store.read(_file(job.name, "job"), Job) == job:
             return
@@ -33,13 +33,14 @@ def start(job: Job) -> None:
 
 
 def watch(name: str, seen: int) -> News[Ending]:
-    lost = Ending(f"The {name} job ended without a result; see `journalctl -u {_unit(name)}`. Deploy again.")
-    return Progress(name).watch_unit(seen, _unit(name), lambda: store.read(_file(name, "result"), Ending) or lost)
+    lost = Ending(f"The {name} job ended without a result; see `journalctl -u {unit_of(name)}`. Deploy again.")
+    return Progress(name).watch_unit(seen, unit_of(name), lambda: store.read(_file(name, "result"), Ending) or lost)
 
 
 def run(name: str) -> None:
     job, say, error = store.read(_file(name, "job"), Job), Progress(name).say, None
     assert job
+    changed = True
     cas = paths.RUN / f"{name}-cas.pem"
     cas.write_bytes(SYSTEM_CAS.read_bytes() + job.extra_cas.encode())
     os.environ.update(job.environment, SSL_CERT_FILE=str(cas), PIP_CERT=str(cas))
@@ -48,16 +49,17 @@ def run(name: str) -> None:
             from . import checkpoint  # the hub client reads the environment on import
 
             checkpoint.provide(say, job.fetch.model, job.fetch.revision, job.fetch.pinned, job.fetch.bundled)
+        elif job.install and name == "tools":
+            environments.install_tools(say, job.install.lock, job.install.wheels)
         elif job.install:
-            install = environments.install_tools if name == "tools" else environments.install_runtime
-            install(say, job.install.lock, job.install.wheels)
+            changed = environments.install_runtime(say, job.install.lock, job.install.wheels, job.install.thorough)
     except (Problem, OSError) as problem:
         error = redact(str(problem), [job.environment.get("HF_TOKEN", "")])
-    store.write(_file(name, "result"), Ending(error))
+    store.write(_file(name, "result"), Ending(error, {"changed": changed}))
     _file(name, "job").unlink()
 
 
-def _unit(name: str) -> str:
+def unit_of(name: str) -> str:
     return f"sparkwright-job-{name}.service"
 
 

@@ -33,7 +33,7 @@ class Release(Manifest):
 
     @property
     def vllm_version(self) -> str:
-        return "".join(re.findall(r"^vllm==(\S+)", (self.bin.parent / "lock.txt").read_text(), re.MULTILINE))
+        return "".join(re.findall(r"^vllm==(\S+)", (self.bin.parent / paths.LOCK).read_text(), re.MULTILINE))
 
     @property
     def checkpoint_name(self) -> str:
@@ -45,6 +45,10 @@ class Release(Manifest):
     def compile_cache(self) -> Path:
         """Outlives the release, but never serves another runtime or driver."""
         return paths.COMPILE_CACHES / f"{self.runtime}-{machine.fingerprint()['driver']}"
+
+    def make_compile_cache(self) -> None:
+        with suppress(OSError):  # on a full disk, vLLM may still manage without it
+            own(self.compile_cache)
 
     def process_environment(self) -> dict[str, str]:
         return {
@@ -60,7 +64,7 @@ class Release(Manifest):
 
     def python(self, *arguments: str | Path) -> subprocess.Popen[str]:
         """The runtime's Python as the service user, with both output streams in `stdout`."""
-        own(self.compile_cache)
+        self.make_compile_cache()
         return subprocess.Popen(
             [self.bin / "python", *arguments],
             cwd=self.folder,
@@ -85,7 +89,9 @@ def own(folder: Path) -> None:
 
 
 def load(release_id: str) -> Release:
-    manifest = store.read(paths.RELEASES / release_id / MANIFEST, Manifest)
+    manifest = store.read_if_whole(paths.RELEASES / release_id / MANIFEST, Manifest)
+    if manifest is None and (paths.RELEASES / release_id).is_dir():
+        raise Problem(f"The manifest of {release_id} is damaged or gone. Deploy again to restore it.")
     if manifest is None:
         raise Problem(f"There is no release {release_id} on this host. `sparkwright status` lists them.")
     node = None
@@ -109,7 +115,26 @@ def link() -> Link:
 
 
 def current_id() -> str | None:
-    return paths.CURRENT.readlink().name if paths.CURRENT.is_symlink() else None
+    links = (paths.CURRENT_THIS_BOOT, paths.CURRENT)
+    return next((link.readlink().name for link in links if link.is_symlink()), None)
+
+
+def make_current(release: Release) -> None:
+    store.link(paths.CURRENT_THIS_BOOT, release.folder)
+    mend_link()
+
+
+def forget_current() -> None:
+    paths.CURRENT_THIS_BOOT.unlink(missing_ok=True)
+    paths.CURRENT.unlink(missing_ok=True)
+
+
+def mend_link() -> None:
+    """The link on the disk follows the one in memory, as soon as it can be written."""
+    with suppress(OSError):
+        folder = paths.CURRENT_THIS_BOOT.readlink()
+        if not paths.CURRENT.is_symlink() or paths.CURRENT.readlink() != folder:
+            store.link(paths.CURRENT, folder)
 
 
 def intact(release_id: str) -> bool:
@@ -135,7 +160,7 @@ def describe(release_id: str) -> Description:
         engine=found.engine if found else None,
         checkpoint=found.checkpoint if found else None,
         secrets=secrets_id({name: found.environment[name] for name in found.secret_environment} if found else {}),
-        settings=store.read(folder / SETTINGS, dict) or {},
+        settings=store.read_if_whole(folder / SETTINGS, dict) or {},
         template=(folder / TEMPLATE).read_text("utf-8", "replace") if (folder / TEMPLATE).exists() else "",
     )
 
@@ -150,6 +175,8 @@ def place(files: dict[str, str]) -> None:
     """Writes a release beside the running one, or replaces a copy that was edited by hand."""
     release_id = id_of(files[MANIFEST])
     folder, draft = paths.RELEASES / release_id, paths.RELEASES / ".draft"
+    with state.edit() as host_state:
+        host_state.placed = sorted({*host_state.placed, release_id})
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o750)  # the environment may hold secrets
     shutil.chown(draft, group=paths.USER)

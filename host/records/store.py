@@ -10,33 +10,57 @@ from host.contract import wire
 from host.contract.errors import Problem
 
 FORMAT = 1
+ROOM_BYTES = 64 << 20
 T = TypeVar("T")
+
+
+class Damaged(Problem):
+    pass
 
 
 def read(path: Path, kind: type[T]) -> T | None:
     try:
         content = json.loads(path.read_text())
-        if content.pop("format", None) != FORMAT:
+        if content.pop("format") != FORMAT:
             raise Problem(f"{path} is in a format that this sparkwright does not know. Upgrade the kit.")
         return wire.parse(kind, content)
     except FileNotFoundError:
         return None
-    except (ValueError, TypeError, AttributeError) as error:
-        raise Problem(f"{path} is damaged ({error}). Move it away and deploy again.") from error
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise Damaged(f"{path} is damaged ({error}). Move it away and deploy again.") from error
+
+
+def read_if_whole(path: Path, kind: type[T]) -> T | None:
+    """For a file that can be made again."""
+    try:
+        return read(path, kind)
+    except Damaged:
+        return None
+
+
+def has_room(folder: Path) -> bool:
+    disk = os.statvfs(folder)
+    has_inodes = disk.f_favail > 0 or disk.f_files == 0  # some file systems do not count them
+    return disk.f_bavail * disk.f_frsize > ROOM_BYTES and has_inodes and not disk.f_flag & os.ST_RDONLY
 
 
 def write(path: Path, content: object, mode: int = 0o644) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "w") as file:
-        file.write(wire.dump({"format": FORMAT} | (content if isinstance(content, dict) else vars(content))))
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "w") as file:
+            file.write(wire.dump({"format": FORMAT} | (content if isinstance(content, dict) else vars(content))))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
     _replace(draft, path)
 
 
 def link(path: Path, target: Path) -> None:
     draft = path.with_name(f".{path.name}.new")
+    path.parent.mkdir(exist_ok=True)
     draft.unlink(missing_ok=True)
     draft.symlink_to(target)
     _replace(draft, path)

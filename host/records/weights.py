@@ -46,7 +46,7 @@ def describe(model: str, commit: str | None, folder: Path, hashes: dict[str, str
 
 def recorded(model: str, revision: str) -> Checkpoint | None:
     """The checkpoint, if its files still look as they did when they were hashed."""
-    record = store.read(record_path(model, revision), Record)
+    record = store.read_if_whole(record_path(model, revision), Record)
     if record and record.stamps and record.stamps == stamps(Path(record.checkpoint.path)):
         return record.checkpoint
     return None
@@ -54,7 +54,7 @@ def recorded(model: str, revision: str) -> Checkpoint | None:
 
 def all_recorded() -> dict[Path, Checkpoint]:
     files = paths.CHECKPOINT_RECORDS.glob("*.json")
-    return {path: record.checkpoint for path in files if (record := store.read(path, Record))}
+    return {path: record.checkpoint for path in files if (record := store.read_if_whole(path, Record))}
 
 
 def check_hashes(checkpoint: Checkpoint) -> None:

@@ -2,6 +2,9 @@
 
 import re
 
+from host.contract import paths
+from host.system import systemd
+
 SIGNS = (
     r"\b[\w.]*(?:Error|Exception): .*",
     r"\bAssertionError$",
@@ -12,6 +15,13 @@ SIGNS = (
 )
 CAUSE = re.compile("|".join(SIGNS))
 NOT_A_CAUSE = re.compile(r"\b(?:INFO|WARNING) \d|\b(?:raise|except) [\w.]+[:(]")  # a warning, or a quoted line of code
+
+
+def cause(since: float) -> list[str]:
+    """The kit's own reason if it killed the engine, else the engine's last words."""
+    watchers = systemd.journal(paths.SENTINEL_UNIT, since) + systemd.journal(paths.CLUSTER_UNIT, since)
+    kills = [line for line in watchers if line.startswith("Killed")]
+    return kills or telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
 
 
 def telling_lines(log: list[str]) -> list[str]:

@@ -13,11 +13,13 @@ from pathlib import Path
 
 from host.contract import paths, wire
 from host.contract.errors import Problem
+from host.contract.wording import CRASHED
 from host.records import keys, releases, state, store
 from host.records.releases import Release
 from host.system import systemd
 
 RUNNING = paths.RUN / "engine.json"  # exists from the end of `start.before` until the engine has stopped
+SERVED = paths.RUN / "served.json"  # its manifest, since the one on the disk may be damaged while it runs
 PROCESSES = Path("/sys/fs/cgroup/system.slice") / paths.ENGINE_UNIT / "cgroup.procs"
 COMPILERS = {"nvcc", "cicc", "ptxas", "cudafe++", "cc1", "cc1plus"}
 POLL_SECONDS = 0.25
@@ -39,6 +41,18 @@ def running() -> Running | None:
     return store.read(RUNNING, Running)
 
 
+def served(start: Running) -> Release:
+    """An engine that an earlier supervisor started has no copy."""
+    return store.read(SERVED, Release) or releases.load(start.release)
+
+
+def announce(start: Running, release: Release) -> None:
+    """Records what the engine serves from now on. The guard reads its budgets through the link."""
+    releases.make_current(release)
+    store.write(SERVED, release, mode=0o600)  # its environment may hold secrets
+    store.write(RUNNING, start)
+
+
 def can_serve(release: Release) -> bool:
     """Whether the running engine is sound, and is the one that this release would start."""
     now = running()
@@ -48,10 +62,10 @@ def can_serve(release: Release) -> bool:
 
 
 def take_up(release: Release) -> None:
-    """The guard reads its budgets through the link."""
-    store.link(paths.CURRENT, release.folder)
     if now := running():
-        store.write(RUNNING, replace(now, release=release.id))
+        announce(replace(now, release=release.id), release)
+    else:
+        releases.make_current(release)
 
 
 def request(release: Release, route: str, timeout: float, body: object = None) -> tuple[int | None, str]:
@@ -102,7 +116,7 @@ def await_ready(release: Release, this_start: Running | None, meanwhile: Callabl
     waited, work, then = 0.0, _compilers_work(), time.monotonic()
     while not healthy(release):
         if this_start is None or running() != this_start:
-            raise Problem("The engine crashed while starting.")
+            raise Problem(f"The engine {CRASHED}")
         if waited > release.start_timeout:
             raise Problem(f"The engine was not ready after {release.start_timeout} s (spark_start_timeout).")
         meanwhile()

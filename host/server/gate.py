@@ -1,23 +1,23 @@
 """Runs a release's own checks against its server."""
 
 import json
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.wording import Say
+from host.records import reports, store
 from host.records.releases import Release, own
 
 
 def warm_up(served: Release, say: Say) -> None:
-    _require(served, paths.REPORTS / f"warm-up-{served.id}.json", ["--warm-up-only"], say)
+    _require(served, reports.of_warm_up(served.id), ["--warm-up-only"], say)
 
 
 def run(served: Release, say: Say) -> Path:
     """Runs the gate, and returns its report's path. Raises if a check fails."""
-    report = paths.REPORTS / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{served.id}.json"
+    report = reports.of_gate(served.id)
     _require(served, report, ["--only", ",".join(served.gate), "--save-dir", report.with_suffix("")], say)
     return report
 
@@ -31,7 +31,7 @@ def run_checks(served: Release, report: Path, selection: Sequence[str | Path], s
     with served.python("-m", "checks", *target, "--json", report, "--progress-only", *selection) as process:
         for last_line in process.stdout or ():
             say(last_line.rstrip())
-    if not report.exists():
+    if store.read_if_whole(report, dict) is None:
         raise Problem(f"The checks could not run: {last_line.strip()}")
     return process.returncode == 0
 

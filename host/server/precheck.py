@@ -18,10 +18,10 @@ def precheck(candidate: releases.Release, say: Say) -> None:
     if not releases.intact(candidate.id):
         raise Problem(f"Files in {candidate.folder} were changed by hand. Deploy its settings again to restore them.")
     if not (candidate.bin / "vllm").exists():
-        raise Problem(f"Its runtime, {candidate.bin.parent}, is gone. Deploy its settings again to reinstall it.")
+        raise Problem(f"{candidate.bin}/vllm is missing.")
     if shutil.disk_usage(paths.VAR).free < GIB:
         raise Problem(f"The disk of {paths.VAR} is full, and a start needs 1 GiB for its caches. Free some space.")
-    serving = releases.load(now.release) if (now := engine.running()) else None
+    serving = engine.served(now) if (now := engine.running()) else None
     _fits(candidate.memory, serving)
     if serving is None or serving.port != candidate.port:
         _can_listen(candidate.bind, candidate.port)

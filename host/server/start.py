@@ -26,29 +26,32 @@ def before() -> None:
         chosen = releases.load(order.release) if order else _choose()
         if chosen.node == "worker" and not order:
             raise Problem("Only its head starts a cluster's worker.")
-        store.link(paths.CURRENT, chosen.folder)
+        releases.make_current(chosen)
         await_memory(chosen)
         firewall.shield(None if chosen.node == "worker" else chosen.port, chosen.node and releases.link().peer)
         if chosen.node == "head":
             activating = state.load().pending is not None
             peer.ask(2 * MEMORY_WAIT_SECONDS).join(release_id=chosen.id, invocation=invocation, activating=activating)
     except Problem as problem:
-        state.note(f"The engine was not started. {problem}")
+        with state.edit() as host_state:
+            host_state.refusal = str(problem)
+            host_state.note(state.now(), f"The engine was not started. {problem}")
         raise
-    releases.own(chosen.compile_cache)
+    chosen.make_compile_cache()
     machine.drop_page_cache()
     with state.edit() as host_state:
-        host_state.starting = Start(chosen.id, machine.boot_id())
+        host_state.starting, host_state.refusal = Start(chosen.id, machine.boot_id()), ""
     joined = order.invocation if order else None
-    store.write(engine.RUNNING, engine.Running(chosen.id, invocation, chosen.id, chosen.node, joined))
+    engine.announce(engine.Running(chosen.id, invocation, chosen.id, chosen.node, joined), chosen)
 
 
 def become_server() -> None:
     """Arguments go straight from the manifest to exec, so neither a shell nor systemd reads a user's text."""
-    current = releases.load(paths.CURRENT.readlink().name)
+    current = releases.load(paths.CURRENT_THIS_BOOT.readlink().name)
     os.chdir(current.folder)
     vllm = str(current.bin / "vllm")
-    environment = current.process_environment() | {"SPARKWRIGHT_GUARD_CONFIG": str(paths.CURRENT / "guard.json")}
+    environment = current.process_environment()
+    environment["SPARKWRIGHT_GUARD_CONFIG"] = str(paths.CURRENT_THIS_BOOT / "guard.json")
     os.execve(vllm, [vllm, "serve", *current.arguments], environment)
 
 
@@ -102,9 +105,13 @@ def await_memory(chosen: Release) -> None:
 
 
 def _choose() -> Release:
+    readable = {each.id: each for each in releases.all_readable()}
     with state.edit() as host_state:  # which stores what a reboot has blocked
-        chosen = releases.load(release_to_start(host_state, releases.current_id()))
+        chosen = releases.load(release_to_start(host_state, releases.current_id(), readable))
+        if host_state.good and host_state.good[0] not in readable:
+            host_state.note(state.now(), f"The manifest of {host_state.good[0]} is damaged, so {chosen.id} starts.")
     if chosen.node != "head":
         return chosen
-    clustered = {each.id for each in releases.all_readable() if each.node}
-    return releases.load(release_to_start(host_state, chosen.id, clustered.intersection(peer.ask().report().blocked)))
+    blocked_on_worker = peer.ask().report().blocked
+    startable = [each.id for each in readable.values() if not (each.node and each.id in blocked_on_worker)]
+    return releases.load(release_to_start(host_state, chosen.id, startable))

@@ -2,7 +2,7 @@
 
 from host.contract import paths
 from host.contract.replies import Holdings, Link
-from host.installer import environments, jobs
+from host.installer import environments, jobs, repair
 from host.records import keys, releases, store, weights
 
 from . import activation, bench, journal, pruning, verification
@@ -11,6 +11,7 @@ from .status import status
 describe_release, place_release, distrust = releases.describe, releases.place, releases.distrust_current
 first_key, trust_routers = keys.first, keys.trust_routers
 start_job, watch_job = jobs.start, jobs.watch
+keep_wheel_source = repair.keep_source
 request_activation, watch_activation, stop = activation.request, activation.watch, activation.stop_by_hand
 request_verification, watch_verification = verification.request, verification.watch
 start_bench, watch_bench = bench.start, bench.watch
@@ -26,6 +27,7 @@ def survey(model: str, revision: str, keep: int) -> Holdings:
     return Holdings(
         tools=environments.complete_lock(paths.TOOLS),
         runtimes=[folder.name for folder in paths.RUNTIMES.glob("*") if environments.complete_lock(folder)],
+        wheel_source=source.id if (source := repair.source()) else None,
         checkpoint=weights.recorded(model, revision),
         intact_releases=[folder.name for folder in paths.RELEASES.glob("*") if releases.intact(folder.name)],
         status=status(),

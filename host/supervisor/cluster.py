@@ -40,12 +40,10 @@ def _watch_worker() -> None:
 
 
 def _revive() -> None:
-    """While the worker was away, systemd may have given up on the head's starts."""
-    gave_up, host_state = _unit_state() == "failed", state.load()
-    if not (host_state.pending or host_state.stopped) and host_state.good and releases.load(host_state.good[0]).node:
-        systemd.forget_failures(paths.ENGINE_UNIT)
-        if gave_up:
-            systemd.launch(paths.ENGINE_UNIT)
+    """While the worker was away, the pause between the head's starts has grown."""
+    host_state = state.load()
+    if not host_state.pending and systemd.show(paths.ENGINE_UNIT, "SubState")["SubState"] == "auto-restart":
+        systemd.systemctl("restart", "--no-block", paths.ENGINE_UNIT)
 
 
 def _unit_state() -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from host.contract import paths
 from host.contract.decisions.pruning import releases_to_keep
-from host.contract.manifest import MANIFEST
-from host.records import releases, state, weights
+from host.records import releases, reports, state, weights
 from host.server import engine
 
 KEPT_REPORTS = 100
@@ -19,27 +18,21 @@ def unneeded(keep: int) -> list[Path]:
     host_state, now = state.load(), engine.running()
     if host_state.pending:
         return []
-    on_disk = {path.parent.name for path in paths.RELEASES.glob(f"*/{MANIFEST}") if _is_id(path.parent.name)}
+    on_disk = _on_disk()
     kept_ids = releases_to_keep(host_state, on_disk, [releases.current_id(), now.started_from if now else None], keep)
-    kept = [releases.load(kept_id) for kept_id in kept_ids]
     doomed = [paths.RELEASES / name for name in on_disk - kept_ids]
-
-    runtimes = (marker.parent for marker in paths.RUNTIMES.glob(f"*/{paths.MARKER}"))
-    unused = [path for path in runtimes if _is_id(path.name) and path.name not in {each.runtime for each in kept}]
-    doomed += [cache for runtime in unused for cache in paths.COMPILE_CACHES.glob(f"{runtime.name}-*")]
-    if unused and paths.UV_CACHE.exists():
-        doomed.append(paths.UV_CACHE)  # its hard links would keep the space taken
-    doomed += unused
-
-    doomed += _unused_checkpoints({each.checkpoint.path for each in kept})
-    old_reports = sorted(paths.REPORTS.glob("2*Z-*.json"))[:-KEPT_REPORTS]
+    kept = [each for each in releases.all_readable() if each.id in kept_ids]
+    if len(kept) == len(kept_ids):  # nobody knows what a release with a damaged manifest needs
+        doomed += _unused_runtimes({each.runtime for each in kept})
+        doomed += _unused_checkpoints({each.checkpoint.path for each in kept})
+    old_reports = reports.oldest_first()[:-KEPT_REPORTS]
     return [*doomed, *(report.with_suffix("") for report in old_reports), *old_reports]
 
 
 def prune(keep: int) -> None:
-    doomed = unneeded(keep)
+    doomed, on_disk = unneeded(keep), _on_disk()
     with state.edit() as host_state:  # first, so that the state never offers a release that is gone
-        host_state.forget_all_but({path.name for path in paths.RELEASES.iterdir() if path not in doomed})
+        host_state.forget_all_but({name for name in on_disk if paths.RELEASES / name not in doomed}, on_disk)
     for path in doomed:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -48,6 +41,19 @@ def prune(keep: int) -> None:
         if path.parent.parent.name == "snapshots":
             with suppress(OSError):  # not empty yet
                 path.parent.rmdir()
+
+
+def _on_disk() -> set[str]:
+    return {folder.name for folder in paths.RELEASES.glob("*/") if _is_id(folder.name)}
+
+
+def _unused_runtimes(kept: set[str]) -> list[Path]:
+    runtimes = (marker.parent for marker in paths.RUNTIMES.glob(f"*/{paths.MARKER}"))
+    unused = [path for path in runtimes if _is_id(path.name) and path.name not in kept]
+    caches = [cache for runtime in unused for cache in paths.COMPILE_CACHES.glob(f"{runtime.name}-*")]
+    if unused and paths.UV_CACHE.exists():
+        caches.append(paths.UV_CACHE)  # its hard links would keep the space taken
+    return caches + unused
 
 
 def _unused_checkpoints(kept_folders: set[str]) -> list[Path]:

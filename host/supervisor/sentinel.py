@@ -3,28 +3,41 @@
 import os
 import threading
 import time
+from contextlib import suppress
 
-from host.contract.errors import Problem
+from host.contract import paths
+from host.contract.decisions.starting import STEADY_SECONDS, activation_owns_the_start
+from host.contract.errors import Problem, worded
 from host.contract.memory import gib
 from host.records import releases, state
 from host.records.releases import Release
 from host.server import engine, routing, start, watchdog
-from host.system import machine
+from host.system import machine, systemd
 
 from . import status
 
 MEMORY_POLL_SECONDS = 0.1
+MENDING_SECONDS = 5
 
 
 def run() -> None:
     threading.excepthook = _die
+    threading.Thread(target=_mend_records, daemon=True).start()
     while True:
         if this_start := engine.running():
-            watched = releases.load(this_start.release)
+            watched = engine.served(this_start)
             if watched.node != "worker":  # it has no API; the head watches for both
                 threading.Thread(target=_watch_progress, args=(watched, this_start), daemon=True).start()
             _watch_memory(watched, this_start)
         time.sleep(MEMORY_POLL_SECONDS)
+
+
+def _mend_records() -> None:
+    while True:
+        with suppress(Problem, OSError):
+            state.mend()
+        releases.mend_link()
+        time.sleep(MENDING_SECONDS)
 
 
 def _watch_memory(watched: Release, this_start: engine.Running) -> None:
@@ -38,23 +51,34 @@ def _watch_memory(watched: Release, this_start: engine.Running) -> None:
 
 
 def _watch_progress(watched: Release, this_start: engine.Running) -> None:
-    host_state = state.load()
     try:
         engine.await_ready(watched, this_start)
     except Problem:
         if engine.running() == this_start:
             _kill(watched, f"it was not ready after {watched.start_timeout} s")
         return
-    if host_state.starting and not host_state.pending:  # an activation warms up its own starts
-        try:
-            start.warm_up(watched, print)
-            if state.load().pending is None and status.why_its_verdict_lapsed(watched) is None:
-                routing.admit()
-        except Problem as problem:
-            state.note(f"The warm-up of {watched.id} failed. {problem}")
-    start.await_warm_up(this_start)  # kernels compile with no sign of progress
-    if watchdog.hangs(watched, this_start):
+    while (host_state := state.load()).starting and engine.running() == this_start:
+        if activation_owns_the_start(host_state):
+            time.sleep(1)
+        else:
+            _warm_up(watched)
+    threading.Timer(STEADY_SECONDS, _shorten_the_next_pause, [this_start]).start()
+    if watchdog.hangs(watched, this_start):  # only now, since kernels compile with no sign of progress
         _kill(watched, f"it made no progress for {watched.stall_timeout} s")
+
+
+def _shorten_the_next_pause(this_start: engine.Running) -> None:
+    if engine.running() == this_start:
+        systemd.forget_failures(paths.ENGINE_UNIT)
+
+
+def _warm_up(watched: Release) -> None:
+    try:
+        start.warm_up(watched, print)
+        if state.load().pending is None and status.why_its_verdict_lapsed(watched) is None:
+            routing.admit()
+    except (Problem, OSError) as problem:
+        state.note(f"The warm-up of {watched.id} failed. {worded(problem)}")
 
 
 def _kill(watched: Release, reason: str) -> None:

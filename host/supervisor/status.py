@@ -1,8 +1,10 @@
 """The host's account of itself. Reads only."""
 
 from host.contract import paths
+from host.contract.decisions.explaining import Outage, why_down
 from host.contract.errors import Problem
 from host.contract.replies import Status
+from host.installer import environments, repair
 from host.records import history, keys, releases, state
 from host.server import engine, peer
 from host.system import machine, systemd
@@ -18,7 +20,7 @@ def why_unverified() -> str | None:
     if (current := releases.current_id()) is None:
         return "no release is active"
     if not releases.intact(current):
-        return "its files were changed by hand"
+        return "its files are damaged, or were changed by hand"
     return why_its_verdict_lapsed(releases.load(current))
 
 
@@ -34,15 +36,29 @@ def why_its_verdict_lapsed(release: releases.Release) -> str | None:
 
 
 def status() -> Status:
-    host_state, current_id, unverified = state.load(), releases.current_id(), why_unverified()
-    current = releases.load(current_id) if current_id and releases.intact(current_id) else None
+    host_state, now, current_id = state.load(), engine.running(), releases.current_id()
+    readable = {each.id: each for each in releases.all_readable()}
+    current = engine.served(now) if now else readable.get(current_id or "")
     is_worker = bool(current and current.node == "worker")
-    healthy = bool(current and engine.running() and (is_worker or engine.healthy(current)))
+    healthy = bool(current and now and (is_worker or engine.healthy(current)))
+    unverified = why_unverified()
     if current and healthy and not is_worker and engine.refuses_its_key(current):
         unverified = LOCKED_OUT
-    unit = systemd.show(paths.ENGINE_UNIT, "ActiveState", "UnitFileState")
+    unit = systemd.show(paths.ENGINE_UNIT, "ActiveState", "UnitFileState", "NRestarts")
     if is_worker:
         unit |= systemd.show(paths.CLUSTER_UNIT, "UnitFileState")
+    down_because = None
+    if not healthy:
+        outage = Outage(
+            startable=readable,
+            unit_is_trying=systemd.is_busy(paths.ENGINE_UNIT),
+            restarts=int(unit["NRestarts"]),
+            engine_runs=now is not None,
+            on_worker=is_worker,
+            damage=_damage(current) if current else None,
+            lack_of_memory=current.memory.refusal(*machine.total_and_available()) if current else None,
+        )
+        down_because = why_down(host_state, outage)
     return Status(
         release=current_id,
         url=current.url if current else None,
@@ -63,4 +79,14 @@ def status() -> Status:
         activating=host_state.pending.release if host_state.pending else None,
         activations=host_state.activations,
         events=host_state.events,
+        crashes=host_state.crashes,
+        down_because=down_because,
     )
+
+
+def _damage(current: releases.Release) -> str | None:
+    if edited := releases.edited(current.id):
+        return f"{current.folder / edited[0]} is damaged or was changed by hand"
+    if not environments.complete_lock(current.bin.parent) and not repair.is_under_way():
+        return "its runtime is damaged, and the host could not repair it"
+    return None

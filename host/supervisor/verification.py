@@ -7,7 +7,7 @@ from pathlib import Path
 
 from host.contract import paths
 from host.contract.decisions.watching import verification_is_due
-from host.contract.errors import Problem
+from host.contract.errors import Problem, worded
 from host.contract.replies import Ending, News
 from host.contract.state import changes
 from host.contract.wire import Json
@@ -51,9 +51,9 @@ def run() -> None:
         report = _verify(**wanted)
         runs = [history.summary(each) for each in history.newest_first()]
         store.write(RESULT, Ending(report=report | {"history": runs[::-1]}))
-    except Problem as problem:
-        store.write(RESULT, Ending(str(problem)))
-        state.note(f"The verification could not run. {problem}")
+    except (Problem, OSError) as problem:
+        store.write(RESULT, Ending(worded(problem)))
+        state.note(f"The verification could not run. {worded(problem)}")
         raise
     if not report["passed"]:
         raise Problem(f"Verification failed: {', '.join(history.failures(report))}.")  # fails the unit, for OnFailure=
@@ -61,7 +61,7 @@ def run() -> None:
 
 def _is_due() -> bool:
     host_state = state.load()
-    if host_state.good and releases.load(host_state.good[0]).node == "worker":
+    if any(each.node == "worker" and [each.id] == host_state.good[:1] for each in releases.all_readable()):
         return False  # it has no API; its head verifies both
     return verification_is_due(host_state, history.latest(), machine.fingerprint(), datetime.now(UTC))
 
@@ -78,7 +78,9 @@ def _serving() -> engine.Running:
 
 def _verify(only: list[str], new_baseline: bool) -> Json:
     this_start = _serving()
-    served = releases.load(this_start.release)
+    if not store.has_room(paths.VAR):
+        raise Problem(f"The disk of {paths.VAR} is full, and has no room for the report. Free some space.")
+    served = engine.served(this_start)
     start.await_warm_up(this_start)  # after a boot; the sentinel ends a slow start
     baseline = None if new_baseline else history.last_good(only)
     at = datetime.now(UTC)

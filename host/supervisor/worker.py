@@ -5,6 +5,7 @@ import time
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.replies import WorkerReport
+from host.installer import repair as runtime_repair
 from host.records import releases, state, store
 from host.server import crash, engine, start
 from host.server.precheck import precheck
@@ -22,6 +23,10 @@ def report() -> WorkerReport:
 
 def check(release_id: str) -> None:
     precheck(_placed(release_id), print)
+
+
+def repair(release_id: str, thorough: bool) -> bool:
+    return runtime_repair.run(_placed(release_id).runtime, thorough, print)
 
 
 def can_serve(release_id: str) -> bool:

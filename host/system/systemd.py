@@ -34,7 +34,7 @@ def is_busy(unit: str) -> bool:
 
 
 def forget_failures(unit: str) -> None:
-    """Clears the start limit. It fails, harmlessly, for a unit that is not loaded."""
+    """Resets the pause between restarts. It fails, harmlessly, for a unit that is not loaded."""
     subprocess.run(["systemctl", "reset-failed", unit], capture_output=True)
 
 

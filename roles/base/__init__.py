@@ -139,7 +139,7 @@ SHARE = Share(
     },
     placed=DROP_INS,
     preview=preview,
-    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, paths.KEYS, paths.STATE),
+    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, paths.KEYS, paths.STATE, paths.STATE_COPY),
     undo=f"user={paths.USER} profile={PROFILE} swappiness={paths.SWAPPINESS_BEFORE} added={paths.PACKAGES_ADDED}\n"
     + (HERE / "undo.sh").read_text("utf-8"),
 )

@@ -6,18 +6,21 @@ from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
 
 from host.contract import paths
-from host.contract.calls import Install
+from host.contract.calls import Install, WheelSource
 from host.contract.manifest import id_of
+from sparkwright import remote
 from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import await_job, operation, start_job, step
 from sparkwright.release import locks
+from sparkwright.remote import network
 
 
 @deploy("runtime")
 def begin(deployment: Deployment) -> None:
     tools(deployment, name="uv and the hub client, pinned by hash", _sudo=True)
+    source_kept(deployment, name="Where the host can repair its runtime from", _sudo=True)
     installing(deployment, name=f"Start installing vLLM {deployment.settings.vllm_version}", _sudo=True)
 
 
@@ -31,6 +34,13 @@ def tools(deployment: Deployment) -> Iterator[FunctionCommand]:
     if not has_tools(host):
         yield _start("tools", deployment, locks.tools(), "tools")
         yield step(lambda host: await_job(host, "tools"))
+
+
+@operation
+def source_kept(deployment: Deployment) -> Iterator[FunctionCommand]:
+    source = _source(deployment)
+    if survey.holdings(host).wheel_source != source.id:
+        yield step(lambda host: remote.supervisor(host).keep_wheel_source(source=source))
 
 
 @operation
@@ -53,6 +63,13 @@ def has_runtime(connected: Host, deployment: Deployment) -> bool:
     return deployment.runtime in survey.holdings(connected).runtimes
 
 
+def _source(deployment: Deployment) -> WheelSource:
+    everything = network.environment(deployment.settings)
+    for_wheels = {name: value for name, value in everything.items() if not name.startswith("HF_")}
+    wheels = str(paths.BUNDLE / "wheels") if deployment.bundle else None
+    return WheelSource(for_wheels, network.extra_cas(deployment.settings), wheels)
+
+
 def _start(job: str, deployment: Deployment, lock: str, part_of_bundle: str) -> FunctionCommand:
     install = Install(lock, str(paths.BUNDLE / part_of_bundle) if deployment.bundle else None)
     return step(lambda host: start_job(host, job, deployment.settings, install))
@@ -62,6 +79,10 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
     if not has_runtime(connected, deployment):
         size = "" if deployment.bundle else ", about 4 GB to download"
         yield f"Install vLLM {deployment.settings.vllm_version}: {deployment.lock.count('==')} wheels{size}."
+    elif survey.holdings(connected).wheel_source != _source(deployment).id:
+        yield "Record the package index from which the host repairs its runtime."
 
 
-SHARE = Share(preview=preview, made=(paths.RUNTIMES, paths.TOOLS, paths.UV_CACHE, paths.COMPILE_CACHES))
+SHARE = Share(
+    preview=preview, made=(paths.RUNTIMES, paths.TOOLS, paths.UV_CACHE, paths.COMPILE_CACHES, paths.WHEEL_SOURCE)
+)

@@ -8,7 +8,7 @@ from sparkwright.purpose import Purpose
 
 # Every field is there, so that a script which reads one of them does not break on a host that is down.
 UNKNOWN = dict.fromkeys(field.name for field in fields(Status)) | {
-    **{name: [] for name in ("good_releases", "blocked_releases", "activations", "events")},
+    **{name: [] for name in ("good_releases", "blocked_releases", "activations", "events", "crashes")},
     "healthy": False,
     "verified": False,
     "unverified_because": "the host could not be read",

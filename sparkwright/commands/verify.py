@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from checks import NAMES, arguments
+from host.contract.replies import follow
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput, Failure
 
@@ -40,7 +41,7 @@ def run(args: Namespace) -> int:
     def verify(host: _hosts.Host) -> None:
         supervisor = remote.supervisor(host)
         supervisor.request_verification(only=args.only, new_baseline=args.new_baseline)
-        ended = remote.follow(supervisor.watch_verification, partial(print, f"[{host.name}]", file=sys.stderr))
+        ended = follow(supervisor.watch_verification, partial(print, f"[{host.name}]", file=sys.stderr))
         if ended.report is None:
             raise Failure(ended.error)
         documents[host.name] = ended.report

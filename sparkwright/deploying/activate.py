@@ -4,7 +4,7 @@ import sys
 
 from pyinfra.api import Host
 
-from host.contract.replies import Status
+from host.contract.replies import Status, follow
 from host.contract.state import Activation
 from host.contract.wording import Say
 from sparkwright import remote
@@ -32,10 +32,10 @@ def activate(host: Host, release_id: str | None, say: Say) -> Status:
     # A rollback follows only a rollback. The host refuses it during any other activation.
     if status.activating and (release_id or status.activations[-1].leaves):
         say(f"Following the activation of {status.activating}, which is already under way")
-        result = remote.follow(supervisor.watch_activation, say)
+        result = follow(supervisor.watch_activation, say)
     if result is None or release_id not in (None, result.release):
         supervisor.request_activation(release_id=release_id, by=lease.holder())
-        result = remote.follow(supervisor.watch_activation, say)
+        result = follow(supervisor.watch_activation, say)
     if result.outcome != "confirmed":
         raise NotConfirmed(result, supervisor.status())
     return supervisor.status()

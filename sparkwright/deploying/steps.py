@@ -7,6 +7,7 @@ from pyinfra import api, host, logger, state
 from pyinfra.api import FunctionCommand, Host, State
 
 from host.contract.calls import Fetch, Install, Job
+from host.contract.replies import follow
 from host.contract.wording import Say
 from sparkwright import remote
 from sparkwright.deploying import standing
@@ -65,5 +66,5 @@ def start_job(
 
 
 def await_job(host: Host, name: str) -> None:
-    if error := remote.follow(partial(remote.supervisor(host).watch_job, name=name), narrator(host)).error:
+    if error := follow(partial(remote.supervisor(host).watch_job, name=name), narrator(host)).error:
         raise Failure(f"{error}\nThe server was not touched.")

@@ -1,10 +1,10 @@
 """Runs commands on a connected host, and holds the one client of its supervisor."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import gevent
 from paramiko import SSHException
@@ -12,14 +12,20 @@ from pyinfra.api import Host
 
 from host.contract import paths, wire
 from host.contract.calls import Supervisor
-from host.contract.replies import News
-from host.contract.wording import Say
 from sparkwright.errors import Failure
 
 SUPERVISOR = f"{paths.PYTHON} -I {paths.PROGRAM}"
 ANSWER_SECONDS = 300  # a frozen box never closes the connection
 LOST = "The connection was lost. Work that had started goes on by itself: run this again to follow it."
-T = TypeVar("T")
+CALL = """
+if [ ! -e {program} ] && [ ! -e {state} ]; then
+    echo 'Nothing is deployed on this host. Run `sparkwright deploy`.' >&2; exit 1
+fi
+test -s {program} && {python} -I {program} {command} && exit
+{python} -Ic 'import sys, zipfile; sys.exit(zipfile.ZipFile("{program}").testzip())' 2>/dev/null ||
+    echo 'The supervisor on this host is damaged or gone. Run `sparkwright deploy`.' >&2
+exit 1
+"""
 
 
 @contextmanager
@@ -42,20 +48,7 @@ def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True)
 
 def supervisor(host: Host, program: Path = paths.PROGRAM) -> Supervisor:
     def send(method: str, arguments: wire.Json) -> Any:
-        missing = "echo 'Nothing is deployed on this host. Run `sparkwright deploy`.' >&2; exit 1"
-        script = f"test -e {program} || {{ {missing}; }}; {paths.PYTHON} -I {program} {method.replace('_', '-')}"
+        script = CALL.format(python=paths.PYTHON, program=program, state=paths.STATE, command=method.replace("_", "-"))
         return json.loads(shell(host, script, wire.dump(arguments)))
 
     return cast(Supervisor, wire.Caller(Supervisor, send))
-
-
-def follow(watch: Callable[..., News[T]], say: Say) -> T:
-    """Says each line of a supervisor's long work, and returns its result."""
-    seen = 0
-    while True:
-        news = watch(seen=seen)
-        for line in news.lines:
-            say(line)
-        seen += len(news.lines)
-        if news.result is not None:
-            return news.result

@@ -19,6 +19,8 @@ def serving(status: Status) -> str:
     if not status.healthy:
         if stopped := status.stopped:
             return f"Nothing is serving now: {stopped.by} stopped it at {stopped.at}. `sparkwright start` resumes."
+        if status.down_because:
+            return f"Nothing is serving now. {status.down_because}"
         coming = status.engine in ("active", "activating")
         return f"Nothing is serving now{'; the engine is starting' if coming else ''}."
     verdict = "verified" if status.verified else "UNVERIFIED"
@@ -45,7 +47,8 @@ def status_page(name: str, status: Status) -> str:
     lines = [f"{name}: {serving(status)}"]
     if status.release:
         boot = "starts at boot" if status.starts_at_boot else "does not start at boot"
-        lines.append(f"  Release     {status.release} ({status.model} at {status.url}/v1)")
+        where = f" ({status.model} at {status.url}/v1)" if status.url else ""
+        lines.append(f"  Release     {status.release}{where}")
         lines.append(f"  Engine      {status.engine}, {'healthy' if status.healthy else 'not answering'}, {boot}")
     if status.node:
         lines.append(f"  Cluster     the {status.node}")
@@ -65,6 +68,12 @@ def status_page(name: str, status: Status) -> str:
         outcome = each.outcome or f"in progress: {'going back, ' if each.reverting else ''}{each.phase}"
         lines.append(f"    {each.at}  {each.release}  {outcome}, by {each.by}")
         lines += indent(each.failure, " " * 6).splitlines()
+    if status.crashes:
+        lines.append("  Crashes, each followed by a restart")
+        for crash in status.crashes[-3:]:
+            lines += [f"    {crash.at}  {crash.release}", *indent(crash.cause, " " * 6).splitlines()]
+        if earlier := status.crashes[:-3]:
+            lines.append(f"    and {len(earlier)} before those, since {earlier[0].at}")
     if status.events:
         lines += ["  Events", *(f"    {event.at}  {event.text}" for event in status.events[-5:])]
     return "\n".join(lines)

@@ -1,6 +1,7 @@
-"""Seeded histories of deploys, with a failure, a kill or a power cut at every step in turn."""
+"""Seeded histories of deploys and mishaps, with each kind of fault at every step in turn."""
 
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -10,13 +11,15 @@ from host.contract.state import State
 from tests.decisions.world import FAULTS, Release, World
 
 HISTORIES = 20_000
+COMMANDS = ["deploy"] * 6 + ["deploy again", "rollback", "rollback", "start", "stop", "reboot"]
+MISHAPS = ["crash", "lose_a_module", "lose_the_state"]
 FLAWS = [None] * 6 + ["refused", "crashes", "freezes", "mute"]
 
 
 def draw_commands(chance):
     releases, commands = [], []
     for number in range(chance.randint(3, 7)):
-        kind = chance.choice(["deploy"] * 5 + ["deploy again", "rollback", "rollback", "start", "stop", "reboot"])
+        kind = chance.choice(COMMANDS + MISHAPS)
         if kind == "deploy" or not releases:
             flaw = chance.choice(FLAWS)
             shares_an_engine = flaw in (None, "mute") and chance.random() < 0.5
@@ -38,15 +41,25 @@ def live(commands, faults, keep):
     for name, *arguments in commands:
         served = world.serving if world.enabled else None
         activations, world.struck_on_the_way_back = len(world.state.activations), False
+        repairs_due, steps = world.runtime_is_damaged, world.steps
         getattr(world, name)(*arguments)
         assert world.serving is None or world.serving in world.confirmed, f"serves an unproven release: {world.log}"
         assert set(owed(world)) <= world.disk.keys(), f"pruned too early: {world.log}"
         assert set(owed(world)) <= set(world.state.good), f"forgot a good release: {world.log}"
         tried = [activation.release for activation in world.state.activations[activations:]]
-        if served and tried and tried != [served] and not world.struck_on_the_way_back:
+        if served and tried and tried != [served] and not world.struck_on_the_way_back and not world.unreadable:
             assert world.serving, f"did not go back: {world.log}"
+        assert world.unexplained <= world.disk.keys(), f"pruned what the state does not explain: {world.log}"
+        if name == "deploy" and repairs_due and not arguments[0].flaw and max(world.faults, default=0) <= steps:
+            assert world.serving == arguments[0].id, f"did not repair the runtime: {world.log}"
+        if not world.serving:
+            may_start = set(world.state.good) - set(world.state.blocked) - world.unreadable
+            should_serve = world.enabled and not world.state.stopped and ("lose_the_state",) not in commands
+            assert not (may_start and should_serve), f"stays down: {world.log}"
+            assert "Run `sparkwright" in world.why_down(), f"names no remedy: {world.log}"
 
     steps, world.faults = world.steps, {}
+    world.unreadable.clear()  # as a deploy of their settings does
     if world.confirmed:
         world.start()
         assert world.serving == world.confirmed[0], f"no way back: {world.log}"
@@ -73,6 +86,14 @@ def keeps_one_too_few(state, on_disk, in_use, keep):
     return {release for release in on_disk if release in in_use or release in state.good[: keep - 1]}
 
 
+def prunes_the_unknown(state, on_disk, in_use, keep):
+    return on_disk.intersection([*in_use, *state.good[:keep]])
+
+
+def never_repairs(state, found, done, failure, next_move=activating.next_move):
+    return next_move(state, found, replace(done, may_repair=False) if hasattr(done, "may_repair") else done, failure)
+
+
 def strikes_off_whatever_was_being_activated(state, failure):
     activation = state.activations[-1]
     activation.reverting, activation.failure = True, failure
@@ -84,8 +105,11 @@ def strikes_off_whatever_was_being_activated(state, failure):
     [
         (pruning, "releases_to_keep", keeps_one_too_few, "pruned too early"),
         (State, "turn_back", strikes_off_whatever_was_being_activated, "forgot a good release"),
-        (starting, "release_to_start", lambda state, current: current, "unproven|without end"),
-        (activating, "_way_back", lambda state, found, turn: activating.GiveUp(turn.failure), "did not go back"),
+        (starting, "release_to_start", lambda state, current, startable: current, "unproven|without end"),
+        (activating, "_way_back", lambda state, found, turn: activating.End("refused"), "unproven|did not go back"),
+        (starting, "keeps_trying", lambda state: False, "stays down"),
+        (activating, "next_move", never_repairs, "did not repair|no way back"),
+        (pruning, "releases_to_keep", prunes_the_unknown, "does not explain"),
     ],
 )
 def test_it_finds_a_bug_that_is_put_in(monkeypatch, place, name, bug, found):

@@ -3,13 +3,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from host.contract.decisions import activating
-from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, TurnBack
+from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, Repair, TurnBack
 from host.contract.decisions.pruning import releases_to_keep
 from host.contract.decisions.starting import release_to_start
 from host.contract.decisions.watching import Watch, verification_is_due, worker_is_lost
 from host.contract.errors import Problem
 from host.contract.replies import Summary, WorkerReport
 from host.contract.state import Activation, Start, State, Stop, Verdict
+from host.contract.wording import CRASHED
 
 ENGINES = {"new": "one", "good": "one", "older": "two"}
 FOUND = Readings("good", ENGINES)
@@ -23,12 +24,13 @@ def during(release="new", good=("good", "older"), blocked=(), **activation):
 
 
 GOING_BACK = during(reverting=True, failure="bad")
+CHECKED, STARTED = Check("new", may_repair=False), BringUp("new", restart=True, may_repair=False)
 
 
 @pytest.mark.parametrize(
     ("state", "found", "move"),
     [
-        (during(), FOUND, Check()),
+        (during(), FOUND, Check("new")),
         (during(), Readings("good", ENGINES, reusable=True), BringUp("new", restart=False)),
         (during(phase="waiting"), FOUND, TurnBack(KILLED)),
         (during(phase="waiting", reverting=True, failure="bad"), FOUND, TurnBack("bad")),
@@ -40,6 +42,7 @@ def test_the_first_move(state, found, move):
 
 def test_what_is_refused_at_once():
     assert activating.first_move(during(phase="checking"), FOUND).outcome == "refused"
+    assert "manifest of gone is damaged" in activating.first_move(during("gone"), FOUND).failure
     assert "on the head" in activating.first_move(during(), Readings("good", ENGINES, on_worker=True)).failure
     with pytest.raises(Problem, match="ann is activating new"):
         activating.require_idle(during())
@@ -48,10 +51,16 @@ def test_what_is_refused_at_once():
 @pytest.mark.parametrize(
     ("state", "done", "failure", "move"),
     [
-        (during(), Check(), None, BringUp("new", restart=True)),
-        (during(), Check(), "bad", End("refused", "bad")),
+        (during(), Check("new"), None, BringUp("new", restart=True)),
+        (during(), Check("new"), "bad", Repair(CHECKED, "bad")),
+        (during(), Repair(CHECKED, "bad"), None, CHECKED),
+        (during(), Repair(CHECKED, "bad"), "bad, and beyond repair", End("refused", "bad, and beyond repair")),
+        (during(), CHECKED, "bad", End("refused", "bad")),
         (during(), BringUp("new", restart=True), None, End("confirmed", "", "new")),
-        (during(), BringUp("new", restart=True), "bad", TurnBack("bad")),
+        (during(), BringUp("new", restart=True), "bad", Repair(STARTED, "bad")),
+        (during(), Repair(STARTED, "bad"), None, STARTED),
+        (during(), Repair(STARTED, "bad"), "bad", TurnBack("bad")),
+        (during("good"), BringUp("good", restart=False), f"It {CRASHED}", Check("good")),
         (during(), BringUp("new", restart=False), "bad", TurnBack("bad", engine_kept=True)),
         (during("good"), BringUp("good", restart=False), "bad", End("failed", "bad")),
         (GOING_BACK, TurnBack("bad"), None, BringUp("good", restart=True)),
@@ -62,7 +71,12 @@ def test_what_is_refused_at_once():
         (during(good=["new"]), TurnBack("bad"), None, GiveUp(NO_OTHER, spared="new")),
         (GOING_BACK, BringUp("good", restart=False), "worse", BringUp("good", restart=True)),
         (GOING_BACK, BringUp("good", restart=True), None, End("reverted", "bad", "good")),
-        (GOING_BACK, BringUp("good", True), "worse", GiveUp("bad\nGoing back to good failed too. worse", "good")),
+        (
+            GOING_BACK,
+            BringUp("good", True, False),
+            "worse",
+            GiveUp("bad\nGoing back to good failed too. worse", "good"),
+        ),
         (GOING_BACK, GiveUp("bad"), None, End("failed", "bad")),
         (GOING_BACK, End("failed"), None, None),
     ],
@@ -73,6 +87,11 @@ def test_the_next_move(state, done, failure, move):
 
 def test_a_fallback_that_cannot_be_read_is_named():
     assert "manifest of gone" in activating.next_move(during(good=["gone"]), FOUND, TurnBack("bad"), None).failure
+    assert activating.next_move(during(good=["gone", "older"]), FOUND, TurnBack("bad"), None).release == "older"
+
+
+def test_every_byte_of_a_runtime_is_read_only_after_a_crash():
+    assert [Repair(CHECKED, failure).thorough for failure in ("Port taken.", f"It {CRASHED}")] == [False, True]
 
 
 def test_a_rollback_needs_another_good_release():
@@ -96,7 +115,7 @@ def test_each_rollback_in_a_row_goes_further_back(history, target):
 
 
 @pytest.mark.parametrize(
-    ("state", "on_worker", "chosen"),
+    ("state", "unfit", "chosen"),
     [
         (during(phase="starting"), [], "new"),
         (during(phase="verifying"), [], "good"),
@@ -105,23 +124,27 @@ def test_each_rollback_in_a_row_goes_further_back(history, target):
         (State(good=["good", "older"]), ["good"], "older"),
     ],
 )
-def test_what_starts(state, on_worker, chosen):
-    assert release_to_start(state, "new", on_worker) == chosen
+def test_what_starts(state, unfit, chosen):
+    assert release_to_start(state, "new", ENGINES.keys() - unfit) == chosen
 
 
 def test_a_release_that_took_the_box_down_does_not_start_until_it_passes_again():
     state = State(good=["good"], starting=Start("good", "first boot"))
     state.close_earlier_boots("first boot", "noon")
-    assert release_to_start(state, None) == "good"
+    assert release_to_start(state, None, ENGINES) == "good"
     state.close_earlier_boots("second boot", "noon")
     with pytest.raises(Problem, match="No verified release may start"):
-        release_to_start(state, "good")
+        release_to_start(state, "good", ENGINES)
     state.judge("good", Verdict(True, "", "noon", {}))
-    assert release_to_start(state, None) == "good"
+    assert release_to_start(state, None, ENGINES) == "good"
 
 
 def test_a_prune_keeps_the_latest_good_releases_and_those_in_use():
-    assert releases_to_keep(State(good=list("abc")), set("abcde"), ["e", None], keep=2) == set("abe")
+    assert releases_to_keep(State(good=list("abc"), placed=list("de")), set("abcde"), ["e", None], keep=2) == set("abe")
+
+
+def test_a_prune_keeps_what_the_state_does_not_explain():
+    assert releases_to_keep(State(good=list("abc")), set("abcd"), [], keep=2) == set("abd")
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def installed_disk(new_box):
             box = new_box("installing")
             scene.place_standin(box.guest)
             box.deploy(spark_extra_args="--stop-here").exits(1, "vLLM rejects the command line")
+            box.sh(f"systemctl stop {paths.SENTINEL_UNIT}; rm {paths.STATE_COPY} {paths.WHEEL_SOURCE}")
             box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {scene.MODEL}")
             box.sh("rm -r /var/log/journal/*")
             box.guest.kill()

@@ -83,11 +83,13 @@ def test_a_rollback_to_a_broken_release_leaves_the_current_one(box):
     assert older not in box.status()["good_releases"]
 
 
-def test_when_the_way_back_is_broken_too_the_state_says_so(box):
+def test_when_the_way_back_is_broken_too_the_host_says_so_and_keeps_trying(box):
     box.sh(f"chmod 600 {scene.MODEL}/tokenizer.json")
     box.deploy(**ANSWERS_EMPTY).exits(1, f"Going back to {box.good} failed too", "Nothing is serving now.")
     box.sparkwright("status").exits(1, "Nothing is serving now.", "failed too")
     box.sh(f"chmod 644 {scene.MODEL}/tokenizer.json")
+    until(lambda: box.status()["healthy"], every=2)
+    assert box.ask() == scene.ANSWER
 
 
 @pytest.mark.parametrize(("version", "newest_wheels"), [("0.27.0", "2026-08-16")])

@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 from dataclasses import asdict
-from pathlib import Path
 
 import pytest
 
@@ -20,7 +19,7 @@ from host.installer import environments
 from host.records import history, keys, releases, state, weights
 from host.server import engine
 from host.supervisor import status
-from host.system import machine, systemd
+from host.system import systemd
 from roles.preflight.findings import Finding
 from sparkwright.bundle import manifest as bundle_manifest
 from sparkwright.measure.ladder import saved
@@ -32,18 +31,6 @@ STATUS = stored("printed/status.json")["spark1"]
 KEY = stored("printed/connect.json")["api_key"]
 RETIRED = "kv_values_per_token"  # an estimate of the cache's size, which vLLM now gives
 RELEASE = f"host/opt/sparkwright/releases/{STATUS['release']}"
-
-
-@pytest.fixture
-def host(tmp_path, monkeypatch):
-    """Moves today's paths onto a copy of the host's files. So a path that has changed finds nothing."""
-    root = shutil.copytree(FIXTURES / "host", tmp_path / "host")
-    for name, path in list(vars(paths).items()):
-        if isinstance(path, Path):
-            monkeypatch.setattr(paths, name, root / path.relative_to("/"))
-    monkeypatch.setattr(machine, "boot_id", lambda: "a later boot")
-    monkeypatch.setattr(machine, "fingerprint", lambda: STATUS["verdict"]["machine"])
-    return root
 
 
 def only(pattern):
@@ -184,7 +171,8 @@ def test_status_says_what_it_said(host, monkeypatch):
     paths.READY.touch()
     monkeypatch.setattr(releases, "intact", lambda _: True)  # the fixtures leave out the release's code
     monkeypatch.setattr(systemd, "show", lambda *_: {"ActiveState": "active", "UnitFileState": "enabled"})
-    monkeypatch.setattr(engine, "running", lambda: True)
+    monkeypatch.setattr(engine, "running", lambda: engine.Running(STATUS["release"], "id", STATUS["release"]))
+    monkeypatch.setattr(engine, "SERVED", host / "none")
     monkeypatch.setattr(engine, "healthy", lambda _: True)
     monkeypatch.setattr(engine, "refuses_its_key", lambda _: False)
     assert_whole(asdict(status.status()), STATUS)

@@ -1,9 +1,10 @@
 """An activation's moves. It ends with the new release confirmed, or with the last good one back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from host.contract.errors import Problem
 from host.contract.state import Outcome, State
+from host.contract.wording import CRASHED
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Readings:
 class Check:
     """Look for what is wrong with the candidate, and stop nothing."""
 
+    release: str
+    may_repair: bool = True
+
 
 @dataclass(frozen=True)
 class BringUp:
@@ -27,6 +31,20 @@ class BringUp:
 
     release: str
     restart: bool
+    may_repair: bool = True
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Check a release's runtime against its wheels, and mend it. With nothing to mend, it fails as `tried` did."""
+
+    tried: Check | BringUp
+    failure: str
+
+    @property
+    def thorough(self) -> bool:
+        """Reading every byte takes too long to do for a mistaken setting."""
+        return CRASHED in self.failure
 
 
 @dataclass(frozen=True)
@@ -48,7 +66,7 @@ class End:
     serving: str | None = None  # becomes the last good release, and starts at boot
 
 
-Move = Check | BringUp | TurnBack | GiveUp | End
+Move = Check | BringUp | Repair | TurnBack | GiveUp | End
 
 
 def require_idle(state: State) -> None:
@@ -76,16 +94,24 @@ def first_move(state: State, found: Readings) -> Move:
         return End("refused", "The supervisor was killed while it checked the release.")
     if activation.phase != "queued":
         return TurnBack(activation.failure or f"The supervisor was killed in phase '{activation.phase}'.")
+    if activation.release not in found.engines:
+        return End("refused", f"The manifest of {activation.release} is damaged or gone. Deploy again to restore it.")
     if found.on_worker:
         return End("refused", "This host is the worker of that release's cluster. Activate it on the head.")
     # New budgets or checks, like an OS update, need the gate again but no restart.
-    return BringUp(activation.release, restart=False) if found.reusable else Check()
+    return BringUp(activation.release, restart=False) if found.reusable else Check(activation.release)
 
 
 def next_move(state: State, found: Readings, done: Move, failure: str | None) -> Move | None:
     """What follows the move `done`, which went well unless there is a `failure`."""
     activation = state.activations[-1]
     match done:
+        case Check(may_repair=True) | BringUp(restart=True, may_repair=True) if failure:
+            return Repair(replace(done, may_repair=False), failure)
+        case Repair():
+            return next_move(state, found, done.tried, failure) if failure else done.tried
+        case BringUp(restart=False) if CRASHED in (failure or "") and not activation.reverting:
+            return Check(done.release)  # the engine that was to take it up never came to serve
         case Check():
             return End("refused", failure) if failure else BringUp(activation.release, restart=True)
         case BringUp() if failure is None:
@@ -107,10 +133,11 @@ def next_move(state: State, found: Readings, done: Move, failure: str | None) ->
 
 def _way_back(state: State, found: Readings, turn: TurnBack) -> Move:
     failed = state.activations[-1].release
-    fallback = next((good for good in state.good if good != failed and good not in state.blocked), None)
+    others = [good for good in state.good if good != failed and good not in state.blocked]
+    fallback = next((good for good in others if good in found.engines), None)
     if fallback is None:
-        spared = failed if failed in state.good else None
-        return GiveUp(f"{turn.failure}\nThere is no other verified release to go back to.", spared)
-    if fallback not in found.engines:
-        return GiveUp(f"{turn.failure}\nGoing back failed too. The manifest of {fallback} is damaged or gone.")
+        why = "There is no other verified release to go back to."
+        if others:
+            why = f"Going back failed too. The manifest of {others[0]} is damaged or gone."
+        return GiveUp(f"{turn.failure}\n{why}", spared=failed if failed in state.good else None)
     return BringUp(fallback, restart=not (turn.engine_kept and found.engines[fallback] == found.engines[failed]))

@@ -5,12 +5,32 @@ from collections.abc import Collection
 from host.contract.errors import Problem
 from host.contract.state import State
 
+# The unit's pause before a restart grows with each one. It is reset when an engine has served this long.
+STEADY_SECONDS = 60
 
-def release_to_start(state: State, current: str | None, blocked_on_worker: Collection[str] = ()) -> str:
+
+def release_to_start(state: State, current: str | None, startable: Collection[str]) -> str:
     """Only an activation may start a release that has not passed its gate."""
     if current and state.pending and state.pending.phase == "starting":
         return current
-    for good in state.good:
-        if good not in state.blocked and good not in blocked_on_worker:
+    unblocked = [good for good in state.good if good not in state.blocked]
+    for good in unblocked:
+        if good in startable:
             return good
-    raise Problem("No verified release may start by itself. Run `sparkwright deploy` or `sparkwright rollback`.")
+    if unblocked:
+        why = f"{unblocked[0]} is damaged, or blocked on the cluster's worker"
+    elif state.good:
+        why = f"the box went down while {state.good[0]} was starting"
+    else:
+        why = "none has passed its checks on this host"
+    raise Problem(f"No verified release may start by itself: {why}. Run `sparkwright deploy`.")
+
+
+def keeps_trying(state: State) -> bool:
+    """Whether the unit is left to restart without end when an activation has ended with nothing serving."""
+    return bool(state.good) and not state.stopped
+
+
+def activation_owns_the_start(state: State) -> bool:
+    """Otherwise the start is systemd's own, and the sentinel warms it up."""
+    return state.pending is not None and state.pending.phase in ("starting", "verifying")

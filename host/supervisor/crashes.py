@@ -1,0 +1,42 @@
+"""Runs each time the engine has ended: records a crash, and has the runtime of a failed start examined."""
+
+import time
+from contextlib import suppress
+
+from host.contract import paths
+from host.contract.decisions.starting import activation_owns_the_start
+from host.contract.errors import Problem, worded
+from host.contract.state import Crash
+from host.installer import repair
+from host.records import state
+from host.server import crash, engine, start
+from host.system import systemd
+
+LAST_WORDS_SECONDS = 60
+THOROUGH_AT_RESTART = 3  # every byte of the runtime is read once in a run of failed starts
+
+
+def after_stop() -> None:
+    ended, before = engine.running(), state.load()
+    began = engine.RUNNING.stat().st_mtime if ended else 0
+    start.after()
+    # An activation reports its own failures, and a cluster's head those of its worker.
+    if ended is None or ended.node == "worker" or activation_owns_the_start(before):
+        return
+    with suppress(Problem):  # the box is shutting down
+        unit = systemd.show(paths.ENGINE_UNIT, "Job", "NRestarts")
+        if unit["Job"]:
+            return  # it was told to stop. Its exit status would not say: vLLM exits 0 when its engine dies
+        served = engine.served(ended)
+        cause = served.redact("\n".join(crash.cause(max(began, time.time() - LAST_WORDS_SECONDS))))
+        with state.edit() as host_state:
+            host_state.crashes.append(Crash(state.now(), served.id, cause or "It left no message."))
+        if before.starting and not before.pending and not repair.is_under_way():
+            _begin_repair(served.runtime, thorough=int(unit["NRestarts"]) == THOROUGH_AT_RESTART)
+
+
+def _begin_repair(runtime: str, thorough: bool) -> None:
+    try:
+        repair.begin(runtime, thorough)
+    except (Problem, OSError) as problem:
+        state.note(worded(problem))

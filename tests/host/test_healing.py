@@ -1,0 +1,114 @@
+"""The host comes back by itself when the cause of its trouble is gone, and loses nothing meanwhile."""
+
+import pytest
+
+from host.contract import paths
+from rehearsal import scene
+from tests.support.box import RESTARTING, until
+from tests.support.disk import small_disk
+
+SITE = f"{paths.RUNTIMES}/*/lib/*/site-packages"
+
+
+def await_crash(box, action):
+    before = box.stored_state().get("crashes", [])[-1:]
+    action()
+    until(lambda: box.stored_state()["crashes"][-1:] != before)
+
+
+def test_a_crash_on_a_full_disk_is_survived_and_shown(box):
+    with small_disk(box) as disk:
+        disk.fill()
+        start = box.engine_start()
+        box.signal_engine_core("KILL")
+        until(lambda: box.engine_start() not in (start, "") and box.sh(f"ls {paths.READY} || true"), every=1)
+        assert box.ask() == scene.ANSWER
+        box.sparkwright("status").exits(0, "Crashes", "EngineDeadError", "The disk is full")
+        box.sparkwright("verify").exits(1, "is full")
+        disk.free()
+        until(lambda: "EngineDeadError" in box.sh(f"cat {paths.STATE}"), every=1)
+
+
+def test_damaged_records_stop_nothing_and_mislead_nobody(box):
+    start, good = box.engine_start(), box.status()["good_releases"]
+    box.sh(f": >{paths.STATE}; rm {paths.CURRENT}")
+    box.sparkwright("status").exits(0, f"Release {box.good} is serving, verified", "its copy took its place")
+    until(lambda: box.sh(f"cat {paths.STATE}") and box.sh(f"readlink {paths.CURRENT} || true"), every=1)
+    assert box.stored_state()["good"] == good
+
+    box.sh(f"cp {paths.CURRENT}/manifest.json /run/whole; truncate -s 300 {paths.CURRENT}/manifest.json")
+    box.sh(f"systemctl restart {paths.SENTINEL_UNIT}")
+    box.sparkwright("status").exits(1, f"Release {box.good} is serving, UNVERIFIED", "are damaged")
+    assert box.sh(f"systemctl show --value -p NRestarts {paths.SENTINEL_UNIT}") == "0"
+    box.sh(f"cp /run/whole {paths.CURRENT}/manifest.json; truncate -s 5000 {paths.PROGRAM}")
+    box.sparkwright("status").exits(1, "supervisor on this host is damaged", "sparkwright deploy")
+    box.deploy().exits(0)
+    assert box.engine_start() == start
+
+
+def test_a_deploy_repairs_a_runtime_that_has_lost_a_module(box):
+    box.sh(f"rm {SITE}/starlette/routing.py")
+    box.deploy(**RESTARTING).exits(0, "Installing starlette again", "is serving, verified")
+    box.good, box.settings = box.status()["release"], box.settings | RESTARTING
+
+
+@pytest.mark.faults
+def test_the_host_repairs_its_runtime_with_no_controller(box):
+    box.sh(f"rm {paths.RUNTIMES}/*/bin/vllm; echo 'raise OSError' >$(ls {SITE}/uvicorn/config.py)")
+    await_crash(box, lambda: box.signal_engine_core("KILL"))
+    box.assert_serves(box.good)
+    assert "uvicorn, vllm" in str(box.status()["events"])
+
+
+@pytest.mark.faults
+def test_a_runtime_that_the_host_cannot_repair_is_repaired_by_the_next_deploy(box):
+    box.sh(f"rm {SITE}/starlette/routing.py; ip route del default")
+    box.signal_engine_core("KILL")
+    until(lambda: "could not repair" in (box.status()["down_because"] or ""), every=2)
+    box.sh("ip route add default via 10.0.2.2")
+    box.deploy().exits(0)
+
+
+@pytest.mark.faults
+def test_restarts_go_on_past_seven_crashes_with_growing_pauses(box):
+    box.sh(f"systemctl reset-failed {paths.ENGINE_UNIT}")
+    for _ in range(8):
+        until(box.engine_start)
+        await_crash(box, lambda: box.sh(f"systemctl kill --kill-whom=main -s KILL {paths.ENGINE_UNIT}"))
+        until(lambda: not box.engine_start())
+    box.sparkwright("status").exits(1, "starts by itself", "status=9/KILL", "before those")
+    assert "min" in box.sh(f"systemctl show --value -p RestartUSecNext {paths.ENGINE_UNIT}")
+    box.assert_serves(box.good)
+    until(lambda: box.sh(f"systemctl show --value -p RestartUSecNext {paths.ENGINE_UNIT}") == "2s", every=2)
+
+
+@pytest.mark.faults
+def test_a_disk_that_fills_during_the_start_of_an_upgrade_is_named_and_survived(box):
+    with small_disk(box) as disk:
+        upgrade = box.deploy(spark_max_num_seqs=5).says("Starting release")
+        disk.fill()
+        assert "was killed" not in upgrade.exits(0, "is serving, verified")
+        box.sparkwright("status").exits(0, "The disk is full")
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("killed", [False, True], ids=["alone", "with the supervisor killed"])
+def test_a_pending_release_whose_manifest_is_damaged_is_given_up(box, killed):
+    upgrade = box.deploy(spark_max_num_seqs=6).says("Checking release")
+    with box.held_in("checking"):
+        box.sh(f": >{paths.RELEASES}/{box.stored_state()['activations'][-1]['release']}/manifest.json")
+        if killed:
+            box.sh(f"systemctl kill -s KILL {paths.ACTIVATE_UNIT}")
+    upgrade.exits(1, "was killed" if killed else "is damaged or gone", f"Release {box.good} is serving, verified.")
+
+
+@pytest.mark.faults
+def test_with_the_state_and_its_copy_lost_no_release_is_pruned(box):
+    box.deploy(spark_gate="health,auth").exits(0)
+    box.deploy().exits(0)
+    good, on_disk = box.status()["good_releases"], box.sh(f"ls {paths.RELEASES}")
+    box.sh(f"rm {paths.STATE_COPY} {paths.REPORTS}/2*-{good[1]}.json; : >{paths.STATE}")
+    box.sparkwright("status").exits(1, "UNVERIFIED", f"never pruned: {good[1]}")
+    box.deploy().exits(0)
+    assert box.sh(f"ls {paths.RELEASES}") == on_disk
+    box.sparkwright("rollback", good[1]).exits(0)

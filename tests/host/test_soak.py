@@ -1,0 +1,112 @@
+"""Random faults, one after another on one host, under a polling client. SOAK_SEED draws another sequence."""
+
+import os
+import random
+import re
+import threading
+from collections import Counter
+from contextlib import contextmanager
+from itertools import count
+
+import pytest
+import requests
+
+from host.contract import paths
+from rehearsal import scene
+from rehearsal.cache import CACHE
+from tests.support.box import until
+from tests.support.mishaps import ROUND
+
+pytestmark = pytest.mark.faults
+SEED = int(os.environ.get("SOAK_SEED", "14"))
+TALLY = CACHE / "soak.txt"
+REMEDY = re.compile(r"Run `sparkwright (\w+)`|`sparkwright (deploy)` verifies it")
+
+
+class Client:
+    def __init__(self, box):
+        self._guest, self._key = box.guest, box.sh(f"cat {paths.KEYS}")
+        self._boot = self._port = None
+        self._numbers, self._forwarding = count(), threading.Lock()
+        self.replies = Counter()
+
+    def ask(self):
+        body = {"messages": [{"role": "user", "content": f"Hello {next(self._numbers)}"}], "thinking_token_budget": 2}
+        try:
+            url = f"http://127.0.0.1:{self._forwarded_port()}/v1/chat/completions"
+            reply = requests.post(url, json=body | {"max_tokens": 200}, headers={"x-api-key": self._key}, timeout=60)
+        except OSError:
+            return "no server"
+        if not reply.ok:
+            return f"HTTP {reply.status_code}"
+        return "answered" if reply.json()["choices"][0]["message"]["content"] == scene.ANSWER else "WRONG"
+
+    @contextmanager
+    def polling(self):
+        def poll():
+            while not done.wait(2):
+                self.replies[self.ask()] += 1
+
+        done = threading.Event()
+        (thread := threading.Thread(target=poll)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def _forwarded_port(self):
+        with self._forwarding:
+            if self._boot != self._guest.pid or not self._port:
+                self._boot, self._port = self._guest.pid, self._guest.forward(8000)
+            if not self._port:
+                raise ConnectionError("the host is down")
+            return self._port
+
+
+def has_settled(box):
+    """Whether the host has done all that it will do by itself."""
+    try:
+        status = box.status()
+    except (AssertionError, ValueError):
+        return True  # its supervisor is damaged
+    if status["healthy"]:
+        return not status["activating"] and not box.sh(f"""grep -s '"starting": {{' {paths.STATE} || true""")
+    return REMEDY.search(status["down_because"])
+
+
+def recover(box, client):
+    """How the host came to answer, verified: by itself, or by the one command that `status` named."""
+    until(lambda: has_settled(box), 900, every=1)
+    status = box.sparkwright("status")
+    page = status.exits(status.process.wait())
+    answers = client.ask() == "answered"
+    if "supervisor on this host is damaged" not in page:
+        assert answers == ("Nothing is serving" not in page.splitlines()[0]), page
+    if status.process.returncode == 0:
+        return "by itself"
+    remedy = REMEDY.search(page)[REMEDY.search(page).lastindex]
+    box.sparkwright(remedy).exits(0)
+    box.sparkwright("status").exits(0)
+    assert client.ask() == "answered"
+    return f"{'answered by itself; verified' if answers else 'down until'} `{remedy}`"
+
+
+def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_works(module_box):
+    box, chance = module_box, random.Random(SEED)
+    box.settings |= {"spark_bind": "0.0.0.0", "spark_gate": "health,go_task"}
+    box.settings |= {"spark_stall_timeout": 300, "spark_max_num_seqs": 2}
+    box.deploy().exits(0)
+    box.sparkwright("verify", "--only", "health").exits(0)
+    faults = list(Counter(ROUND).elements())
+    chance.shuffle(faults)
+    client, outcomes = Client(box), Counter()
+    with client.polling():
+        for fault in faults:
+            print(fault.__name__, flush=True)
+            fault(box, chance)
+            outcomes[fault.__name__, recover(box, client)] += 1
+
+    assert outcomes.total() >= 100 and client.replies["answered"] and not client.replies["WRONG"], client.replies
+    lines = [f"{times:3}  {fault}: {outcome}" for (fault, outcome), times in sorted(outcomes.items())]
+    TALLY.write_text("\n".join([f"Seed {SEED}", *lines, f"The client's requests: {dict(client.replies)}", ""]))

@@ -1,0 +1,118 @@
+"""A host's stored files are damaged, or its disk refuses writes."""
+
+import errno
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.state import Start
+from host.records import releases, state, store, weights
+from host.server import engine
+from host.supervisor import pruning
+from host.system import machine
+
+DAMAGE = [
+    b"",
+    b'{"format": 1, "good": ["',
+    b"\0" * 900,
+    b"\xff",
+    b"{}",
+    b"[]",
+    b'{"format": 1, "activations": [1]}',
+    None,
+]
+
+
+def damage(path, content):
+    path.unlink() if content is None else path.write_bytes(content)
+
+
+@pytest.fixture
+def stored_twice(host, monkeypatch):
+    monkeypatch.setattr(engine, "running", lambda: None)
+    state.mend()
+    return state.load()
+
+
+@pytest.fixture
+def fill_disk(monkeypatch):
+    real = os.fsync
+
+    def fsync(descriptor):
+        if paths.VAR in Path(f"/proc/self/fd/{descriptor}").readlink().parents:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    return lambda full: monkeypatch.setattr(os, "fsync", fsync if full else real)
+
+
+@pytest.mark.parametrize("content", DAMAGE)
+def test_a_damaged_state_is_restored_from_its_copy(stored_twice, content):
+    damage(paths.STATE, content)
+    assert state.load().activations == stored_twice.activations
+    state.mend()
+    restored = json.loads(paths.STATE.read_text())
+    assert restored["good"] == stored_twice.good and "its copy took its place" in restored["events"][-1]["text"]
+
+
+def test_a_state_of_a_later_format_is_not_taken_for_damage(stored_twice):
+    paths.STATE.write_text('{"format": 2}')
+    with pytest.raises(Problem, match="Upgrade the kit"):
+        state.note("An event")
+    assert paths.STATE.read_text() == '{"format": 2}'
+
+
+def test_with_the_copy_lost_too_the_reports_give_the_good_releases_and_no_other_is_pruned(stored_twice):
+    (paths.RELEASES / ("0" * 12)).mkdir()
+    damage(paths.STATE, b"")
+    damage(paths.STATE_COPY, None)
+    assert state.load().good[0] == stored_twice.good[0]
+    assert [path for path in pruning.unneeded(keep=2) if path.parent == paths.RELEASES] == []
+
+
+@pytest.mark.parametrize("content", DAMAGE)
+def test_a_damaged_manifest_is_named_and_costs_no_runtime(stored_twice, content):
+    for manifest in paths.RELEASES.glob("*/manifest.json"):
+        damage(manifest, content)
+    with pytest.raises(Problem, match="Deploy again to restore it"):
+        releases.load(stored_twice.good[0])
+    assert pruning.unneeded(keep=3) == []
+
+
+@pytest.mark.parametrize("content", DAMAGE)
+def test_a_damaged_checkpoint_record_counts_as_none(host, content):
+    damage(weights.record_path("/srv/stand-in-not-qwen", "main"), content)
+    assert weights.recorded("/srv/stand-in-not-qwen", "main") is None
+
+
+def test_a_full_disk_loses_no_edit(stored_twice, fill_disk):
+    fill_disk(True)
+    state.note("An event")
+    assert "An event" not in paths.STATE.read_text() and "disk is full" in state.load().events[-1].text
+    fill_disk(False)
+    state.mend()
+    assert "An event" in paths.STATE.read_text() and not paths.UNSAVED_STATE.exists()
+
+
+@pytest.mark.parametrize("survived", [True, False])
+def test_a_start_whose_end_a_full_disk_did_not_record_is_not_blamed(stored_twice, fill_disk, monkeypatch, survived):
+    with state.edit() as edited:
+        edited.starting = Start(stored_twice.good[0], machine.boot_id())
+    fill_disk(True)
+    if survived:
+        with state.edit() as edited:
+            edited.starting = None
+        paths.UNSAVED_STATE.unlink()  # by the reboot
+    monkeypatch.setattr(machine, "boot_id", lambda: "the next boot")
+    assert state.load().blocked == ([] if survived else stored_twice.good[:1])
+
+
+def test_a_failed_write_leaves_no_draft(stored_twice, fill_disk):
+    before = sorted(paths.VAR.iterdir())
+    fill_disk(True)
+    with pytest.raises(OSError, match="No space"):
+        store.write(paths.LINK, {})
+    assert sorted(paths.VAR.iterdir()) == before
