@@ -4,6 +4,7 @@ import os
 import random
 import re
 import threading
+import traceback
 from collections import Counter
 from contextlib import contextmanager
 from itertools import count
@@ -77,7 +78,7 @@ def has_settled(box):
 
 def recover(box, client):
     """How the host came to answer, verified: by itself, or by the one command that `status` named."""
-    until(lambda: has_settled(box), 900, every=1)
+    until(lambda: has_settled(box), 400, every=1)
     status = box.sparkwright("status")
     page = status.exits(status.process.wait())
     answers = client.ask() == "answered"
@@ -85,7 +86,8 @@ def recover(box, client):
         assert answers == ("Nothing is serving" not in page.splitlines()[0]), page
     if status.process.returncode == 0:
         return "by itself"
-    remedy = REMEDY.search(page)[REMEDY.search(page).lastindex]
+    assert (named := REMEDY.search(page)), page
+    remedy = named[named.lastindex]
     box.sparkwright(remedy).exits(0)
     box.sparkwright("status").exits(0)
     assert client.ask() == "answered"
@@ -103,10 +105,17 @@ def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_work
     client, outcomes = Client(box), Counter()
     with client.polling():
         for fault in faults:
-            print(fault.__name__, flush=True)
-            fault(box, chance)
-            outcomes[fault.__name__, recover(box, client)] += 1
+            try:
+                fault(box, chance)
+                outcome = recover(box, client)
+            except AssertionError:  # a run is long, so it goes on to find the rest
+                outcome = "FAILED"
+                print(traceback.format_exc(), box.recent_log())
+                box.deploy().exits(0)
+            print(fault.__name__, outcome, flush=True)
+            outcomes[fault.__name__, outcome] += 1
 
-    assert outcomes.total() >= 100 and client.replies["answered"] and not client.replies["WRONG"], client.replies
     lines = [f"{times:3}  {fault}: {outcome}" for (fault, outcome), times in sorted(outcomes.items())]
     TALLY.write_text("\n".join([f"Seed {SEED}", *lines, f"The client's requests: {dict(client.replies)}", ""]))
+    assert outcomes.total() >= 100 and "FAILED" not in TALLY.read_text()
+    assert client.replies["answered"] and not client.replies["WRONG"]

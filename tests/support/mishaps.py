@@ -80,7 +80,7 @@ def damage_the_supervisor(box, chance):
 
 def damage_the_keys_for_a_while(box, chance):
     box.sh(f"cp -p {paths.KEYS} /run/keys")
-    _damage(box, chance, paths.KEYS)
+    box.sh(chance.choice([": >{}", "chmod 600 {}", "rm {}", r"printf '# caf\351\n' >>{}"]).format(paths.KEYS))
     box.sparkwright("status").exits(1, "refuses every key")
     box.sh(f"cp -p /run/keys {paths.KEYS}")
 
