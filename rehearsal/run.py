@@ -69,9 +69,9 @@ def _rehearse(names: list[str]) -> int:
     guests = [Guest(name, downloads.layers()) for name in names]
     for guest in guests:
         guest.up()
-        scene.place_standin(guest, answer=scene.GO_ANSWER)
+        scene.place_standin(guest, scene.MODEL, f"--context={scene.AGENT_CONTEXT}", answer=scene.GO_ANSWER)
     inventory = (FOLDER / "inventory").resolve()
-    scene.write_inventory(inventory, guests)
+    scene.write_inventory(inventory, guests, spark_max_model_len=scene.AGENT_CONTEXT)
     status = subprocess.run([sys.executable, "-m", "pyinfra", "-y", inventory, "deploy.py"], cwd=KIT).returncode
     if status == 0:
         downloads.keep(guests[0])

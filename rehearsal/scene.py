@@ -25,6 +25,8 @@ from .guest import Guest
 MODEL = "/srv/stand-in-not-qwen"  # the name under which it is served, and so in every report
 ANSWER = "This answer is scripted: the stand-in model proves the deployment, and nothing about Qwen."
 GO_ANSWER = f"{ANSWER}\n\n```go\n{(KIT / 'rehearsal/cache.go').read_text('utf-8')}```\n"  # one that go_build accepts
+# As on a Spark. A coding agent's first prompt alone is up to 70,000 tokens to the stand-in, which reads bytes.
+AGENT_CONTEXT = 262144
 
 
 def place_standin(guest: Guest, path: str = MODEL, *flags: str, answer: str = ANSWER) -> None:
@@ -56,7 +58,7 @@ def settings() -> dict[str, object]:
     return {name: value for name, value in chosen.items() if value is not None}
 
 
-def write_inventory(folder: Path, guests: Sequence[Guest]) -> None:
+def write_inventory(folder: Path, guests: Sequence[Guest], **overrides: object) -> None:
     hosts = {
         guest.name: {
             "ansible_host": "127.0.0.1",
@@ -71,4 +73,4 @@ def write_inventory(folder: Path, guests: Sequence[Guest]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "group_vars").mkdir(parents=True)
     (folder / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": hosts}}), "utf-8")
-    (folder / "group_vars/all.yml").write_text(yaml.safe_dump(settings()), "utf-8")
+    (folder / "group_vars/all.yml").write_text(yaml.safe_dump(settings() | overrides), "utf-8")
