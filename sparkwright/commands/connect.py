@@ -29,10 +29,20 @@ def run(args: Namespace) -> int:
                 raise
             api = held.enter_context(tunnel.opened(host))
         fields = {"base_url": api.base_url, "api_key": api.api_key, "model": api.model}
-        print(json.dumps(fields) if args.json else clients.instructions(*fields.values()), flush=True)
+        print(json.dumps(fields) if args.json else client_setups(*fields.values()), flush=True)
         print(f"\n{target.name} answers at {api.base_url} until you press Ctrl-C.", file=sys.stderr)
         with suppress(KeyboardInterrupt):
             while api.is_open():
                 time.sleep(0.5)
             raise Failure("The connection was lost. Run this again.")
     return 0
+
+
+def client_setups(base_url: str, key: str, model: str) -> str:
+    """The context length is the server's own, which differs from the inventory's after a rollback."""
+    from sparkwright.measure.sources import Url
+
+    context = Url(base_url, key, model).visit(lambda server: server.probe().context_length())
+    if context is None:
+        raise Failure("The server does not state its context length. See `sparkwright status`, or use --json.")
+    return clients.instructions(base_url, key, model, context)

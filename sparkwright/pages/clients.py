@@ -1,46 +1,32 @@
-"""What each kind of client needs to use a server. The key and the model's name are read from the environment."""
+"""Client setups: the shell lines with which each kind of client uses a server. The key is only in the environment."""
 
 import json
 import shlex
 
-RECIPES = """\
-# curl
-curl -s "$OPENAI_BASE_URL/chat/completions" -H 'Content-Type: application/json' -d {body} \\
-  -H @- <<<"Authorization: Bearer $OPENAI_API_KEY"
+from sparkwright.pages import agents
 
-# Python: pip install openai
+CURL = """\
+curl -s "$OPENAI_BASE_URL/chat/completions" -H 'Content-Type: application/json' -d {body} \\
+  -H @- <<<"Authorization: Bearer $OPENAI_API_KEY\""""
+
+OPENAI = """\
 python3 - <<'END'
 import os, openai
-question = [{{"role": "user", "content": "Hello"}}]
+question = [{"role": "user", "content": "Hello"}]
 reply = openai.OpenAI().chat.completions.create(model=os.environ["SPARK_MODEL"], messages=question)
 print(reply.choices[0].message.content)
-END
+END"""
 
-# Python: pip install anthropic
+ANTHROPIC = """\
 python3 - <<'END'
 import os, anthropic
-question = [{{"role": "user", "content": "Hello"}}]
+question = [{"role": "user", "content": "Hello"}]
 reply = anthropic.Anthropic().messages.create(model=os.environ["SPARK_MODEL"], max_tokens=2048, messages=question)
 print(*(block.text for block in reply.content if block.type == "text"))
-END
-
-# Claude Code
-ANTHROPIC_MODEL="$SPARK_MODEL" ANTHROPIC_DEFAULT_HAIKU_MODEL="$SPARK_MODEL" claude
-
-# Codex
-codex -m "$SPARK_MODEL" -c model_provider=spark -c model_providers.spark.name=spark \\
-  -c model_providers.spark.base_url="$OPENAI_BASE_URL" -c model_providers.spark.env_key=OPENAI_API_KEY
-
-# Aider
-aider --openai-api-base "$OPENAI_BASE_URL" --model "openai/$SPARK_MODEL"
-
-# Qwen Code
-OPENAI_MODEL="$SPARK_MODEL" qwen
-
-# Cline, Continue, OpenCode and others: choose "OpenAI compatible", with the URL, key and model above."""
+END"""
 
 
-def instructions(base_url: str, key: str, model: str) -> str:
+def instructions(base_url: str, key: str, model: str, context: int) -> str:
     variables = {
         "OPENAI_BASE_URL": base_url,
         "OPENAI_API_KEY": key,
@@ -48,6 +34,19 @@ def instructions(base_url: str, key: str, model: str) -> str:
         "ANTHROPIC_API_KEY": key,
         "SPARK_MODEL": model,
     }
-    exports = "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": "Hello"}]})
-    return f"# Paste these into another terminal (bash or zsh)\n{exports}\n\n{RECIPES.format(body=shlex.quote(body))}"
+    served = agents.Served(base_url, model, context)
+    setups = {
+        "Paste these into another terminal (bash or zsh)": "\n".join(
+            f"export {name}={shlex.quote(value)}" for name, value in variables.items()
+        ),
+        "curl": CURL.format(body=shlex.quote(body)),
+        "Python: pip install openai": OPENAI,
+        "Python: pip install anthropic": ANTHROPIC,
+        **{name: setup(served) for name, setup in agents.SETUPS.items()},
+    }
+    others = (
+        '# Cline, Continue and others: choose "OpenAI compatible", with the URL, key and model above,\n'
+        f"# a context of {context} tokens and replies of up to {served.longest_reply}."
+    )
+    return "\n\n".join([*(f"# {name}\n{lines}" for name, lines in setups.items()), others])

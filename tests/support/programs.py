@@ -1,5 +1,6 @@
 """Programs that the tests install into the cache folder on first use."""
 
+import os
 import shutil
 import subprocess
 
@@ -25,3 +26,17 @@ def installed(name, tool, arguments):
 def from_conda_forge(name, package):
     create = ["micromamba", "create", "--quiet", "--yes"]
     return installed(name, create, ["--override-channels", "-c", "conda-forge", package]) / "bin"
+
+
+def node():
+    """The folder of a Node that is new enough for every coding agent."""
+    return from_conda_forge("nodejs-22", "nodejs=22")
+
+
+def from_npm(package, version):
+    """The folder of the package's programs. They need node() on the PATH."""
+    npm = [node() / "npm", "install", "--silent", "--no-audit", "--no-fund", "--no-update-notifier"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(node()), prepend=os.pathsep)
+        folder = installed(f"{package.rpartition('/')[2]}-{version}", npm, [f"{package}@{version}"])
+    return folder / "node_modules/.bin"

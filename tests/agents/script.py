@@ -1,0 +1,18 @@
+"""What the agents' stand-in does: a cue in the prompt makes it call a tool, until it sees the sign's text."""
+
+CONTEXT = 98304  # no agent assumes this one
+SIGN_FILE, SIGN = "sign.txt", "narwhal"
+ANSWER = f"The sign says {SIGN}."
+COMMAND = f"cat {SIGN_FILE}"
+CLAUDE_FAMILIES = ("haiku", "sonnet", "opus", "fable")
+# Each cue, with the tool that it calls and the arguments.
+CALLS = {
+    "[claude]": ("Bash", {"command": COMMAND}),
+    "[codex]": ("exec_command", {"cmd": COMMAND}),
+    "[patch]": ("apply_patch", {"input": f"*** Begin Patch\n*** Add File: {SIGN}.txt\n+Hello\n*** End Patch"}),
+    "[qwen]": ("read_file", {"file_path": f"/home/user/work/{SIGN_FILE}"}),  # its shell tool sometimes loses the output
+    "[opencode]": ("bash", {"command": COMMAND, "description": "Read the sign"}),
+}
+SUBTASK = {"description": "Read the sign", "prompt": "[claude]", "run_in_background": "false"}
+DELEGATIONS = {f"[{model}]": ("Agent", SUBTASK | {"model": model}) for model in CLAUDE_FAMILIES}
+DELEGATIONS["[pinned]"] = ("Agent", SUBTASK | {"subagent_type": "pinned"})  # one whose file names a model in full
