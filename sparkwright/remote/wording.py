@@ -17,12 +17,7 @@ OUTCOMES = {
 
 def serving(status: Status) -> str:
     if not status.healthy:
-        if stopped := status.stopped:
-            return f"Nothing is serving now: {stopped.by} stopped it at {stopped.at}. `sparkwright start` resumes."
-        if status.down_because:
-            return f"Nothing is serving now. {status.down_because}"
-        coming = status.engine in ("active", "activating")
-        return f"Nothing is serving now{'; the engine is starting' if coming else ''}."
+        return f"Nothing is serving now. {status.down_because or _why_down(status)}".strip()
     verdict = "verified" if status.verified else "UNVERIFIED"
     return f"Release {status.release} is serving, {verdict}."
 
@@ -89,6 +84,13 @@ def verification(name: str, report: Json, results: str) -> str:
         from_now_on = " Later runs are compared with this one." if report["passed"] else ""
         comparison = [f"Compared with no earlier run.{from_now_on}"]
     return "\n".join([f"{name}: {ran_on}", *table, *comparison, tally])
+
+
+def _why_down(status: Status) -> str:
+    """For a supervisor from before `down_because`."""
+    if stopped := status.stopped:
+        return f"{stopped.by} stopped it at {stopped.at}. Run `sparkwright start`."
+    return "The engine is starting." if status.engine in ("active", "activating") else ""
 
 
 def _first_line(text: str) -> str:
