@@ -38,6 +38,7 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
         *_graphs(settings),
         *("--shutdown-timeout", "30"),
         *("--limit-mm-per-prompt", _json({"image": settings.max_images, "video": 0})),
+        *("--scheduling-policy", "priority"),  # by which the guard has keys take turns
         "--enable-chunked-prefill",
         "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
         "--enable-force-include-usage",

@@ -40,6 +40,8 @@ def test_an_inventory_from_before_recipes_gives_the_same_line(tmp_path, then):
     (tmp_path / "own.jinja").write_text("text")
     settings = inventory.make_target("one", [], [], then["inventory"], tmp_path).settings
     line = shown.command_line(settings, is_worker=False)
+    added = line.arguments.index("--scheduling-policy")  # for every model
+    del line.arguments[added : added + 2]
     assert (line.arguments, line.environment) == (then["arguments"], then["environment"])
 
 

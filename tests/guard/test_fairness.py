@@ -38,7 +38,7 @@ FLOODS = {
 
 def crowded(model, **settings):
     settings = SETTINGS | {"spark_max_num_seqs": SLOTS, "spark_max_model_len": CONTEXT} | settings
-    return serve(model, "--scheduling-policy", "priority", settings=settings)
+    return serve(model, settings=settings)
 
 
 @pytest.fixture(scope="module")

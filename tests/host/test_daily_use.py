@@ -104,7 +104,7 @@ def test_plan_says_what_would_change_and_changes_nothing(box, tmp_path):
     assert box.everything() == before
 
 
-def test_connect_prints_recipes_that_work(box):
+def test_connect_prints_client_setups_that_work(box):
     run = box.sparkwright("connect", "--port", "0").says("until you press Ctrl-C")
     script = run.output.partition("# Claude Code")[0]
     environment = {"PATH": f"{BIN}:/usr/bin:/bin"}

@@ -86,7 +86,8 @@ def recover(box, client):
         assert answers == ("Nothing is serving" not in page.splitlines()[0]), page
     if status.process.returncode == 0:
         return "by itself"
-    assert (named := REMEDY.search(page)), page
+    named = REMEDY.search(page)
+    assert named, page
     remedy = named[named.lastindex]
     box.sparkwright(remedy).exits(0)
     box.sparkwright("status").exits(0)
