@@ -1,7 +1,8 @@
 """The options that choose hosts. Commands import pydantic and pyinfra only as they run, which keeps help quick."""
 
+import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +19,31 @@ def add_options(parser: ArgumentParser, example: str) -> None:
     parser.epilog = f"Example: {example}"
     parser.add_argument("-i", "--inventory", type=Path, default=Path("inventory"), help="default: ./inventory")
     parser.add_argument("--limit", action="append", default=[], metavar="HOSTS", help="names, globs or groups")
+    parser.add_argument("--vault-password-file", type=Path, metavar="FILE", help="for an Ansible vault")
+    parser.add_argument("--ask-vault-pass", action="store_true", help="ask for the vault's password")
 
 
-def chosen(args: Namespace, purpose: Purpose = Purpose.DEPLOY) -> "list[Target]":
+def add_data_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--data", action="append", default=[], metavar="KEY=VALUE", help="override a setting")
+
+
+def export_vault_options(args: Namespace) -> None:
+    """As Ansible's own environment variables, which reach it through `pyinfra` too."""
+    if args.vault_password_file:
+        if not args.vault_password_file.exists():
+            raise BadInput("--vault-password-file: there is no such file.")
+        os.environ["ANSIBLE_VAULT_PASSWORD_FILE"] = str(args.vault_password_file)
+    if args.ask_vault_pass:
+        os.environ["ANSIBLE_ASK_VAULT_PASS"] = "true"
+
+
+def chosen(
+    args: Namespace, purpose: Purpose = Purpose.DEPLOY, overrides: Mapping[str, object] | None = None
+) -> "list[Target]":
     from sparkwright import inventory
 
-    return inventory.select(inventory.load(args.inventory, purpose=purpose), args.limit)
+    export_vault_options(args)
+    return inventory.select(inventory.load(args.inventory, overrides, purpose), args.limit)
 
 
 def sparks(args: Namespace, purpose: Purpose = Purpose.DEPLOY) -> "list[Target]":

@@ -9,18 +9,28 @@ import yaml
 from sparkwright import KIT
 from sparkwright.errors import BadInput
 
+LOCAL = "@local"
+GITIGNORE = """\
+# Keep passwords and tokens in host_vars/NAME/secrets.yml, or in an Ansible vault.
+secrets.yml
+.vault_pass*
+"""
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Example: sparkwright init . --host 192.0.2.10 --user me"
     parser.add_argument("directory", type=Path, metavar="DIR", help="the inventory goes into DIR/inventory")
     parser.add_argument("--host", help="the Spark's address, its name in ~/.ssh/config, or @local")
+    parser.add_argument("--name", help="what the kit calls the host. Default: spark1 for an IP address, or else --host")
     parser.add_argument("--user", help="the SSH user, who must be allowed sudo")
 
 
 def run(args: Namespace) -> int:
     folder = args.directory / "inventory"
-    if args.user and not args.host:
-        raise BadInput("--user needs --host.")
+    if (args.user or args.name) and not args.host:
+        raise BadInput(f"{'--user' if args.user else '--name'} needs --host.")
+    if args.name and (args.host == LOCAL or not re.fullmatch(r"\w[\w.-]*", args.name)):
+        raise BadInput(f"--name: use letters, digits and . - _ only. {LOCAL} keeps its name.")
     if args.host and re.fullmatch(r".+@.*|[^:]*:\d+", args.host):
         raise BadInput(
             f"--host {args.host}: give only the address. The user goes in --user, and a port in hosts.yml, "
@@ -30,11 +40,21 @@ def run(args: Namespace) -> int:
         raise BadInput(f"{folder} exists already. Edit it, or name another directory.")
     try:
         shutil.copytree(KIT / "files/starter", folder)
+        (folder / ".gitignore").write_text(GITIGNORE, "utf-8")
     except OSError as error:
         raise BadInput(f"{folder}: cannot be written ({error}).") from error
     if args.host:
-        hosts = {args.host: {"ansible_user": args.user} if args.user else {}}
-        (folder / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": hosts}}), "utf-8")
+        (folder / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": _host_entry(args)}}), "utf-8")
+    settings = folder / "group_vars/all.yml"
+    print(f"Wrote {folder}. Most people change only these settings, in {settings}:\n")
+    print(*re.findall(r"^#( spark_.*)", settings.read_text("utf-8"), re.MULTILINE), sep="\n")
     step = "Next" if args.host else f"Add your Spark to {folder / 'hosts.yml'}, then"
-    print(f"Wrote {folder}. {step}: sparkwright deploy -i {shlex.quote(str(folder))}")
+    print(f"\n{step}: sparkwright deploy -i {shlex.quote(str(folder))}")
     return 0
+
+
+def _host_entry(args: Namespace) -> dict[str, dict[str, str]]:
+    is_address = re.fullmatch(r"[\d.]+|.*:.*", args.host)
+    name = args.name or ("spark1" if is_address else args.host)
+    variables = {"ansible_host": args.host} if name != args.host else {}
+    return {name: variables | ({"ansible_user": args.user} if args.user else {})}

@@ -1,98 +1,33 @@
 """Reads an inventory in Ansible's shapes, and validates every host's settings before any connection."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 from sparkwright.errors import BadInput
-from sparkwright.inventory import strays, topology
+from sparkwright.inventory import choice, connection, sources, strays, topology, validation
+from sparkwright.inventory.ansible_process import Ansible
+from sparkwright.inventory.connection import KNOWN_NAMES
 from sparkwright.inventory.target import LOCAL, Target
-from sparkwright.inventory.validation import Variable, to_settings
+from sparkwright.inventory.tree import Tree
+from sparkwright.inventory.variable_files import VariableFiles
+from sparkwright.inventory.variables import Variables
 from sparkwright.purpose import Purpose
-from sparkwright.settings import PREFIX, Settings, yaml_file
-from sparkwright.settings.yaml_file import Located, misread, shown
-
-ANSIBLE_NAMES = {
-    "ssh_hostname": ("ansible_host", "ansible_ssh_host"),
-    "ssh_user": ("ansible_user", "ansible_ssh_user"),
-    "ssh_port": ("ansible_port", "ansible_ssh_port"),
-    "ssh_key": ("ansible_ssh_private_key_file", "ansible_private_key_file"),
-    "ssh_password": ("ansible_password", "ansible_ssh_pass"),
-    "sudo_password": ("ansible_become_password", "ansible_become_pass", "_sudo_password"),
-}
-PYINFRA_NAMES = {alias: name for name, aliases in ANSIBLE_NAMES.items() for alias in aliases}
-KNOWN_NAMES = {*ANSIBLE_NAMES, *PYINFRA_NAMES, "ansible_connection", *(PREFIX + name for name in Settings.model_fields)}
-
-
-@dataclass
-class _Tree:
-    variables: dict[str, list[Located]] = field(default_factory=dict)  # by group
-    parents: dict[str, set[str]] = field(default_factory=dict)
-    entries: dict[str, list[Located]] = field(default_factory=dict)  # by host
-    memberships: dict[str, set[str]] = field(default_factory=dict)
-
-    def add(self, groups: Located, parent: str | None) -> None:
-        for name in groups:
-            group = _mapping(groups, name)
-            if stray := [key for key in group if key not in ("hosts", "vars", "children")]:
-                raise BadInput(
-                    f"{group.where[stray[0]]}: {shown(stray[0])}: a group holds only hosts, vars and children."
-                )
-            self.variables.setdefault(name, []).append(_mapping(group, "vars"))
-            self.parents.setdefault(name, set()).update({parent or "all"} - {name})
-            hosts = _mapping(group, "hosts")
-            for host in hosts:
-                has_value = not isinstance(hosts[host], Located | None)
-                if host.lower().startswith((PREFIX, "ansible_")) and (
-                    has_value or (host in KNOWN_NAMES and hosts[host] is None)
-                ):
-                    raise BadInput(f"{hosts.where[host]}: {shown(host)}: this is read as a host. Indent it under one.")
-                if not host or set(host) & set("[] /,") or (host.startswith("@") and host != LOCAL):
-                    raise BadInput(
-                        f'{hosts.where[host]}: {shown(host)}: write one plain host name a line, or "{LOCAL}".'
-                    )
-                self.entries.setdefault(host, []).append(_mapping(hosts, host))
-                self.memberships.setdefault(host, set()).add(name)
-            self.add(_mapping(group, "children"), name)
-
-    def groups_of(self, host: str) -> list[str]:
-        """As Ansible ranks them: parents before their children, then by name."""
-        groups = {ancestor for group in self.memberships[host] for ancestor in self._lineage(group)}
-        return sorted(groups, key=lambda group: (len(self._lineage(group)), group))
-
-    def _lineage(self, group: str) -> set[str]:
-        found = {group}
-        while above := {parent for each in found for parent in self.parents.get(each, ())} - found:
-            found |= above
-        return found
+from sparkwright.settings.values import Located
 
 
 def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Purpose = Purpose.DEPLOY) -> list[Target]:
-    """The routers, and the hosts of the group `sparks`; where there is no such group, every other host."""
+    """The routers, and the hosts of the group `sparks`; where there is no such group, all that SSH can manage."""
     if not path.exists():
         raise BadInput(f"{path}: no such inventory. Correct the path, or write one with `sparkwright init .`")
-    folder = folder_of(path)
-    tree = _Tree()
-    for source in _sources(path):
-        tree.add(yaml_file.read(source), None)
-
-    targets = []
-    every_layer: list[Located] = []
-    for host, entries in tree.entries.items():
-        groups = tree.groups_of(host)
-        serves = "sparks" in groups if "sparks" in tree.variables else topology.ROUTERS not in groups
-        if not serves and topology.ROUTERS not in groups:
-            continue
-        layers: list[Located] = []
-        for group in groups:
-            layers += [*tree.variables.get(group, []), *_variable_files(folder / "group_vars", group)]
-        layers += [*entries, *_variable_files(folder / "host_vars", host)]
-        every_layer += layers
-        targets.append(replace(make_target(host, groups, layers, overrides or {}, folder, purpose), serves=serves))
-    if not tree.entries and (path / "inventory").is_dir():
-        raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
+    with closing(Ansible()) as ansible:
+        tree, unread = sources.read(path, ansible)
+        if not tree.entries and (path / "inventory").is_dir():
+            raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
+        strays.warn(choice.judge_mistakes(tree, unread))
+        targets = _targets(path, tree, overrides or {}, purpose, ansible)
     if not any(each.serves for each in targets):
         hosts_file = path / "hosts.yml" if path.is_dir() else path
         raise BadInput(f"{hosts_file}: there are no hosts. Add your Spark there, under `sparks:` and `hosts:`.")
@@ -100,13 +35,36 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Pur
         raise BadInput(f"{path}: more than one host has a local connection. Keep one.")
     if purpose is Purpose.DEPLOY:
         topology.refuse_repeats(targets)
-    strays.warn_of_variables(every_layer, KNOWN_NAMES)
+    strays.warn(warning for each in targets for warning in each.warnings)
     strays.warn_of_template_kwargs(targets)
     strays.warn_of_secret_arguments(targets)
     if path.is_dir():  # beside a single file, they may be another inventory's
-        strays.warn_of_files(folder / "group_vars", "group", {"all", *tree.variables})
-        strays.warn_of_files(folder / "host_vars", "host", set(tree.entries))
+        strays.warn_of_files(path / "group_vars", "group", set(tree.variables))
+        strays.warn_of_files(path / "host_vars", "host", set(tree.entries))
     return topology.pair_up(targets) if purpose is Purpose.RESCUE else topology.arrange(targets)
+
+
+def _targets(
+    path: Path, tree: Tree, overrides: Mapping[str, object], purpose: Purpose, ansible: Ansible
+) -> list[Target]:
+    folder = folder_of(path)
+    files = VariableFiles(folder, ansible, purpose)
+    targets, left_out, our_layers = [], [], []
+    try:
+        for host, serves in choice.candidates(tree):
+            groups = tree.groups_of(host)
+            layers = files.layers(tree, host, groups)
+            variables = Variables(host, layers, overrides, folder, ansible)
+            if choice.SPARKS in groups or connection.is_manageable(variables):
+                targets.append(replace(_target(host, groups, variables, folder, purpose), serves=serves))
+                our_layers += layers
+            else:
+                left_out.append(host)
+    finally:  # a file that was passed over may be the cause of an error
+        strays.warn(files.warnings)
+    strays.warn(choice.announcement(path, tree, [each.name for each in targets if each.serves], left_out))
+    strays.warn_of_variables(our_layers, KNOWN_NAMES)
+    return targets
 
 
 def folder_of(path: Path) -> Path:
@@ -122,12 +80,16 @@ def make_target(
     folder: Path,
     purpose: Purpose = Purpose.DEPLOY,
 ) -> Target:
-    found = [(name, Variable(layer[name], layer.where[name])) for layer in layers for name in layer]
-    found += [(name, Variable(value, "--data")) for name, value in overrides.items()]
-    variables = {PYINFRA_NAMES.get(name, name): variable for name, variable in found}
-    local = variables.get("ansible_connection", Variable("ssh", "")).value == "local"
-    settings, where = to_settings(variables, folder, purpose)
-    return Target(LOCAL if local else host, tuple(groups), dict(_connection(variables)), settings, folder, where)
+    with closing(Ansible()) as ansible:
+        return _target(host, groups, Variables(host, layers, overrides, folder, ansible), folder, purpose)
+
+
+def _target(host: str, groups: list[str], variables: Variables, folder: Path, purpose: Purpose) -> Target:
+    settings, where = validation.to_settings(variables, folder, purpose)
+    where |= {connection.PYINFRA_NAMES[name]: where[name] for name in variables if name in connection.PYINFRA_NAMES}
+    reached_by, warnings = connection.read(variables)
+    name = LOCAL if connection.kind(variables) == "local" else host
+    return Target(name, tuple(groups), reached_by, settings, folder, where, warnings=tuple(warnings))
 
 
 def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:
@@ -139,48 +101,3 @@ def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:
             raise BadInput(f"--limit {pattern} matches no host. There are: {', '.join(t.name for t in targets)}.")
         chosen |= matching
     return [each for each in targets if each.name in chosen] or targets
-
-
-def _connection(variables: Mapping[str, Variable]) -> Iterator[tuple[str, object]]:
-    for name, variable in variables.items():
-        value, spelt = variable.value, " or ".join([*ANSIBLE_NAMES.get(name, ())[:1], name])
-        if value and name in ("ansible_ssh_common_args", "ansible_ssh_extra_args"):
-            raise BadInput(f"{variable.where}: {name}: not supported. Put these options in ~/.ssh/config.")
-        if value is None or not (name.startswith("ssh_") or name in ANSIBLE_NAMES):
-            continue
-        if remedy := misread(value):
-            raise BadInput(f"{variable.where}: {spelt}: {remedy}.")
-        if name == "ssh_port":
-            if not re.fullmatch(r"[0-9]{1,5}", str(value)) or not 0 < int(str(value)) < 65536:
-                raise BadInput(f"{variable.where}: {spelt}: write a port number.")
-            value = int(str(value))
-        elif name in ANSIBLE_NAMES and not isinstance(value, str):
-            raise BadInput(f"{variable.where}: {spelt}: write it as text, in quotes.")
-        yield name, value
-
-
-def _mapping(parent: Located, key: str) -> Located:
-    value = parent.get(key)
-    if value is not None and not isinstance(value, Located):
-        remedy = "expected `name:` lines below it, not a list or a value"
-        if key.startswith("spark_"):
-            remedy = "settings go in group_vars/, host_vars/ or under a host"
-        raise BadInput(f"{parent.where[key]}: {shown(key)}: {remedy}.")
-    return value or Located()
-
-
-def _sources(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    # `hosts` and .ini files are read too, so that an INI inventory is named as such and not passed over.
-    return [file for file in _files(path) if file.suffix in (".yml", ".yaml", ".ini") or file.name == "hosts"]
-
-
-def _variable_files(folder: Path, name: str) -> list[Located]:
-    single = [folder / f"{name}{suffix}" for suffix in ("", ".yml", ".yaml")]
-    several = [file for file in _files(folder / name) if file.suffix in ("", ".yml", ".yaml")]
-    return [yaml_file.read(file) for file in [*single, *several] if file.is_file()]
-
-
-def _files(folder: Path) -> list[Path]:
-    return [file for file in sorted(folder.glob("[!.]*")) if file.is_file()]

@@ -3,28 +3,56 @@
 import difflib
 import sys
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from sparkwright import secrecy
 from sparkwright.inventory.target import Target
-from sparkwright.settings import PREFIX
-from sparkwright.settings.yaml_file import Located, shown
+from sparkwright.settings import PREFIX, Settings
+from sparkwright.settings.values import Located, shown
 from sparkwright.template.request import KWARGS
 
 ONE_SLIP = 0.9  # above the likeness of Ansible's own names, such as ansible_become and ansible_become_pass
+TYPO = 0.85  # a letter too many or too few in `port`, but not `ip_address` for `address`
+
+
+def warn(warnings: Iterable[str]) -> None:
+    """Each once, since hosts share their groups' files."""
+    for text in dict.fromkeys(warnings):
+        _warn(text)
+
+
+def has_our_prefix(name: str) -> bool:
+    return name.lower().replace("-", "_").startswith(PREFIX)
+
+
+@lru_cache(maxsize=1024)
+def is_the_owners(name: str) -> bool:
+    """Whether a name with our prefix is neither a setting nor a plain typo of one."""
+    bare = shown(name).removesuffix("=...").lower().replace("-", "_").removeprefix(PREFIX)
+    for setting in Settings.model_fields:
+        one_letter_differs = len(bare) == len(setting) and sum(map(str.__ne__, bare, setting)) == 1
+        if one_letter_differs or sorted(bare) == sorted(setting):
+            return False
+    return not difflib.get_close_matches(bare, Settings.model_fields, n=1, cutoff=TYPO)
 
 
 def warn_of_files(folder: Path, kind: str, names: set[str]) -> None:
     for entry in sorted(folder.glob("[!.]*")):
-        if not {entry.name, entry.stem} & names:
+        if not {entry.name, entry.stem} & {*names, "ungrouped"}:
             _warn(f"{entry} is ignored: no {kind} has that name. There are: {', '.join(sorted(names))}.")
 
 
 def warn_of_variables(layers: Iterable[Located], known: Collection[str]) -> None:
-    # Hosts share their groups' layers. A name with our prefix is never ignored: it is valid or refused.
+    owners: dict[str, str] = {}
     for where, name in dict.fromkeys((layer.where[name], name) for layer in layers for name in layer):
-        if not name.startswith(PREFIX):
+        if not has_our_prefix(name):
             _warn_of_slip(where, name, known)
+        elif is_the_owners(name):
+            owners.setdefault(shown(name), where)
+    if owners:
+        listed = ", ".join(f"{name} ({where})" for name, where in owners.items())
+        _warn(f"Not among the kit's settings, and so ignored: {listed}.")
 
 
 def warn_of_template_kwargs(targets: Iterable[Target]) -> None:

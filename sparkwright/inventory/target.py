@@ -21,6 +21,7 @@ class Target:
     cluster: tuple["Target", ...] = ()  # both nodes, the head first
     routers: tuple[str, ...] = ()  # the whole inventory's
     backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
+    warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
 
     @property
     def is_worker(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from sparkwright.errors import BadInput
+from sparkwright.inventory.ssh_arguments import PROXY_COMMAND
 from sparkwright.inventory.target import Target
 from sparkwright.settings import OUTSIDE_A_RELEASE
 
@@ -30,7 +31,8 @@ def refuse_repeats(targets: list[Target]) -> None:
     seen: dict[tuple[object, ...], Target] = {}
     for target in (each for each in targets if each.serves):
         address = str(target.connection.get("ssh_hostname", target.name)).lower().rstrip(".")
-        machine = (address, target.connection.get("ssh_port", 22), target.connection.get("ssh_config_file"))
+        route = (target.connection.get("ssh_config_file"), target.connection.get(PROXY_COMMAND))
+        machine = (address, target.connection.get("ssh_port", 22), *map(str, route))
         if (first := seen.setdefault(machine, target)) is not target:
             where = target.where.get("ssh_hostname") or first.where.get("ssh_hostname") or target.folder
             raise BadInput(
@@ -46,7 +48,9 @@ def pair_up(targets: list[Target]) -> list[Target]:
 
 def _nodes(target: Target, targets: list[Target]) -> tuple[Target, ...]:
     name = target.settings.cluster
-    return tuple(each for each in targets if name and target.serves and each.serves and each.settings.cluster == name)
+    if not (name and target.serves):
+        return ()
+    return tuple(each for each in targets if each.serves and each.settings.cluster == name)
 
 
 def _refuse_uneven_cluster(target: Target, targets: list[Target]) -> None:

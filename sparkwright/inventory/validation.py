@@ -4,7 +4,6 @@ import difflib
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +11,23 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sparkwright.errors import BadInput
-from sparkwright.inventory import contradictions
+from sparkwright.inventory import contradictions, strays
+from sparkwright.inventory.variables import COMMAND_LINE, Variable, Variables
 from sparkwright.purpose import Purpose
 from sparkwright.settings import PREFIX, Settings, recipes
-from sparkwright.settings.yaml_file import misread, shown
+from sparkwright.settings.values import misread, shown
 
 RECIPE = f"{PREFIX}recipe"
 
 
-@dataclass(frozen=True)
-class Variable:
-    value: object
-    where: str
-
-
-def to_settings(variables: Mapping[str, Variable], folder: Path, purpose: Purpose) -> tuple[Settings, dict[str, str]]:
+def to_settings(written: Variables, folder: Path, purpose: Purpose) -> tuple[Settings, dict[str, str]]:
     """The settings, and the file and line of each variable that the user wrote, in the inventory or in a recipe."""
-    where = {name: variable.where for name, variable in variables.items()}
+    where = {name: written.where(name) for name in written}
+    variables = {name: written.get(name) for name in written if _is_claimed(name, where[name])}
     chosen = variables.get(RECIPE, Variable(None, str(folder)))
     try:
+        if remedy := misread(chosen.value):
+            raise BadInput(f"{chosen.where}: {RECIPE}: {remedy}.")
         stack = recipes.stack(chosen.value, folder, chosen.where)
         if own := [recipe for recipe in stack if not recipe.shipped]:
             of_recipe(stack, folder)
@@ -61,7 +58,7 @@ def of_recipe(stack: list[recipes.Recipe], folder: Path) -> dict[str, Any]:
 def _validated(
     variables: Mapping[str, Variable], folder: Path, purpose: Purpose, where: Mapping[str, str], elsewhere: str
 ) -> Settings:
-    ours = {name.removeprefix(PREFIX): variable.value for name, variable in variables.items() if _is_meant_for_us(name)}
+    ours = {name.removeprefix(PREFIX): variable.value for name, variable in variables.items()}
     mistakes = {name: remedy for name, value in ours.items() if (remedy := misread(value))}
     values = {name: value for name, value in ours.items() if name not in mistakes}
     try:
@@ -75,14 +72,15 @@ def _validated(
     return settings
 
 
-def _is_meant_for_us(name: str) -> bool:
-    return name.lower().replace("-", "_").startswith(PREFIX)
+def _is_claimed(name: str, where: str) -> bool:
+    """A setting, or what can only be a slip for one. The owner's own variables may have our prefix too."""
+    return strays.has_our_prefix(name) and (where == COMMAND_LINE or not strays.is_the_owners(name))
 
 
 def _refusal(mistakes: Mapping[str, str], where: Mapping[str, str], elsewhere: str) -> BadInput:
     lines = []
     for name, remedy in mistakes.items():
-        spelt = name if name in where and _is_meant_for_us(name) else PREFIX + name
+        spelt = name if name in where and strays.has_our_prefix(name) else PREFIX + name
         lines.append(f"{where.get(spelt, elsewhere)}: {shown(spelt)}: {remedy}.")
     return BadInput("\n".join(lines))
 

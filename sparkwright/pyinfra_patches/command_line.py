@@ -20,6 +20,7 @@ from pyinfra_cli import cli
 from sparkwright import inventory
 from sparkwright.deploying import standing
 from sparkwright.errors import BadInput
+from sparkwright.pyinfra_patches import ssh
 from sparkwright.remote import connections
 
 pyinfra_cli: Any = cli
@@ -79,6 +80,7 @@ def install() -> None:
     pyinfra_cli._apply_inventory_limit, pyinfra_cli._apply_inventory_exclude = limit, exclude
     pyinfra_cli._do_confirm, pyinfra_cli._exit = confirm, exit_by_results
     pyinfra_cli.connect_all = connect_all
+    ssh.install()
     if os.environ.get("NO_COLOR"):  # neither pyinfra nor click looks at it
         click.style = click.termui.style = _plain
         set_formatter(_plain)

@@ -12,9 +12,10 @@ from pyinfra.api.exceptions import PyinfraError
 from sparkwright import inventory
 from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
-from sparkwright.pyinfra_patches import sudo
+from sparkwright.pyinfra_patches import ssh, sudo
 
 TARGET = "sparkwright_target"
+NO_SSH_THERE = "Check ansible_host and ansible_port, and that the jump host, if there is one, lets you in."
 SSH_REMEDIES = {
     "resolve": "Correct ansible_host, or add the name to ~/.ssh/config.",
     "Authentication": "Check ansible_user and the key, as `ssh` would use them.",
@@ -22,11 +23,14 @@ SSH_REMEDIES = {
     "rivate key": "Correct ansible_ssh_private_key_file.",
     "No host key": "Connect once with `ssh`, to accept the host's key.",
     "host key": "If the box was reinstalled, remove its old key with `ssh-keygen -R`.",
+    "protocol banner": NO_SSH_THERE,
+    "EOF error": NO_SSH_THERE,
     "": "Check that the box is on, and ansible_host and ansible_port.",
 }
 
 
 def to_pyinfra(targets: Sequence[Target]) -> Inventory:
+    ssh.install()
     hosts = [
         (each.name, {TARGET: each} | {key: value for key, value in each.connection.items() if key.startswith("ssh_")})
         for each in targets
@@ -47,7 +51,7 @@ def target_of(host: Host) -> Target:
 def prepare(host: Host) -> None:
     """Readies a connected host for many small commands as root."""
     client = getattr(host.connector, "client", None)
-    if client and isinstance(link := client.get_transport().sock, socket.socket):
+    if client and isinstance(link := client.get_transport().sock, socket.socket) and link.family != socket.AF_UNIX:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each command waits for a delayed ACK
     password = target_of(host).connection.get("sudo_password")
     sudo.prepare(host, str(password) if password else None)

@@ -9,7 +9,7 @@ from sparkwright import KIT
 from sparkwright.errors import BadInput
 
 from . import yaml_file
-from .yaml_file import Located, misread, shown
+from .values import Located, misread, shown
 
 PREFIX = "spark_"
 DEFAULT = "qwen3.8"

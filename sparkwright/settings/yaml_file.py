@@ -1,13 +1,16 @@
 """Reads one YAML file, of the inventory or a recipe, remembering the line of each key."""
 
+import codecs
 import re
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from sparkwright.errors import BadInput
 
+from .values import Disguised, Encrypted, Located, Unreadable, Verbatim, shown
+
+Repeats = dict[yaml.Node, list[yaml.Node]]  # by mapping, the keys that it has already given
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded, as MAX_BYTES is too
@@ -15,33 +18,18 @@ MAX_VALUES = 100_000  # with aliases expanded, as MAX_BYTES is too
 QUOTED = re.compile(r""" (['"])(?!(?:\\?.|<[\w ]+>)\1).*""")
 
 
-class Located(dict[str, Any]):
-    """A mapping whose `where[key]` is `file:line`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.where: dict[str, str] = {}
-
-
-class Tagged(str):
-    """The tag of a value that only Ansible can read, such as !vault. Harmless in other tools' variables."""
-
-
-class Disguised(int):
-    """A number that YAML reads in base 8 or 60, as it does 07000 and 80:00."""
-
-
 class _Loader(yaml.SafeLoader):
     path: Path
+    was_encrypted: bool
+    repeats: Repeats
 
     def construct_located(self, node: yaml.MappingNode) -> Located:
         self.flatten_mapping(node)
         mapping = Located()
+        mapping.repeated, mapping.was_encrypted = {key.value for key in self.repeats.get(node, [])}, self.was_encrypted
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise BadInput(
-                    f"{self.path}:{key.start_mark.line + 1}: {{{{ }}}} is not expanded. Write the value out."
-                )
+                raise BadInput(f"{self.path}:{key.start_mark.line + 1}: a value that starts with {{{{ needs quotes.")
             mapping[key.value] = self.construct_object(value, deep=True)
             mapping.where[key.value] = f"{self.path}:{key.start_mark.line + 1}"
         return mapping
@@ -50,23 +38,55 @@ class _Loader(yaml.SafeLoader):
         number = self.construct_yaml_int(node)
         return Disguised(number) if re.search(r"^[-+]?0_*\d|:", node.value) else number
 
+    def construct_tagged(self, tag: str, node: yaml.Node) -> object:
+        if tag in ("vault", "vault-encrypted") and isinstance(node, yaml.ScalarNode):
+            return Encrypted(node.value)
+        if tag == "unsafe" and isinstance(node, yaml.ScalarNode):
+            return Verbatim(node.value)
+        return Unreadable("YAML reads a leading ! as a tag. Write the value in quotes")
+
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_located)
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole_number)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _loader, node: node.value)
-_Loader.add_multi_constructor("!", lambda _loader, tag, _node: Tagged(f"!{tag}"))
+_Loader.add_multi_constructor("!", _Loader.construct_tagged)
 
 
 def read(path: Path) -> Located:
+    """A file that is all ours, as a recipe is, so no key may be repeated."""
+    content = content_of(path)
+    if is_vault(content):
+        raise BadInput(f"{path}: only the inventory's variables may be encrypted. Decrypt this file.")
+    return as_mapping(path, parse(path, content, may_repeat=False))
+
+
+def content_of(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise BadInput(f"{path}: larger than {MAX_BYTES >> 20} MiB. Split it.")
-        content = path.read_bytes()
-        if content.startswith(b"$ANSIBLE_VAULT"):
-            raise BadInput(f"{path}: vault files are not supported. Decrypt it, or move it out of the inventory.")
-        document = _parse(path, content)
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{path}: larger than {MAX_BYTES >> 20} MiB. Split it.")
+    return content
+
+
+def is_vault(content: bytes) -> bool:
+    return content.removeprefix(codecs.BOM_UTF8).startswith(b"$ANSIBLE_VAULT")
+
+
+def parse(path: Path, content: bytes, was_encrypted: bool = False, may_repeat: bool = True) -> object:
+    try:
+        # JSON is YAML, but for its tabs.
+        loader = _Loader(content.replace(b"\t", b" ") if path.suffix == ".json" else content)
+        root = loader.get_single_node()
+        if root is None:
+            return None
+        loader.path, loader.was_encrypted, loader.repeats = path, was_encrypted, _inspect(path, root)
+        if loader.repeats and not may_repeat:
+            key = next(iter(loader.repeats.values()))[0]
+            raise BadInput(f"{path}:{key.start_mark.line + 1}: {shown(key.value)} is given twice. Keep one.")
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         # Not str(error): it quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -78,46 +98,17 @@ def read(path: Path) -> Located:
         raise BadInput(f"{path}: nested more than {MAX_DEPTH} deep. Flatten it.") from error
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise BadInput(f"{path}: a value does not fit its YAML type. Put it in quotes.") from error
-    if document is not None and not isinstance(document, Located):
-        raise BadInput(
-            f"{path}: expected `key: value` lines, with a space after each colon. "
-            "INI inventories are not supported; write YAML."
-        )
+
+
+def as_mapping(path: Path, document: object) -> Located:
+    if not isinstance(document, Located | None):
+        raise BadInput(f"{path}: expected `key: value` lines, with a space after each colon.")
     return document or Located()
 
 
-def misread(value: object) -> str | None:
-    """The remedy for a value that we would not read as it was meant."""
-    if isinstance(value, Tagged):
-        if value in ("!vault", "!unsafe"):
-            return f"{value} values are not supported. Write the value out, in a file that you keep private"
-        return "YAML reads a leading ! as a tag. Write the value in quotes"
-    if isinstance(value, Disguised):
-        return "YAML reads a number with a leading 0 or a colon as another number. Write it plainly, or in quotes"
-    if isinstance(value, str) and "{{" in value:
-        return "{{ }} is not expanded. Write the value out"
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return next(filter(None, map(misread, inner)), None)
-
-
-def shown(name: str) -> str:
-    """A name for a message. In `{TOKEN=x}` YAML takes the value as part of it."""
-    head, equals, _ = name.partition("=")
-    return head[:80] + ("=..." if equals else "")
-
-
-def _parse(path: Path, content: bytes) -> object:
-    loader = _Loader(content)
-    loader.path = path
-    root = loader.get_single_node()
-    if root is None:
-        return None
-    _inspect(path, root)
-    return loader.construct_document(root)
-
-
-def _inspect(path: Path, root: yaml.Node) -> None:
-    """Refuses repeated keys, and what would be too large once aliases are expanded."""
+def _inspect(path: Path, root: yaml.Node) -> Repeats:
+    """Finds repeated keys, and refuses what would be too large once aliases are expanded."""
+    repeats: Repeats = {}
     pending, count, size = [(root, 1)], 0, 0
     while pending:
         node, depth = pending.pop()
@@ -134,10 +125,11 @@ def _inspect(path: Path, root: yaml.Node) -> None:
             seen = set()
             for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
                 if key.value in seen:
-                    raise BadInput(f"{path}:{key.start_mark.line + 1}: {shown(key.value)} is given twice. Keep one.")
+                    repeats.setdefault(node, []).append(key)
                 seen.add(key.value)
             children = [child for pair in node.value for child in pair]
         pending += [(child, depth + 1) for child in children]
+    return repeats
 
 
 def _hint(problem: str) -> str:
@@ -148,7 +140,7 @@ def _hint(problem: str) -> str:
     if re.search("alias|anchor|tag|alphabetic", problem):
         return "A value that starts with *, & or ! needs quotes."
     if "<document start>" in problem:
-        return "INI inventories are not supported; write YAML."
+        return "This file has to be YAML: write `key: value` lines."
     if "expected ':'" in problem:
         return "On that line or the one before, a key needs a colon and then a space."
     return "Check the indentation and quotes there, and look for a pasted non-breaking space."

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sparkwright import KIT
+from sparkwright import KIT, inventory
 from sparkwright.cli import COMMANDS, make_parser
 from tests.support.box import BIN
 
@@ -73,3 +73,14 @@ def test_bash_falls_back_on_file_names():
 def test_init_takes_only_an_address(tmp_path, host):
     result = sparkwright("init", tmp_path, "--host", host)
     assert result.returncode == 2 and "give only the address" in result.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "address"),
+    [("--host 192.0.2.10", "spark1", "192.0.2.10"), ("--host a.lan --name b", "b", "a.lan"), ("--host a", "a", None)],
+)
+def test_init_names_the_host_and_shows_the_usual_settings(tmp_path, options, name, address):
+    assert "spark_reasoning_effort: medium" in sparkwright("init", tmp_path, *options.split()).stdout
+    (host,) = inventory.load(tmp_path / "inventory")
+    assert (host.name, host.connection.get("ssh_hostname")) == (name, address)
+    assert "secrets.yml" in (tmp_path / "inventory/.gitignore").read_text().splitlines()

@@ -11,9 +11,7 @@ from tests.support.vllm import free_port
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["status", "logs", "stop", "start", "rollback"])
 def test_the_tools_of_an_emergency_need_only_the_connection(tmp_path, command):
-    wrong = (
-        "spark_port: eighty, spark_nonsense: 1, spark_template: gone.jinja, spark_model: '{{ x }}', spark_cluster: a"
-    )
+    wrong = "spark_port: eighty, spark_modle: 1, spark_template: gone.jinja, spark_model: '{{ x }}', spark_cluster: a"
     host = f"one: {{ansible_host: 127.0.0.1, ansible_port: {free_port()}, {wrong}}}"
     (tmp_path / "hosts.yml").write_text(f"sparks: {{hosts: {{{host}}}}}\nrouters: {{hosts: {{front: }}}}")
     done = subprocess.run([BIN / "sparkwright", command, "-i", tmp_path], capture_output=True, text=True)

@@ -120,10 +120,17 @@ def test_files_as_people_save_them(load, text):
         ("spark_reasoning_parser: none", "the budget check needs one"),
         ("spark_extra_args: --kv-cache-memory-bytes 75G", "can freeze the box"),
         ("spark_extra_env: {VLLM_USE_V2_MODEL_RUNNER: 1}", "no thinking budget"),
-        ("spark_model: '{{ model }}'", "{{ }} is not expanded"),
-        ("spark_model: {{ model }}", "{{ }} is not expanded"),
-        ("spark_hf_token: !vault abc", "!vault values are not supported"),
-        ("other: 2", "other is given twice"),
+        ("spark_model: '{{ model }}'", "the variable model is not set"),
+        ("spark_model: {{ model }}", "needs quotes"),
+        ('spark_hf_token: \'{{ lookup("env", "NOT_EXPORTED") }}\'', "variable NOT_EXPORTED is not set"),
+        ("spark_model: '{{ spark_model }}'", "leads back to itself"),
+        ("spark_port: '{{ 9 ** 9 ** 9 }}'", "resolves only"),
+        ("spark_served_model_name: '{% if a %}b{% endif %}'", "resolves only"),
+        ("spark_extra_env: {A: b, A: c}", "A is given twice"),
+        *((f"spark_{typo}: a/b", "Did you mean spark_model") for typo in ("modle", "modal", "modell", "mdel")),
+        ("ansible_ssh_common_args: -o HostName=elsewhere", "HostName cannot be used so"),
+        ("ansible_ssh_common_args: -J -oProxyCommand=x", "ProxyJump cannot be used so"),
+        ("ansible_ssh_extra_args: -o 'open", "as `ssh` takes them"),
         ("\tspark_port: 8001", "Replace the tab"),
         ("ansible_port: ssh", "write a port number"),
         ("ansible_become_password: 0123", "in quotes"),
@@ -170,7 +177,12 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
     ("hosts", "message"),
     [
         ("", "hosts.yml: there are no hosts. Add your Spark there"),
-        ("[sparks]\none ansible_host=x\n", "INI inventories"),
+        ("sparks:\n  hosts:\n    one:\n    one:\n", "hosts.yml:4: one: it is given twice"),
+        ("sparks:\n  hosts:\n    one: {spark_port: 8001, spark_port: 8002}\n", "spark_port is given twice"),
+        ("sparks:\n  hosts:\n    spark[4:1]:\n", "from low to high"),
+        ("sparks:\n  hosts:\n    a[0:999][0:999][0:999]:\n", "more than 5,000 hosts"),
+        ("sparks:\n  hosts: {one: }\n  children: {a: {children: {sparks: }}}\n", "hold each other"),
+        ("plugin: aws_ec2\n", "the kit runs none"),
         ("sparks:\n  hosts:\n    - one\n", "not a list"),
         ("sparks:\n  one:\n", "only hosts, vars and children"),
         ("sparks:\n  hosts:\n    @local:\n", 'in quotes: "@local"'),
@@ -211,8 +223,10 @@ def test_errors_do_not_repeat_secrets(load, line):
 
 
 def test_settings_command_masks_secrets(load, tmp_path):
-    load({"host_vars/one.yml": "spark_hf_token: SECRET\nspark_proxy: http://me:SECRET@p\nspark_extra_env: {A: SECRET}"})
-    (tmp_path / "host_vars/one.yaml").write_text("spark_extra_args: --hf-token SECRET --hf_token=SECRET --seed 1")
+    load(
+        {"host_vars/one/a.yml": "spark_hf_token: SECRET\nspark_proxy: http://me:SECRET@p\nspark_extra_env: {A: SECRET}"}
+    )
+    (tmp_path / "host_vars/one/one.yaml").write_text("spark_extra_args: --hf-token SECRET --hf_token=SECRET --seed 1")
     done = subprocess.run([BIN / "sparkwright", "settings", "--json", "-i", tmp_path], text=True, capture_output=True)
     output = done.stdout
     assert "one.yaml:1: spark_extra_args holds a secret" in done.stderr and "SECRET" not in done.stderr
@@ -269,7 +283,7 @@ def test_a_name_one_slip_from_ours_gets_one_warning_for_all_hosts(load, tmp_path
 
 
 def test_other_tools_names_and_the_kwargs_of_a_users_template_get_none(load, capsys):
-    theirs = "ansible_become ansible_become_user ansible_become_method ansible_ssh_args ansible_shell_type http_port"
+    theirs = "ansible_become ansible_become_user ansible_become_method ansible_timeout ansible_shell_type http_port"
     variables = "".join(f"{name}: x\n" for name in theirs.split())
     variables += "spark_template: own.jinja\nspark_template_kwargs: {model_family: mine, enable_thinkin: true}\n"
     targets = load({"hosts.yml": HOSTS + "    spark_2:\n", "group_vars/all.yml": variables, "own.jinja": "text"})

@@ -10,7 +10,19 @@ from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
 from sparkwright.release import shown
 
-NAMES = [*sorted(inventory.KNOWN_NAMES), "<<", "~", "? [a]", "hosts", "vars", "children", "spark_", "ssh_x"]
+NAMES = [
+    *sorted(inventory.KNOWN_NAMES),
+    "<<",
+    "~",
+    "? [a]",
+    "hosts",
+    "vars",
+    "children",
+    "spark_",
+    "ssh_x",
+    "h[1:3]:22",
+    "ansible_group_priority",
+]
 ATOMS = [
     r"no",
     r"yes",
@@ -46,6 +58,12 @@ ATOMS = [
     r'"\ud800"',
     r'"\n"',
     r'"{{"',
+    r'"{{ spark_port }}"',
+    r'"{{ omit }}{{ inventory_hostname[9] | default(x.y) }}"',
+    r""" "{{ lookup('env', 'HOME') }}" """,
+    r"-J a",
+    r"-oPort=1",
+    r"a[1:2]",
     r"*a",
     r"&a",
     r"*b",
@@ -77,7 +95,7 @@ TAGS = [
     "!!null",
     "!!timestamp",
     "!!merge",
-    "!vault",
+    "!unsafe",
     "!",
     "&a",
 ]

@@ -49,11 +49,24 @@ def test_data_is_validated_before_connecting(unreachable):
     pyinfra(unreachable, "deploy.py", "--data", "spark_port").exits(2, "KEY=VALUE")
 
 
+def test_plan_takes_data_as_deploy_does(unreachable):
+    plan = [BIN / "sparkwright", "plan", "-i", unreachable, "--data"]
+    Run([*plan, "spark_vllm_version=3.10"]).exits(2, "--data: spark_vllm_version", "in quotes")
+    Run([*plan, "spark_port"]).exits(2, "KEY=VALUE")
+
+
 def test_an_unreachable_host_fails(unreachable):
     pyinfra(unreachable, "deploy.py", "-y", "--limit", "sparks").exits(1, "Could not connect")
     Run([BIN / "sparkwright", "status", "-i", unreachable]).exits(1, "Check that the box is on")
     printed = subprocess.run([BIN / "sparkwright", "status", "--json", "-i", unreachable], capture_output=True).stdout
     assert json.loads(printed)["one"]["healthy"] is False
+
+
+def test_a_proxy_command_gets_the_address_and_says_why_it_failed(unreachable):
+    (unreachable / "group_vars").mkdir()
+    (unreachable / "group_vars/all").write_text("ansible_ssh_common_args: -o 'ProxyCommand=echo No way to %h >&2'")
+    output = Run([BIN / "sparkwright", "status", "-i", unreachable]).exits(1, "No way to 127.0.0.1", "jump host")
+    assert "Traceback" not in output
 
 
 def test_a_failure_or_a_refused_prompt_never_exits_0(tmp_path):
