@@ -1,6 +1,7 @@
 """Reads one YAML file, of the inventory or a recipe, remembering the line of each key."""
 
 import codecs
+import json
 import re
 from pathlib import Path
 
@@ -77,8 +78,7 @@ def is_vault(content: bytes) -> bool:
 
 def parse(path: Path, content: bytes, was_encrypted: bool = False, may_repeat: bool = True) -> object:
     try:
-        # JSON is YAML, but for its tabs.
-        loader = _Loader(content.replace(b"\t", b" ") if path.suffix == ".json" else content)
+        loader = _Loader(_json_as_yaml(content) if path.suffix == ".json" else content)
         root = loader.get_single_node()
         if root is None:
             return None
@@ -104,6 +104,12 @@ def as_mapping(path: Path, document: object) -> Located:
     if not isinstance(document, Located | None):
         raise BadInput(f"{path}: expected `key: value` lines, with a space after each colon.")
     return document or Located()
+
+
+def _json_as_yaml(content: bytes) -> bytes:
+    """JSON is YAML, but for its tabs, and for writing some characters as two escapes."""
+    pair = rb"(?i)(?<!\\)\\ud[89ab]\w\w\\ud[c-f]\w\w"
+    return re.sub(pair, lambda found: str(json.loads(b'"%s"' % found[0])).encode(), content.replace(b"\t", b" "))
 
 
 def _inspect(path: Path, root: yaml.Node) -> Repeats:

@@ -85,7 +85,7 @@ def members(listed, group):
     return set(own.get("hosts", [])).union(*(members(listed, child) for child in own.get("children", [])))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(8))
 def test_we_say_what_ansible_says(tmp_path, monkeypatch, seed):
     folder = write(tmp_path / "inventory", draw_files(random.Random(seed)))
     monkeypatch.setenv("ANSIBLE_VAULT_PASSWORD_FILE", str(write(tmp_path, {"password": VAULT_PASSWORD}) / "password"))

@@ -1,5 +1,6 @@
 """An inventory that the owner wrote for Ansible: what we do not use cannot stop us. None of this needs Ansible."""
 
+import json
 import sys
 
 import pytest
@@ -26,6 +27,11 @@ def load(tmp_path, monkeypatch):
 def test_folders_within_folders_are_read(load):
     (one,) = load({"host_vars/one/main/address.yml": "ansible_host: 192.0.2.7"})
     assert one.connection == {"ssh_hostname": "192.0.2.7"}
+
+
+def test_json_as_programs_write_it(load):
+    text = json.dumps({"spark_served_model_name": "café \N{ROCKET}"}, indent="\t")
+    assert load({"host_vars/one.json": text})[0].settings.served_model_name == "café \N{ROCKET}"
 
 
 def test_ranges_and_ports(load):
