@@ -1,45 +1,14 @@
 """Who gets in, and with how large a body."""
 
-import json
-from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
+from .asgi import Message, Receive, Scope, Send
 from .config import Config
 from .keys import KeyFile, offered_keys
+from .refusals import RefusedError
 
-Scope = dict[str, Any]
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-
-ERROR_TYPES = {
-    HTTPStatus.BAD_REQUEST: "invalid_request_error",
-    HTTPStatus.UNAUTHORIZED: "authentication_error",
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "request_too_large",
-    HTTPStatus.SERVICE_UNAVAILABLE: "api_error",
-}
-POLICY_VIOLATION = 1008
-
-
-class RefusedError(Exception):
-    def __init__(self, status: HTTPStatus, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-    async def answer(self, scope: Scope, send: Send) -> None:
-        """Reply in a shape that OpenAI's and Anthropic's clients both read."""
-        if scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": POLICY_VIOLATION})
-            return
-        error = {"type": ERROR_TYPES[self.status], "message": str(self), "param": None, "code": self.status.value}
-        body = json.dumps({"type": "error", "error": error}).encode()
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        if self.status is HTTPStatus.UNAUTHORIZED:
-            headers.append((b"www-authenticate", b"Bearer"))
-        await send({"type": "http.response.start", "status": self.status.value, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+__all__ = ["Door", "Message", "Receive", "RefusedError", "Scope", "Send", "replay"]
 
 
 class Door:
@@ -65,6 +34,10 @@ class Door:
                 "This server needs a valid API key. Send it as 'Authorization: Bearer KEY' or 'x-api-key: KEY'.",
             )
         return caller
+
+    def check_route(self, scope: Scope) -> None:
+        if scope["path"].endswith("/scale_elastic_ep"):
+            raise RefusedError(HTTPStatus.BAD_REQUEST, "A client may not resize this server. Change its inventory.")
 
     def as_health_check(self, scope: Scope) -> Scope:
         """A router asks /ready: it is vLLM's /health, while the supervisor vouches for this server."""

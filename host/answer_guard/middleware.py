@@ -1,22 +1,27 @@
 """The ASGI layer: starts the guard with the server, and takes each request through the door."""
 
 import json
-from collections.abc import Awaitable, Callable
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
+from .asgi import App, Receive, Scope, Send
 from .budget import asked_budget
 from .config import CannotGuardError, load_config
-from .door import Door, Receive, RefusedError, Scope, Send, replay
+from .door import Door, replay
 from .exchange import Exchange, current_exchange
 from .fairness import Fairness
+from .limits import Limits, Reading
 from .mending import mend
+from .outlet import Outlet, current_outlet
+from .quarantine import Quarantine, fingerprint_of
+from .refusals import RefusedError, bad_request
 
 CHAT_ROUTES = ("/v1/chat/completions", "/v1/chat/completions/batch", "/v1/responses", "/v1/messages", "/invocations")
 
 
 class AnswerGuard:
-    def __init__(self, app: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
+    def __init__(self, app: App) -> None:
         self._app = Fairness(app)
         self._door: Door | None = None
 
@@ -25,65 +30,89 @@ class AnswerGuard:
             await self._start(scope, receive, send)
             return
         try:
-            admitted = await self._admit(scope, receive)
-            if self._door and scope["path"] == "/ready":
-                scope = self._door.as_health_check(scope)
+            await self._admit(scope, receive, send)
         except RefusedError as refusal:
             await refusal.answer(scope, send)
-            return
-        if admitted is None:
-            return
-        exchange, receive = admitted
-        token = current_exchange.set(exchange)
-        try:
-            await self._app(scope, receive, send)
-        finally:
-            current_exchange.reset(token)
 
     async def _start(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            config = load_config()
-            from .startup import attach  # here, so that a module which vLLM has moved is a refusal
-
-            await attach(scope["app"], config)
+            self._config = load_config()
+            await self._attach(scope["app"])
         except Exception as error:
             # Uvicorn would take a raised error to mean "no lifespan support", and serve anyway.
             reason = error if isinstance(error, CannotGuardError) else f"this vLLM is not as expected ({error!r})"
             await receive()
             await send({"type": "lifespan.startup.failed", "message": f"The answer guard refuses to start: {reason}."})
             return
-        self._door = Door(config)
-        self._config = config
+        self._door = Door(self._config)
         await self._app(scope, receive, send)
 
-    async def _admit(self, scope: Scope, receive: Receive) -> tuple[Exchange, Receive] | None:
+    async def _attach(self, app: Any) -> None:
+        # Imported here, so that a module which vLLM has moved is a refusal.
+        from .limits.errors import keep_errors_short
+        from .screening import screen_prompts
+        from .startup import attach
+
+        await attach(app, self._config)
+        self._engine = app.state.engine_client
+        await screen_prompts(self._engine)
+        keep_errors_short(app)
+        self._limits = Limits(self._engine.model_config.max_model_len)
+        self._quarantine = Quarantine(self._engine)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._door is None:
             raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "The answer guard has not started.")
         if self._door.is_open(scope):
-            return Exchange(), receive  # no open route reads a body, so a stranger's is never held in memory
+            # No open route reads a body, so a stranger's is never held in memory.
+            await self._pass_on(Exchange(), scope, receive, send)
+            return
         caller = await self._door.require_key(scope)
         if scope["type"] != "http":
-            return Exchange(caller), receive
-        body = await self._door.read_body(scope, receive)
-        if body is None:
-            return None
-        request = _json_object(body)
-        if request is None:
-            return Exchange(caller), replay(body, receive)  # vLLM tells the client what is wrong with it
-        asked = None
-        if "budget" in self._config.repairs and scope["path"].endswith(CHAT_ROUTES):
+            await self._pass_on(Exchange(caller), scope, receive, send)
+            return
+        self._door.check_route(scope)
+        if scope["path"] == "/ready":
+            scope = self._door.as_health_check(scope)
+        if (body := await self._door.read_body(scope, receive)) is not None:
+            await self._serve(caller, body, scope, receive, send)
+
+    async def _serve(self, caller: bytes, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+        is_upload = dict(scope["headers"]).get(b"content-type", b"").startswith(b"multipart/")
+        reading = Reading() if is_upload else await self._limits.read(body)
+        exchange, fingerprint = Exchange(caller), None
+        if (request := reading.request) is not None:
+            exchange = Exchange(caller, self._asked_budget(scope["path"], request))
+            if mend(scope["path"], request, self._config):
+                body = json.dumps(request).encode()
+            fingerprint = fingerprint_of(caller, scope["path"], request)
+        outlet, has_media = Outlet(scope, send, self._engine), reading.has_media
+        del reading, request  # vLLM parses the body again, and a response can last for minutes
+
+        async def respond() -> bool:
+            token = current_outlet.set(outlet)
             try:
-                asked = asked_budget(request)
-            except ValueError as error:
-                raise RefusedError(HTTPStatus.BAD_REQUEST, str(error)) from error
-        if mend(scope["path"], request, self._config):
-            body = json.dumps(request).encode()
-        return Exchange(caller, asked), replay(body, receive)
+                await outlet.serve(partial(self._pass_on, exchange), replay(body, receive))
+            finally:
+                current_outlet.reset(token)
+            if has_media and not outlet.accepted and not self._engine.errored:
+                # vLLM now believes that the engine has these images, and would leave them out of every later prompt.
+                await self._engine.renderer.clear_mm_cache_async()
+            return not outlet.abandoned
 
+        await (self._quarantine.run(fingerprint, respond) if fingerprint else respond())
 
-def _json_object(body: bytes) -> dict[str, Any] | None:
-    try:
-        request = json.loads(body)
-    except (ValueError, RecursionError):
-        return None
-    return request if isinstance(request, dict) else None
+    def _asked_budget(self, path: str, request: dict[str, Any]) -> int | None:
+        if "budget" not in self._config.repairs or not path.endswith(CHAT_ROUTES):
+            return None
+        try:
+            return asked_budget(request)
+        except ValueError as error:
+            raise bad_request(str(error)) from error
+
+    async def _pass_on(self, exchange: Exchange, scope: Scope, receive: Receive, send: Send) -> None:
+        token = current_exchange.set(exchange)
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            current_exchange.reset(token)

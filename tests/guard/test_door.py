@@ -129,7 +129,7 @@ def test_a_malformed_body_gets_vllms_own_refusal(server, body):
 
 @pytest.mark.parametrize("api", APIS)
 def test_no_media_url_is_fetched(server, api):
-    error = anthropic.InternalServerError if api == "messages" else openai.BadRequestError
+    error = anthropic.BadRequestError if api == "messages" else openai.BadRequestError
     with picture_server() as (port, fetched), pytest.raises(error, match="data: URL"):
         ask(server, api, with_image("Hello", f"http://127.0.0.1:{port}/cat.png", api))
     assert fetched == []

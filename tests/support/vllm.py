@@ -37,6 +37,7 @@ class Server:
     model: str
     log: Path
     pid: int
+    notes: Path | None = None
 
 
 class ServerExited(Exception):
@@ -68,8 +69,11 @@ def free_port():
 
 
 @contextmanager
-def serve(model_dir, *extra_args, guard=True, settings=None):
-    """`guard=False` is stock vLLM with no key; a dict overrides entries of the guard's configuration."""
+def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None):
+    """`guard=False` is stock vLLM with no key; a dict overrides entries of the guard's configuration.
+
+    `restart_of` is a server that has ended. The new one has its key and, as under systemd, its runtime directory.
+    """
     values = {"platform": "cpu", "port": free_port(), "speculative_tokens": 0, "max_model_len": 32768}
     values |= {"memory_fraction": 0.1, "served_model_name": "stand-in"}
     values |= {name.removeprefix(PREFIX): value for name, value in (settings or {}).items()}
@@ -80,7 +84,9 @@ def serve(model_dir, *extra_args, guard=True, settings=None):
             del args[(at := args.index(flag)) : at + 2]
 
     with tempfile.TemporaryDirectory() as temporary:
-        folder, key = Path(temporary), secrets.token_urlsafe()
+        folder, key = Path(temporary), restart_of.key if restart_of else secrets.token_urlsafe()
+        notes = restart_of.notes if restart_of else folder / "notes"
+        notes.mkdir(exist_ok=True)
         (folder / "keys").write_text(key + "\n")
         (folder / "chat_template.jinja").write_bytes(
             (resolved.template or KIT / "files/chat_template.jinja").read_bytes()
@@ -94,12 +100,13 @@ def serve(model_dir, *extra_args, guard=True, settings=None):
         env |= {
             "PYTHONPATH": f"{KIT / 'host'}:{KIT / CPU.plugin}:{KIT}",
             "SPARKWRIGHT_GUARD_CONFIG": str(folder / "guard.json"),
+            "RUNTIME_DIRECTORY": str(notes),
         }
         with (folder / "log").open("w") as log:
             command = [runtime_python().with_name("vllm"), "serve", *args]
             process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
         url = command_line.local_url(resolved)
-        server = Server(url, key, folder / "keys", resolved.served_model_name, folder / "log", process.pid)
+        server = Server(url, key, folder / "keys", resolved.served_model_name, folder / "log", process.pid, notes)
         try:
             _await_ready(server, process)
             yield server

@@ -1,0 +1,131 @@
+"""The way out for one response. It keeps a stream from beginning while its request can still be refused."""
+
+import asyncio
+import json
+import logging
+from contextvars import ContextVar
+from http import HTTPStatus
+from typing import Any
+
+from .asgi import App, Message, Receive, Scope, Send
+from .refusals import RefusedError, bad_request, clipped
+
+logger = logging.getLogger("vllm.answer_guard")
+
+OWN_HEADERS = (b"content-", b"access-control-", b"vary", b"www-authenticate")  # a refusal writes these anew
+UNREADABLE = "The server cannot use this request"
+
+
+class Outlet:
+    def __init__(self, scope: Scope, send: Send, engine: Any) -> None:
+        self._scope, self._send, self._engine = scope, send, engine
+        self._path: str = scope["path"]
+        self._head: Message = {"status": HTTPStatus.OK, "headers": []}
+        self._held: list[Message] = []
+        self._begun = self._complete = False
+        self._prompts = self._accepted = 0
+        self._refusal: RefusedError | None = None
+        self._flush: asyncio.Task[None] | None = None
+        self.abandoned = False
+
+    @property
+    def accepted(self) -> bool:
+        """Whether each prompt of the request has passed its screening, and so goes to the engine."""
+        return self._refusal is None and 0 < self._accepted == self._prompts
+
+    def expect_prompt(self) -> None:
+        self._prompts += 1
+
+    def accept_prompt(self) -> None:
+        self._accepted += 1
+        if self._held and self._may_begin():
+            self._flush = asyncio.create_task(self._begin())  # the next event may be a long prefill away
+
+    def refuse(self, refusal: RefusedError) -> None:
+        """This is sent in place of whatever vLLM makes of the failure."""
+        self._refusal = self._refusal or refusal
+
+    async def serve(self, app: App, receive: Receive) -> None:
+        async def receive_watching() -> Message:
+            message = await receive()
+            self.abandoned |= message["type"] == "http.disconnect" and not (self._complete or self._refusal)
+            return message
+
+        try:
+            await app(self._scope, receive_watching, self._take)
+        except Exception as error:
+            if self._begun and not self._is_open_stream:
+                raise
+            self.refuse(error if isinstance(error, RefusedError) else self._explain(error))
+        if self._begun:
+            if self._refusal and self._is_open_stream:
+                await self._send({"type": "http.response.body", "body": self._refusal.as_event(self._path).encode()})
+            return
+        refusal = self._refusal or self._vllms_error()
+        if refusal is None:
+            await self._begin()
+            return
+        headers = self._head["headers"]
+        await refusal.answer(self._scope, self._send, [pair for pair in headers if not pair[0].startswith(OWN_HEADERS)])
+
+    async def _take(self, message: Message) -> None:
+        if self._refusal:
+            return
+        if "status" in message:
+            self._head = message
+        else:
+            self._complete = not message.get("more_body")
+        self._held.append(message)
+        if self._begun or self._may_begin():
+            await self._begin()
+
+    def _may_begin(self) -> bool:
+        if self._head["status"] >= HTTPStatus.BAD_REQUEST:
+            return False
+        return self.accepted or self._scope["method"] != "POST" or not self._is_stream
+
+    @property
+    def _is_stream(self) -> bool:
+        return bool(dict(self._head["headers"]).get(b"content-type", b"").startswith(b"text/event-stream"))
+
+    @property
+    def _is_open_stream(self) -> bool:
+        return self._is_stream and not self._complete
+
+    async def _begin(self) -> None:
+        self._begun = True
+        while self._held:
+            await self._send(self._held.pop(0))
+
+    def _vllms_error(self) -> RefusedError | None:
+        if self._head["status"] < HTTPStatus.BAD_REQUEST:
+            return None
+        try:
+            reply = json.loads(b"".join(message.get("body", b"") for message in self._held))
+            error = reply.get("error") or {"message": reply["detail"]}
+            status, message = HTTPStatus(self._head["status"]), str(error["message"])
+        except (ValueError, KeyError, TypeError, AttributeError):
+            return None  # such as the empty 503 of /health
+        if status in (HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.NOT_IMPLEMENTED) and self._is_clients_fault():
+            return bad_request(message or UNREADABLE)
+        fields = {name: clipped(error[name], 200) for name in ("type", "param") if isinstance(error.get(name), str)}
+        return RefusedError(status, message, fields)
+
+    def _explain(self, error: Exception) -> RefusedError:
+        if self._refusal:
+            return self._refusal
+        if isinstance(error, RuntimeError) and isinstance(error.__cause__, Exception):
+            error = error.__cause__  # Starlette wraps an error that comes after the response's head
+        cause = f"{type(error).__name__}: {error}"
+        if self._is_clients_fault() and not isinstance(error, MemoryError | OSError):
+            logger.warning("Refused a request to %s that raised %s.", self._path, type(error).__name__)
+            return bad_request(f"{UNREADABLE} ({cause}).")
+        logger.error("A request to %s failed.", self._path, exc_info=error)
+        return RefusedError(HTTPStatus.INTERNAL_SERVER_ERROR, cause)
+
+    def _is_clients_fault(self) -> bool:
+        """Until the engine is asked, vLLM only reads the request, so a retry would fail in the same way."""
+        return self._scope["method"] == "POST" and not self._accepted and not self._engine.errored
+
+
+current_outlet: ContextVar[Outlet | None] = ContextVar("current_outlet", default=None)
