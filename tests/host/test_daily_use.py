@@ -153,6 +153,9 @@ def test_ssh_aliases_jump_hosts_and_failures(box, tmp_path):
     )
     files = {"ssh_config_file": str(tmp_path / "config"), "ssh_known_hosts_file": str(tmp_path / "known")}
     through("status", **files).exits(0, "is serving, verified")
+    jump = f"-F {tmp_path / 'config'} -J {box.guest.name}"
+    inside = {"ansible_host": "127.0.0.1", "ansible_user": image.USER, "ssh_key": str(image.KEY)}
+    through("status", **files, **inside, ansible_ssh_common_args=jump).exits(0, "is serving, verified")
 
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "other"], check=True)
     direct = files | {"ansible_host": box.guest.name}

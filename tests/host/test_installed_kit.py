@@ -48,7 +48,7 @@ def test_the_installed_kit_follows_the_readme(source, tmp_path, installed_disk):
         shlex.split, re.findall(r"^sparkwright ([^#\n]*)", (KIT / "README.md").read_text(), re.MULTILINE)
     )
     sparkwright(*init).exits(0)
-    assert json.loads(sparkwright("settings", "--json").exits(0))["192.0.2.10"]["spark_vllm_version"] == "0.27.1"
+    assert json.loads(sparkwright("settings", "--json").exits(0))["spark1"]["spark_vllm_version"] == "0.27.1"
     shutil.rmtree(tmp_path / "inventory")  # the example's address is nobody's; the rehearsal's host stands in
 
     try:

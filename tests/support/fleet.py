@@ -57,11 +57,12 @@ class Fleet:
         groups = {
             group: {
                 "hosts": {box.guest.name: hosts[box.guest.name] | self.host_settings.get(box, {}) for box in boxes},
-                "vars": self.settings | settings,
             }
             for group, boxes in (("sparks", self.sparks), ("routers", self.routers))
         }
         (self.folder / "hosts.yml").write_text(yaml.safe_dump(groups, sort_keys=False))
+        for group in groups:  # not as `vars`, which group_vars/all.yml would overrule
+            (self.folder / f"group_vars/{group}.yml").write_text(yaml.safe_dump(self.settings | settings))
 
     def sparkwright(self, *arguments):
         return Run([BIN / "sparkwright", *arguments, "-i", self.folder])
