@@ -48,6 +48,7 @@ READY = RUN / "ready"  # exists while routers may send this host requests
 CURRENT_THIS_BOOT = RUN / "current"
 UNSAVED_STATE = RUN / "state.json"
 UNSAVED_REPORTS = RUN / "reports"
+GUARD_NOTES = Path("/run/sparkwright-guard")  # the engine unit's RuntimeDirectory
 BENCH_LOG = RUN / "bench.log"
 LINK_PORT = 829  # where a cluster's worker takes orders
 

@@ -1,5 +1,6 @@
 """Carries out an activation's moves. contract/decisions/activating.py chooses them."""
 
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -86,6 +87,8 @@ def _drain() -> None:
     if was_ready and (now := engine.running()):
         routing.await_idle(engine.served(now))
     engine.stop()
+    # The gate's own requests may be among those that the guard blames for earlier crashes.
+    shutil.rmtree(paths.GUARD_NOTES, ignore_errors=True)
 
 
 def _evidence(target: Release, since: float, this_start: engine.Running | None) -> list[str]:

@@ -83,6 +83,6 @@ SHARE = Share(
     },
     placed=UNITS,
     preview=preview,
-    made=(paths.LINK, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
+    made=(paths.LINK, paths.GUARD_NOTES, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
     undo="nft delete table inet sparkwright 2>/dev/null || true",
 )
