@@ -64,8 +64,6 @@ class Generator:
         body = (body if isinstance(body, dict) else {}) | self._plain(path)
         for _ in range(self._chance.choice([1, 1, 2, 2, 3, 5])):
             self._redraw(body, schema)
-        for options in (body, body.get("sampling_params", {})):
-            options.pop("seed", None)  # on the CPU only, vLLM dies when it reads a seeded prompt in two steps
         return path, body
 
     def _plain(self, path):

@@ -1,6 +1,7 @@
 """A call that ran out of tokens says so, and the conversation goes on when the client sends it back."""
 
 import json
+import re
 
 import pytest
 
@@ -38,6 +39,14 @@ def test_chat_says_length(server, stream, route, extra):
     choices = extra.get("n", 1)
     assert len(cut) > 10
     assert (cut, whole) == ([["length"] * choices] * len(cut), ["tool_calls"] * choices)
+
+
+@pytest.mark.parametrize("route", ["/v1/chat/completions", "/v1/responses", "/v1/messages"])
+def test_a_stream_with_no_tools_holds_no_part_of_a_cut_off_call(server, route):
+    named = [{"role": "user", "content": TOOL}]  # the stand-in calls any tool that the prompt names
+    for limit in range(8, 30):
+        stream = post(server, route, named, stream=True, max_tokens=limit, max_output_tokens=limit).text
+        assert not re.search(r'"arguments"|"partial_json"|response.failed', stream), stream[-600:]
 
 
 def is_json(text):

@@ -116,7 +116,7 @@ def test_an_image_that_did_not_reach_the_engine_can_be_sent_again(server, first)
 
 
 def test_generated_requests_get_an_answer_or_a_short_refusal(server):
-    statuses, faults = generated.run(server, range(100, 700))
+    statuses, faults = generated.run(server, range(600))
     assert not faults, "\n".join(faults)
     assert min(statuses[200], statuses[400]) > 100
 

@@ -5,6 +5,7 @@ from typing import Any
 from ..conversations import Json, conversations
 from .history import mend_history
 from .no_tools import drop_empty_tools
+from .unasked_calls import drop_unasked_calls
 
 
 def mend(path: str, request: Json) -> bool:
@@ -22,3 +23,6 @@ def attach(state: Any) -> None:
     report_cut_calls(state.openai_serving_chat)
     report_cut_calls(state.anthropic_serving_messages)
     offer_custom_tools(state.openai_serving_responses)
+    drop_unasked_calls(state.openai_serving_chat, "parser_cls")
+    drop_unasked_calls(state.anthropic_serving_messages, "parser_cls")
+    drop_unasked_calls(state.openai_serving_responses, "parser")
