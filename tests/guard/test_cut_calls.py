@@ -44,8 +44,9 @@ def test_chat_says_length(server, stream, route, extra):
 @pytest.mark.parametrize("route", ["/v1/chat/completions", "/v1/responses", "/v1/messages"])
 def test_a_stream_with_no_tools_holds_no_part_of_a_cut_off_call(server, route):
     named = [{"role": "user", "content": TOOL}]  # the stand-in calls any tool that the prompt names
+    none = {"tool_choice": {"type": "none"}} if route == "/v1/messages" else {}  # elsewhere it is the default
     for limit in range(8, 30):
-        stream = post(server, route, named, stream=True, max_tokens=limit, max_output_tokens=limit).text
+        stream = post(server, route, named, stream=True, max_tokens=limit, max_output_tokens=limit, **none).text
         assert not re.search(r'"arguments"|"partial_json"|response.failed', stream), stream[-600:]
 
 

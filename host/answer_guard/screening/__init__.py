@@ -10,6 +10,7 @@ from vllm.exceptions import VLLMValidationError
 from vllm.v1.engine import EngineCoreRequest
 from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
 
+from ..budget import OUT_OF_REACH
 from ..exchange import current_exchange
 from ..outlet import current_outlet
 from ..refusals import RefusedError, bad_request
@@ -48,6 +49,8 @@ class ScreenedGenerate:
         if outlet is None:  # a websocket's stream of audio
             return self._generate(prompt, sampling_params, request_id, **options)  # type: ignore[no-any-return]
         outlet.expect_prompt()
+        if budget := sampling_params.thinking_token_budget:
+            sampling_params.thinking_token_budget = min(budget, OUT_OF_REACH)  # the same to the engine, and it fits
         with _refusing():
             check_sizes(sampling_params, request_id, prompt.get("cache_salt"))
             grammar = grammar_of(sampling_params) if self._trials else None
