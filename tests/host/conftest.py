@@ -1,5 +1,6 @@
 import hashlib
 import os
+import platform
 import shutil
 from contextlib import ExitStack
 
@@ -54,7 +55,7 @@ def lan():
 @pytest.fixture(scope="module")
 def installed_disk(new_box):
     """A disk with the packages and the runtime on it, so that tests of later steps need not install them again."""
-    inputs = sorted(locks.SHIPPED.iterdir())
+    inputs = [locks.SHIPPED / "tools.txt", locks.SHIPPED / locks.name("0.27.1", platform.machine())]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs) + f"{image.BASE}{packages.ALL}".encode())
     disk = CACHE / f"installed-{digest.hexdigest()[:12]}"
     with exclusively("installed"):
