@@ -1,5 +1,6 @@
 """A disposable host with an inventory, driven the way a user would, and the means to inject faults into it."""
 
+import fcntl
 import json
 import os
 import shlex
@@ -157,13 +158,28 @@ class Box:
                 self.report_memory(2)
         until(lambda: self.phase() == phase, every=0.01)
         freeze = next(self.guest.cgroup.rglob(paths.ACTIVATE_UNIT)) / "cgroup.freeze"
-        freeze.write_text("1")
-        assert self.phase() == phase
-        yield
-        if freeze.exists():
-            if phase.endswith("waiting"):
-                self.report_memory(None)
-            freeze.write_text("0")
+        with self._state_at_rest(freeze.parent):
+            freeze.write_text("1")
+            until(lambda: "frozen 1" in freeze.with_name("cgroup.events").read_text(), every=0.005)
+        try:
+            assert self.phase() == phase
+            yield
+        finally:
+            if freeze.exists():
+                if phase.endswith("waiting"):
+                    self.report_memory(None)
+                freeze.write_text("0")
+
+    @contextmanager
+    def _state_at_rest(self, cgroup):
+        """A supervisor that is frozen in the middle of an edit would hold up every other command."""
+        pid = (cgroup / "cgroup.procs").read_text().split()[0]
+        mutex = os.open(f"/proc/{pid}/root{paths.STATE.parent}", os.O_RDONLY)
+        try:
+            fcntl.flock(mutex, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(mutex)
 
     def report_memory(self, available_gib):
         """Shows the guest little free memory, as a dead GPU engine would. None shows the truth again."""
