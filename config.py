@@ -5,6 +5,6 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))  # pyinfra puts it last, behind any installed copy
 
-from sparkwright.pyinfra_patches import command_line
+from sparkwright import roles
 
-command_line.install()
+roles.configure_pyinfra()

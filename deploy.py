@@ -19,6 +19,7 @@ if deployment := roles.preflight.admit(target):
     roles.runtime.finish(deployment)
     roles.bundle.clear(deployment)
 
+    roles.own.apply()
     roles.release.apply(deployment)
     roles.service.apply(deployment)
     roles.verify.apply(deployment)

@@ -15,7 +15,6 @@ from host.contract.memory import GIB, gib
 from rehearsal import downloads, image, scene
 from rehearsal.cache import CACHE
 from rehearsal.guest import Guest
-from sparkwright import KIT
 from sparkwright.errors import BadInput, Failure
 
 FOLDER = Path(".rehearsal")
@@ -72,7 +71,7 @@ def _rehearse(names: list[str]) -> int:
         scene.place_standin(guest, scene.MODEL, f"--context={scene.AGENT_CONTEXT}", answer=scene.GO_ANSWER)
     inventory = (FOLDER / "inventory").resolve()
     scene.write_inventory(inventory, guests, spark_max_model_len=scene.AGENT_CONTEXT)
-    status = subprocess.run([sys.executable, "-m", "pyinfra", "-y", inventory, "deploy.py"], cwd=KIT).returncode
+    status = subprocess.run([sys.executable, "-m", "sparkwright", "deploy", "-i", inventory]).returncode
     if status == 0:
         downloads.keep(guests[0])
     for guest in guests:

@@ -1,6 +1,7 @@
 """The controller: settings, inventory, releases and the command line."""
 
 import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -8,5 +9,13 @@ _PACKAGE = Path(__file__).resolve().parent
 # The folder of deploy.py, roles/, checks/ and the rest: inside the package in a wheel, beside it in a checkout.
 KIT = _PACKAGE / "_kit" if (_PACKAGE / "_kit").is_dir() else _PACKAGE.parent
 
-# First on the path, or another distribution's `checks` or `roles` would win.
-sys.path.insert(0, str(KIT))
+
+class _KitPackages:
+    """Finds these three in the kit. Putting KIT on the import path would hide the user's `roles` and `config`."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [str(KIT)]) if name in ("checks", "host", "rehearsal") else None
+
+
+sys.meta_path.insert(0, _KitPackages)

@@ -32,7 +32,7 @@ COMMANDS = {
     "rehearse": "run the whole deploy on disposable hosts, with no Spark",
     "completion": "print the shell completion script",
 }
-NOT_CONNECTING = ("init", "settings", "recipes", "deploy", "lock", "check", "template", "rehearse", "completion")
+NOT_CONNECTING = ("init", "settings", "recipes", "lock", "check", "template", "rehearse", "completion")
 
 
 class ShowVersion(argparse.Action):

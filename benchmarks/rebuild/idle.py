@@ -29,7 +29,8 @@ def measure(fleet: Any, folder: Path) -> list[float]:
     fleet.configure()
 
     def ours(*limit: str) -> None:
-        assert "] Success" not in fleet.sparkwright("deploy", *limit).exits(0, "is serving, verified")
+        output = fleet.sparkwright("deploy", *limit).exits(0)
+        assert output.count("Nothing was changed") == output.count("is serving, verified") > 0, output
 
     runs: list[Callable[[], object]] = [
         lambda: ours("--limit", first.guest.name),

@@ -27,7 +27,8 @@ def parts(box: Any) -> tuple[float, float, float]:
     box.sh("rm -rf /opt/pip /root/.cache; sync")
 
     scene.place_standin(box.guest)
-    run = box.deploy(spark_extra_args="--stop-here").says("uv and the hub client")
+    box.configure(spark_extra_args="--stop-here")
+    run = box.sparkwright("deploy", "-v").says("uv and the hub client")
     began = time.monotonic()
     run.says("Template, flags, guard and checks")
     ours = time.monotonic() - began
@@ -37,8 +38,9 @@ def parts(box: Any) -> tuple[float, float, float]:
 
 def bare_to_verified(box: Any) -> tuple[float, float]:
     """Seconds for the whole deploy, and for the engine's start and the checks within it."""
+    box.configure()
     began = time.monotonic()
-    run = box.deploy().says("Starting release")
+    run = box.sparkwright("deploy", "-v").says("Starting release")
     starting = time.monotonic()
     run.says("Prune old releases")
     engine_and_checks = time.monotonic() - starting

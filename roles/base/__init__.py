@@ -130,6 +130,7 @@ def preview(connected: Host, _: Deployment) -> Iterator[str]:
 
 
 SHARE = Share(
+    phase="Preparing the system",
     questions={
         "packages": packages.INSTALLED,
         "user": f"getent passwd {paths.USER}",

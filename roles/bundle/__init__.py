@@ -7,12 +7,13 @@ from pyinfra.api import FunctionCommand, Host, deploy
 from pyinfra.operations import files
 
 from host.contract import paths
-from roles import checkpoint, runtime
-from roles.base import packages
 from sparkwright.bundle import transfer
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import narrator, operation, step
+
+from .. import checkpoint, runtime
+from ..base import packages
 
 
 @deploy("bundle")
@@ -48,4 +49,4 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
         yield f"Send {sum(bundle.files[name].size for name in names) / 1e6:,.0f} MB from {bundle.folder}."
 
 
-SHARE = Share(preview=preview, made=[paths.BUNDLE])
+SHARE = Share(phase="Sending the bundle", preview=preview, made=[paths.BUNDLE])

@@ -79,5 +79,7 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
 
 
 SHARE = Share(
-    preview=preview, undo=f'[ -z "$with_checkpoints" ] || rm -rf {paths.CHECKPOINTS} {paths.CHECKPOINT_RECORDS}'
+    phase="Fetching the model",
+    preview=preview,
+    undo=f'[ -z "$with_checkpoints" ] || rm -rf {paths.CHECKPOINTS} {paths.CHECKPOINT_RECORDS}',
 )

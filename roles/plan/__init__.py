@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from pyinfra.api import Host
 
-from roles import preflight, release, router, service, verify
 from sparkwright.deploying import share, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.remote import connections
+
+from .. import own, preflight, release, router, service, verify
 
 
 def describe(host: Host, warn: Callable[[object], None]) -> list[str]:
@@ -15,6 +16,7 @@ def describe(host: Host, warn: Callable[[object], None]) -> list[str]:
     if target.serves:
         deployment = preflight.judge(host, target, warn)
         lines = [line for role in share.every() if role.preview for line in role.preview(host, deployment)]
+        lines += own.preview(host)
         activation = _activation(host, deployment)
         if lines or activation:
             lines.append(activation or "The engine keeps running.")

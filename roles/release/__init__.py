@@ -10,7 +10,6 @@ from pyinfra.api import FunctionCommand, Host, deploy
 from host.contract import paths
 from host.contract.manifest import TEMPLATE, secrets_id
 from host.contract.replies import Description
-from roles import checkpoint
 from sparkwright import release, remote
 from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
@@ -19,6 +18,8 @@ from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
 from sparkwright.secrecy import masked
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+
+from .. import checkpoint
 
 EXTRA_ARGS = "spark_extra_args"
 
@@ -80,4 +81,4 @@ def _differences(settings: Settings, now: Description) -> Iterator[str]:
         yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
 
 
-SHARE = Share(preview=preview, made=(paths.CURRENT, paths.RELEASES))
+SHARE = Share(phase="Placing the release", preview=preview, made=(paths.CURRENT, paths.RELEASES))

@@ -8,8 +8,6 @@ from pyinfra.operations import systemd
 
 from host.contract import paths
 from host.contract.manifest import id_of
-from roles import base
-from roles.base import packages
 from sparkwright import remote
 from sparkwright.deploying import lease, placed, survey
 from sparkwright.deploying.share import Share
@@ -18,6 +16,8 @@ from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
 from sparkwright.remote import connections
 
+from .. import base
+from ..base import packages
 from . import haproxy, proof
 
 PACKAGES = ["curl", "haproxy"]
@@ -25,7 +25,12 @@ NEW_KEY = f"""
 install -d -m 755 {paths.ROUTER_KEYS.parent}; umask 077
 echo "sk-$(od -An -N24 -tx1 /dev/urandom | tr -d ' \\n')" >{paths.ROUTER_KEYS}
 """
-SHARE = Share({"router_keys": f"ls {paths.ROUTER_KEYS}"}, haproxy.UNIT, made=(paths.ROUTER_KEYS, paths.ROUTER_CONFIG))
+SHARE = Share(
+    phase="Setting up the router",
+    questions={"router_keys": f"ls {paths.ROUTER_KEYS}"},
+    placed=haproxy.UNIT,
+    made=(paths.ROUTER_KEYS, paths.ROUTER_CONFIG),
+)
 
 
 @deploy("router")

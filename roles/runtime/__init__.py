@@ -84,5 +84,7 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
 
 
 SHARE = Share(
-    preview=preview, made=(paths.RUNTIMES, paths.TOOLS, paths.UV_CACHE, paths.COMPILE_CACHES, paths.WHEEL_SOURCE)
+    phase="Installing vLLM",
+    preview=preview,
+    made=(paths.RUNTIMES, paths.TOOLS, paths.UV_CACHE, paths.COMPILE_CACHES, paths.WHEEL_SOURCE),
 )

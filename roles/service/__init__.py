@@ -75,6 +75,7 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
 
 
 SHARE = Share(
+    phase="Setting up the services",
     questions={
         # What `systemctl edit` leaves: the server would run in a way that no release describes.
         "overrides": f"ls -d {paths.UNITS}/{paths.ENGINE_UNIT}.d/*.conf",

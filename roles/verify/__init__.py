@@ -7,7 +7,6 @@ from pyinfra.api import FunctionCommand, Host, deploy
 
 from host.contract import paths
 from host.contract.replies import Status
-from roles import release
 from sparkwright import remote
 from sparkwright.deploying import lease, run, standing, survey
 from sparkwright.deploying.activate import NotConfirmed, activate
@@ -18,6 +17,8 @@ from sparkwright.errors import Failure
 from sparkwright.pyinfra_patches.order import keep_order
 from sparkwright.release import Built
 from sparkwright.remote import wording
+
+from .. import release
 
 
 @deploy("verify")
@@ -87,4 +88,4 @@ def preview(connected: Host, _: Deployment) -> Iterator[str]:
         yield "Prune what no kept release needs."
 
 
-SHARE = Share(preview=preview, made=(paths.REPORTS, paths.VERIFICATIONS))
+SHARE = Share(phase="Bringing the release up", preview=preview, made=(paths.REPORTS, paths.VERIFICATIONS))

@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from roles.base import packages
     from sparkwright.bundle import making, manifest
+    from sparkwright.roles import base
 
     if args.directory.exists() and not args.directory.is_dir():
         raise BadInput(f"{args.directory} is not a folder. Name a new one.")
@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
         for name in ("model", "model_revision", "vllm_version"):
             if getattr(other.settings, name) != getattr(target.settings, name):
                 raise BadInput(f"{target.name} and {other.name} differ in spark_{name}. Choose one with --limit.")
-    folder, names = args.directory, [] if args.no_packages else packages.ALL
+    folder, names = args.directory, [] if args.no_packages else base.packages.ALL
     try:
         made = making.make(target, folder, names, args.architecture, args.python, partial(print, file=sys.stderr))
     except OSError as error:

@@ -1,4 +1,3 @@
-import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
@@ -10,11 +9,22 @@ from sparkwright.commands import _hosts
 def add_arguments(parser: ArgumentParser) -> None:
     _hosts.add_options(parser, "sparkwright deploy --limit spark1 --data spark_reasoning_effort=low")
     _hosts.add_data_option(parser)
+    parser.add_argument("-v", "--verbose", action="count", default=0, help="show pyinfra's own output; -vv, commands")
 
 
 def run(args: Namespace) -> int:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until config.py can answer it
+    from pyinfra_cli.main import main
+
+    from sparkwright.pyinfra_patches import operations
+
     _hosts.export_vault_options(args)
     options = [*(f"--limit={hosts}" for hosts in args.limit), *(f"--data={pair}" for pair in args.data)]
+    if not args.verbose:
+        operations.keep_brief()
+    elif args.verbose > 1:
+        options += ["-v"] * args.verbose
     kit = ["--config", str(KIT / "config.py"), "--", str(args.inventory), str(KIT / "deploy.py")]
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until config.py can answer it
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "pyinfra", "-y", *options, *kit])
+    sys.argv = ["pyinfra", "-y", *options, *kit]
+    main()  # exits
+    return 0

@@ -11,11 +11,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from roles import preflight
-    from roles.preflight.findings import Finding
     from sparkwright.remote import connections
+    from sparkwright.roles import preflight
 
-    found: dict[str, list[Finding]] = {}
+    found: dict[str, list[preflight.Finding]] = {}
 
     def examine(host: _hosts.Host) -> None:
         target = connections.target_of(host)

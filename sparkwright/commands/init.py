@@ -15,6 +15,12 @@ GITIGNORE = """\
 secrets.yml
 .vault_pass*
 """
+PYINFRA_FILES = {
+    "config.py": "# pyinfra runs this before it reads the inventory.\n"
+    "from sparkwright import roles\n\nroles.configure_pyinfra()\n",
+    "deploy.py": "# Run it with `pyinfra inventory deploy.py`. `sparkwright deploy` does the same, without this file.\n"
+    "from sparkwright import roles\n\nroles.deploy()\n",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,6 +47,9 @@ def run(args: Namespace) -> int:
     try:
         shutil.copytree(KIT / "files/starter", folder)
         (folder / ".gitignore").write_text(GITIGNORE, "utf-8")
+        kept = [name for name in PYINFRA_FILES if (args.directory / name).exists()]
+        for name in PYINFRA_FILES.keys() - kept:
+            (args.directory / name).write_text(PYINFRA_FILES[name], "utf-8")
     except OSError as error:
         raise BadInput(f"{folder}: cannot be written ({error}).") from error
     if args.host:
@@ -48,6 +57,9 @@ def run(args: Namespace) -> int:
     settings = folder / "group_vars/all.yml"
     print(f"Wrote {folder}. Most people change only these settings, in {settings}:\n")
     print(*re.findall(r"^#( spark_.*)", settings.read_text("utf-8"), re.MULTILINE), sep="\n")
+    if "config.py" in kept:
+        print(f"\n{args.directory / 'config.py'} is left as it is. To run `pyinfra` itself on this inventory, add:")
+        print("  from sparkwright import roles; roles.configure_pyinfra()")
     step = "Next" if args.host else f"Add your Spark to {folder / 'hosts.yml'}, then"
     print(f"\n{step}: sparkwright deploy -i {shlex.quote(str(folder))}")
     return 0

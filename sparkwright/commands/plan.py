@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from roles import plan
+    from sparkwright.roles import plan
 
     def show(host: _hosts.Host) -> None:
         lines = plan.describe(host, lambda warning: print(f"{host.name}: {warning}"))

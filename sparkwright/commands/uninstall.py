@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from roles import uninstall
+    from sparkwright.roles import uninstall
 
     targets = _hosts.chosen(args, Purpose.RESCUE)
     names = ", ".join(target.name for target in targets)

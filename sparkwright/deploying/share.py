@@ -1,4 +1,4 @@
-"""A role's share of the survey, of `plan` and of `uninstall`. Each role names its own `SHARE`."""
+"""A role's share of the survey, of `plan`, of a deploy's output and of `uninstall`. Each role names its own `SHARE`."""
 
 import importlib
 import pkgutil
@@ -18,6 +18,7 @@ ROLES = [role.name for role in pkgutil.iter_modules([str(KIT / "roles")])]
 
 @dataclass(frozen=True)
 class Share:
+    phase: str = ""  # what `deploy` says when the role begins to change a host; if empty, each operation's name
     questions: Mapping[str, str] = field(default_factory=dict)  # shell commands; the survey has their output by name
     placed: Mapping[Path, Path] = field(default_factory=dict)  # files on the host, and their sources in the kit
     preview: Callable[[Host, Deployment], Iterable[str]] | None = None  # its lines of `plan`
@@ -28,5 +29,8 @@ class Share:
 @cache
 def every() -> list[Share]:
     """`base` comes first, as the others build on it."""
-    roles = [importlib.import_module(f"roles.{name}") for name in dict.fromkeys(["base", *ROLES])]
-    return [role.SHARE for role in roles if hasattr(role, "SHARE")]
+    return [of(role) for role in dict.fromkeys(["base", *ROLES])]
+
+
+def of(role: str) -> Share:
+    return getattr(importlib.import_module(f"sparkwright.roles.{role}"), "SHARE", Share())

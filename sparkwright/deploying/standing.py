@@ -14,6 +14,8 @@ class Standing:
     outcome: str = "not deployed"
     if_interrupted: str = UNTOUCHED
     last_words: str = ""
+    changed: bool = False
+    failed: bool = False
 
 
 _hosts: dict[str, Standing] = {}
@@ -39,8 +41,10 @@ def add(name: str, outcome: str, last_words: str) -> None:
 
 def fail(name: str, outcome: str, failure: Exception) -> None:
     """An outcome that the work has already named stands."""
-    named = of(name).outcome
-    end(name, outcome if named == Standing.outcome else named, f"FAILED. {failure}")
+    standing = of(name)
+    is_named = standing.outcome != Standing.outcome and not standing.last_words
+    standing.failed = True
+    end(name, standing.outcome if is_named else outcome, f"FAILED. {failure}")
 
 
 def interrupted() -> str:
@@ -49,11 +53,19 @@ def interrupted() -> str:
 
 
 def _print_last_lines() -> None:
+    """Failures come last, so that the output ends on a cause and its remedy."""
     ended = {name: standing for name, standing in _hosts.items() if standing.last_words}
-    for name, standing in ended.items():
-        print(f"{name}: {standing.last_words}")
+    parts = [_last_words(name, standing) for name, standing in ended.items() if not standing.failed]
     if ended and len(_hosts) > 1:
         width = max(map(len, [*_hosts, "Host"]))
-        print(f"\n{'Host':{width}}  {'Release':12}  Outcome")
-        for name, standing in _hosts.items():
-            print(f"{name:{width}}  {standing.release or '-':12}  {standing.outcome}")
+        parts.append(f"\n{'Host':{width}}  {'Release':12}  Outcome")
+        parts += [f"{name:{width}}  {each.release or '-':12}  {each.outcome}" for name, each in _hosts.items()]
+        parts.append("")
+    parts += [f"{name}: {standing.last_words}" for name, standing in ended.items() if standing.failed]
+    if parts:
+        print("\n".join(parts).strip("\n"))
+
+
+def _last_words(name: str, standing: Standing) -> str:
+    is_untouched = not standing.changed and standing.outcome.split(",")[0] != "verified"
+    return f"{name}: {f'{UNTOUCHED} ' if is_untouched else ''}{standing.last_words}"

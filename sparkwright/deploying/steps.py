@@ -15,6 +15,8 @@ from sparkwright.errors import Failure
 from sparkwright.remote import network
 from sparkwright.settings import Settings
 
+PROGRESS = logger.getChild("sparkwright")  # stays when pyinfra's own log is kept brief
+
 
 def operation(commands: Callable[..., Iterator[object]]) -> Callable[..., object]:
     """pyinfra's, but a Failure while it looks at the host fails that host with its message."""
@@ -55,7 +57,7 @@ def refuse(failure: Failure) -> None:
 
 
 def narrator(host: Host) -> Say:
-    return lambda line: logger.info(f"{host.print_prefix}{line}")
+    return lambda line: PROGRESS.info(f"{host.print_prefix}{line}")
 
 
 def start_job(

@@ -10,6 +10,7 @@ from sparkwright.errors import BadInput
 from sparkwright.inventory import choice, connection, sources, strays, topology, validation
 from sparkwright.inventory.ansible_process import Ansible
 from sparkwright.inventory.connection import KNOWN_NAMES
+from sparkwright.inventory.own_variables import OwnVariables
 from sparkwright.inventory.target import LOCAL, Target
 from sparkwright.inventory.tree import Tree
 from sparkwright.inventory.variable_files import VariableFiles
@@ -89,7 +90,8 @@ def _target(host: str, groups: list[str], variables: Variables, folder: Path, pu
     where |= {connection.PYINFRA_NAMES[name]: where[name] for name in variables if name in connection.PYINFRA_NAMES}
     reached_by, warnings = connection.read(variables)
     name = LOCAL if connection.kind(variables) == "local" else host
-    return Target(name, tuple(groups), reached_by, settings, folder, where, warnings=tuple(warnings))
+    own = OwnVariables(variables)
+    return Target(name, tuple(groups), reached_by, settings, folder, where, own_variables=own, warnings=tuple(warnings))
 
 
 def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:

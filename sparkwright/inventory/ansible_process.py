@@ -8,6 +8,7 @@ import importlib.util
 import json
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -32,6 +33,7 @@ class Ansible:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
+        self._turn = threading.Lock()  # hosts' own roles load side by side
         self._decrypted: dict[str, bytes] = {}
         self.locked: list[Path] = []  # the files that could not be decrypted
 
@@ -64,18 +66,20 @@ class Ansible:
         if self._child:
             self._child.kill()
             self._child.communicate()
+            self._child = None  # an own role may ask for a variable later
 
     def _ask(self, call: str, **arguments: object) -> dict[str, Any]:
         if not importlib.util.find_spec("ansible"):
             raise Unavailable(f"Ansible is needed to read it. To go on, {INSTALL}")
-        if not self._child:
-            command = [sys.executable, "-P", str(Path(__file__).with_name("ansible_child.py"))]
-            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self._child.stdin and self._child.stdout
-        with suppress(OSError, ValueError):
-            self._child.stdin.write(json.dumps([call, arguments]).encode() + b"\n")
-            self._child.stdin.flush()
-            return dict(json.loads(self._child.stdout.readline()))
+        with self._turn:
+            if not self._child:
+                command = [sys.executable, "-P", str(Path(__file__).with_name("ansible_child.py"))]
+                self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            assert self._child.stdin and self._child.stdout
+            with suppress(OSError, ValueError):
+                self._child.stdin.write(json.dumps([call, arguments]).encode() + b"\n")
+                self._child.stdin.flush()
+                return dict(json.loads(self._child.stdout.readline()))
         raise Unavailable(f"Ansible failed on it. Check ansible.cfg with `ansible-config dump`, or {INSTALL}")
 
 

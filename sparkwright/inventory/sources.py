@@ -15,7 +15,7 @@ from sparkwright.settings import yaml_file
 from sparkwright.settings.values import Located
 
 YAML_SUFFIXES = ("", ".yml", ".yaml", ".json")
-NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins", "recipes", "locks")
+NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins", "recipes", "locks", "own_roles")
 # Ansible's list, and then the kinds of file that settings name.
 IGNORED_ENDINGS = (
     *(".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry"),

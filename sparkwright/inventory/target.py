@@ -21,6 +21,7 @@ class Target:
     cluster: tuple["Target", ...] = ()  # both nodes, the head first
     routers: tuple[str, ...] = ()  # the whole inventory's
     backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
+    own_variables: Mapping[str, object] = field(repr=False, compare=False, default_factory=dict)
     warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
 
     @property

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,8 +20,8 @@ from pyinfra_cli import cli
 
 from sparkwright import inventory
 from sparkwright.deploying import standing
-from sparkwright.errors import BadInput
-from sparkwright.pyinfra_patches import ssh
+from sparkwright.errors import BadInput, Failure
+from sparkwright.pyinfra_patches import operations, ssh
 from sparkwright.remote import connections
 
 pyinfra_cli: Any = cli
@@ -29,9 +30,10 @@ pyinfra_cli: Any = cli
 class Unreachable(BaseStateCallback):
     @staticmethod
     def host_connect_error(state: State, host: Host, error: Exception) -> None:
-        standing.end(host.name, "unreachable", f"FAILED. {connections.with_remedy(error)}")
+        standing.fail(host.name, "unreachable", Failure(connections.with_remedy(error)))
 
 
+@cache  # a config.py of the user's may be imported as well as run
 def install() -> None:
     own_inventory, own_exclude = pyinfra_cli.make_inventory, pyinfra_cli._apply_inventory_exclude
     own_confirm, own_exit, own_overrides = pyinfra_cli._do_confirm, pyinfra_cli._exit, pyinfra_cli._set_override_data
@@ -62,6 +64,7 @@ def install() -> None:
         for host in filter(state.is_host_in_limit, state.inventory):
             standing.of(host.name)  # in the inventory's order
         state.add_callback_handler(Unreachable())
+        operations.follow(state)
         own_connect(state)
 
     def confirm(question: str) -> bool:

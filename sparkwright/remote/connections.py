@@ -2,9 +2,11 @@
 
 import socket
 import sys
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, cast
 
 from pyinfra.api import Config, Host, Inventory, State
 from pyinfra.api.exceptions import PyinfraError
@@ -37,6 +39,9 @@ def to_pyinfra(targets: Sequence[Target]) -> Inventory:
     ]
     names = {group for each in targets for group in each.groups}
     result = Inventory((hosts, {}))
+    for each in targets:
+        result.host_data[each.name] = ChainMap(result.host_data[each.name], cast(Any, each.own_variables))
+        result.hosts[each.name].groups.extend(each.groups)
     for group in names:  # not as keyword arguments: a group may have any name
         result.groups[group] = [result.hosts[each.name] for each in targets if group in each.groups]
     return result

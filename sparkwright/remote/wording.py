@@ -32,9 +32,8 @@ def how_to_connect(status: Status) -> str:
         return f"{serving(status)} This is the cluster's worker: clients use its head."
     return (
         f"{serving(status)}\n"
-        f"  URL    {status.url}/v1 (from the host)\n"
-        f"  Model  {status.model}\n"
-        f"  Key    on the host, run: sudo cat {paths.KEYS}"
+        f"  {status.model} is at {status.url}/v1 on the host, where `sudo cat {paths.KEYS}` prints the key.\n"
+        "  To use it from here, run `sparkwright connect`."
     )
 
 

@@ -100,6 +100,21 @@ run_ops(state)
 def test_ctrl_c_while_pyinfra_loads_gives_no_traceback(unreachable):
     run = Run([BIN / "sparkwright", "deploy", "-i", unreachable])
     process = psutil.Process(run.process.pid)
-    until(lambda: "pyinfra" in process.cmdline() and process.cpu_times().user > 0.3, every=0.005)
+    # pyinfra loads it, by way of paramiko.
+    until(lambda: any("/bcrypt/" in each.path for each in process.memory_maps()), every=0.005)
     run.process.send_signal(signal.SIGINT)
     run.exits(130, "Interrupted", "Nothing was changed")
+
+
+def test_a_failure_ends_on_its_cause_and_remedy(unreachable):
+    (line,) = Run([BIN / "sparkwright", "deploy", "-i", unreachable]).exits(1).splitlines()
+    assert line.startswith("one: FAILED. Could not connect") and line.endswith("ansible_port.")
+    Run([BIN / "sparkwright", "deploy", "-v", "-i", unreachable]).exits(1, "--> Connecting to hosts")
+
+
+def test_with_several_hosts_the_failures_follow_the_table(unreachable):
+    hosts = unreachable / "hosts.yml"
+    hosts.write_text(hosts.read_text().replace("one: {", "two: {ansible_host: 127.0.0.1, ansible_port: 1}, one: {"))
+    hosts.write_text(hosts.read_text().replace("port: 1}", f"port: {free_port()}}}"))
+    lines = Run([BIN / "sparkwright", "deploy", "-i", unreachable]).exits(1).splitlines()
+    assert [line.partition(" ")[0] for line in lines] == ["Host", "two", "one", "", "two:", "one:"]

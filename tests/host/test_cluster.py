@@ -38,7 +38,7 @@ def test_two_nodes_serve_one_model(pair, lan):
     pair.good = pair.sparks[0].status()["release"]
     assert table(output) == [(pair.good, "verified")] * 2
     assert_serve_as_one(pair, pair.good)
-    assert "] Success" not in pair.deploy().exits(0)
+    assert pair.deploy().exits(0).count("Nothing was changed") == 2
     pair.sparkwright("status").exits(0, "the head", "the worker")
 
 

@@ -20,7 +20,7 @@ from tests.measure.on_host import assert_bench_and_ladder_work
 from tests.support.box import BIN, MUTE, Run, until
 
 SECRET = "tok-0123456789"
-OWN_DEPLOY = re.search(r"```python\n(# my_deploy.py.*?)```", (scene.KIT / "docs/architecture.md").read_text(), re.S)[1]
+OWN_DEPLOY = re.search(r"```python\n(# my_deploy.py.*?)```", (scene.KIT / "docs/own-roles.md").read_text(), re.S)[1]
 
 
 @pytest.fixture(scope="module")

@@ -112,8 +112,9 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
     assert report["go_task"]["figures"]["finish_reason"] == "stop"
     assert report["go_task"]["figures"]["content_chars"] == len(scene.ANSWER)
     assert report["go_task"]["figures"]["draft_acceptance"] > 0
-    url, model, key = output.splitlines()[-3:]
-    assert "http://127.0.0.1:8000/v1" in url and "stand-in-not-qwen" in model and f"sudo cat {paths.KEYS}" in key
+    where, next_step = output.splitlines()[-2:]
+    assert "stand-in-not-qwen is at http://127.0.0.1:8000/v1" in where and f"sudo cat {paths.KEYS}" in where
+    assert "sparkwright connect" in next_step
 
     assert any("vllm serve" in command for command in commands)
     visible = "\n".join([output, *commands, bare.sh(f"journalctl; cat {paths.STATE} {paths.REPORTS}/*.json")])
@@ -130,6 +131,8 @@ def test_a_second_run_changes_nothing(bare):
     before = bare.everything(), bare.engine_start()
     output = pyinfra(bare).exits(0, "is serving, verified")
     assert "No changes" in output and not re.search(r"\] Success", output)
+    brief = bare.sparkwright("deploy").exits(0).splitlines()
+    assert len(brief) == 3 and "Nothing was changed" in brief[0], brief
     assert (bare.everything(), bare.engine_start()) == before  # a Go task would have left a report
 
 

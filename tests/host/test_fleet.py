@@ -82,7 +82,7 @@ def test_hosts_are_activated_in_turn_and_a_second_run_changes_nothing(fleet):
     for earlier, later in itertools.pairwise(statuses):
         assert earlier["verdict"]["at"] <= later["activations"][0]["at"]
     assert fleet.key not in fleet.first_output
-    assert "] Success" not in fleet.deploy().exits(0)
+    assert "] Success" not in fleet.sparkwright("deploy", "-v").exits(0, "No changes")
     assert fleet.sparkwright("plan").exits(0).count("Nothing to change") == 4
 
 

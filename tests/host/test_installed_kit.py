@@ -41,6 +41,15 @@ def assert_nothing_is_left(folder, name):
     assert not (folder / ".rehearsal").exists() and not (HOSTS / name).exists() and not Guest(name).cgroup.exists()
 
 
+def assert_pyinfra_runs_it_beside_the_users_modules(folder):
+    (folder / "roles").mkdir()
+    (folder / "roles/base.py").write_text("WHOSE = 'the base role of the user'")
+    with (folder / "deploy.py").open("a") as deploy:
+        deploy.write("from roles import base\nprint(base.WHOSE)\n")
+    run = Run([folder / "venv/bin/pyinfra", "-y", "inventory", "deploy.py"], cwd=folder)
+    run.exits(0, "the base role of the user", "Nothing was changed", "is serving, verified")
+
+
 @pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.faults)])
 def test_the_installed_kit_follows_the_readme(source, tmp_path, installed_disk):
     sparkwright = source(tmp_path)
@@ -61,6 +70,7 @@ def test_the_installed_kit_follows_the_readme(source, tmp_path, installed_disk):
                 tunnel = sparkwright(*words).says("until you press Ctrl-C")
             else:  # test_daily_use.py runs all the checks
                 sparkwright(*words, *["--only", "health"] * (words[0] == "verify")).exits(0)
+        assert_pyinfra_runs_it_beside_the_users_modules(tmp_path)
         url, key = re.findall(r"^export OPENAI_\w+=(.*)", tunnel.output, re.MULTILINE)
         (tmp_path / "key").write_text(key)
         sparkwright("check", "--url", url, "--api-key-file", "key", "--only", "health,auth").exits(0, "PASSED")
@@ -72,7 +82,7 @@ def test_the_installed_kit_follows_the_readme(source, tmp_path, installed_disk):
 
 def test_ctrl_c_leaves_nothing_of_a_rehearsal(tmp_path):
     run = from_git(tmp_path)("rehearse")
-    until(lambda: "System packages" in run.output or run.process.poll() is not None)
+    until(lambda: "Preparing the system" in run.output or run.process.poll() is not None)
     name = (tmp_path / ".rehearsal/hosts").read_text()
     os.killpg(run.process.pid, signal.SIGINT)
     run.exits(130, "Interrupted")
