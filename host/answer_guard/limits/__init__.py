@@ -29,7 +29,11 @@ class Limits:
         self._characters = max(LEAST_TEXT_LIMIT, CHARACTERS_PER_TOKEN * context)
 
     async def read(self, body: bytes) -> Reading:
-        return self._read(body) if len(body) <= SMALL_BODY else await asyncio.to_thread(self._read, body)
+        if len(body) <= SMALL_BODY:
+            return self._read(body)
+        reading = await asyncio.to_thread(self._read, body)
+        await asyncio.sleep(0)  # or the thread's future would keep this copy alive while vLLM parses its own
+        return reading
 
     def _read(self, body: bytes) -> Reading:
         if holds_more_values(body, self._values):
