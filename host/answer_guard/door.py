@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .asgi import Message, Receive, Scope, Send
 from .config import Config
-from .keys import KeyFile, offered_keys
+from .keys import Caller, KeyFile, offered_keys
 from .refusals import RefusedError
 
 __all__ = ["Door", "Message", "Receive", "RefusedError", "Scope", "Send", "replay"]
@@ -25,8 +25,7 @@ class Door:
             return {b"origin", b"access-control-request-method"} <= dict(scope["headers"]).keys()
         return method in ("GET", "HEAD") and scope["path"] in self._open_paths
 
-    async def require_key(self, scope: Scope) -> bytes:
-        """The digest of the caller's key."""
+    async def require_key(self, scope: Scope) -> Caller:
         caller = await self._keys.admitted(offered_keys(scope["headers"]))
         if caller is None:
             raise RefusedError(

@@ -1,6 +1,7 @@
 """The ASGI layer: starts the guard with the server, and takes each request through the door."""
 
 import json
+from contextlib import nullcontext
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -16,6 +17,7 @@ from .mending import mend
 from .outlet import Outlet, current_outlet
 from .quarantine import Quarantine, fingerprint_of
 from .refusals import RefusedError, bad_request
+from .usage import Tally, current_meter, metered
 
 CHAT_ROUTES = ("/v1/chat/completions", "/v1/chat/completions/batch", "/v1/responses", "/v1/messages", "/invocations")
 
@@ -24,6 +26,7 @@ class AnswerGuard:
     def __init__(self, app: App) -> None:
         self._app = Fairness(app)
         self._door: Door | None = None
+        self._tally = Tally()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -56,6 +59,7 @@ class AnswerGuard:
         await attach(app, self._config)
         self._engine = app.state.engine_client
         await screen_prompts(self._engine)
+        self._engine.generate = metered(self._engine.generate)
         keep_errors_short(app)
         self._limits = Limits(self._engine.model_config.max_model_len)
         self._quarantine = Quarantine(self._engine)
@@ -69,13 +73,14 @@ class AnswerGuard:
             return
         caller = await self._door.require_key(scope)
         if scope["type"] != "http":
-            await self._pass_on(Exchange(caller), scope, receive, send)
+            await self._pass_on(Exchange(caller.digest), scope, receive, send)
             return
-        self._door.check_route(scope)
-        if scope["path"] == "/ready":
-            scope = self._door.as_health_check(scope)
-        if (body := await self._door.read_body(scope, receive)) is not None:
-            await self._serve(caller, body, scope, receive, send)
+        with self._tally.counting(caller.name) if scope["method"] == "POST" else nullcontext():
+            self._door.check_route(scope)
+            if scope["path"] == "/ready":
+                scope = self._door.as_health_check(scope)
+            if (body := await self._door.read_body(scope, receive)) is not None:
+                await self._serve(caller.digest, body, scope, receive, send)
 
     async def _serve(self, caller: bytes, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
         is_upload = dict(scope["headers"]).get(b"content-type", b"").startswith(b"multipart/")
@@ -95,6 +100,8 @@ class AnswerGuard:
                 await outlet.serve(partial(self._pass_on, exchange), replay(body, receive))
             finally:
                 current_outlet.reset(token)
+                if meter := current_meter.get():
+                    meter.close(outlet.failed, outlet.last_bodies)
             if has_media and not outlet.accepted and not self._engine.errored:
                 # vLLM now believes that the engine has these images, and would leave them out of every later prompt.
                 await self._engine.renderer.clear_mm_cache_async()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from collections import deque
 from contextvars import ContextVar
 from http import HTTPStatus
 from typing import Any
@@ -27,11 +28,16 @@ class Outlet:
         self._refusal: RefusedError | None = None
         self._flush: asyncio.Task[None] | None = None
         self.abandoned = False
+        self.last_bodies: deque[bytes] = deque(maxlen=3)  # a stream's usage comes before its [DONE] and its end
 
     @property
     def accepted(self) -> bool:
         """Whether each prompt of the request has passed its screening, and so goes to the engine."""
         return self._refusal is None and 0 < self._accepted == self._prompts
+
+    @property
+    def failed(self) -> bool:
+        return self._refusal is not None or self._head["status"] >= HTTPStatus.BAD_REQUEST
 
     def expect_prompt(self) -> None:
         self._prompts += 1
@@ -75,6 +81,7 @@ class Outlet:
             self._head = message
         else:
             self._complete = not message.get("more_body")
+            self.last_bodies.append(message.get("body", b""))
         self._held.append(message)
         if self._begun or self._may_begin():
             await self._begin()

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from .manifest import Checkpoint
 from .state import Activation, Crash, Event, Stop, Verdict
+from .usage import Counts
 from .wire import Json
 from .wording import Say
 
@@ -121,3 +122,9 @@ class WorkerReport:
     joined: str | None  # systemd's id of the head's start that the worker's engine belongs to
     blocked: list[str]
     unverified: str | None
+
+
+@dataclass(frozen=True)
+class Usage:
+    days: dict[str, dict[str, Counts]]  # by day, and then by name
+    is_kept: bool  # whether it outlasts a reboot

@@ -1,0 +1,125 @@
+"""Usage by day, in one file for each. It waits in memory while the disk is full, or nobody has asked to keep it."""
+
+import fcntl
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+
+from host.contract import paths
+from host.contract.errors import Problem
+from host.contract.replies import Usage
+from host.contract.usage import Day, Names, added, joined
+
+from . import store
+
+KEPT_DAYS = 1100
+DAY = r"\d{4}-\d\d-\d\d"
+
+
+@dataclass(frozen=True)
+class Stored:
+    starts: Day
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What host/answer_guard/usage.py writes."""
+
+    names: Names
+
+
+def report(since: str = "") -> Usage:
+    sums = {day: added(starts.values()) for day, starts in days().items() if day >= since}
+    return Usage(sums, is_kept=paths.USAGE.is_dir())
+
+
+def days() -> dict[str, Day]:
+    with _locked():
+        parts = [*_stored(paths.USAGE), *_stored(paths.UNSAVED_USAGE), *_guards()]
+    found: dict[str, Day] = {}
+    for _, day, starts in parts:
+        found[day] = joined(found.get(day, {}), starts)
+    return dict(sorted(found.items()))
+
+
+def collect(engine_has_ended: bool = False) -> None:
+    """Takes the guard's counts, which it keeps in a folder that an activation clears."""
+    yesterday = f"{datetime.now(UTC) - timedelta(days=1):%F}"
+    with _locked():
+        for path, day, starts in _guards():
+            if not _keep(day, starts):
+                _add(paths.UNSAVED_USAGE, day, starts)
+            if engine_has_ended or day < yesterday:  # or the guard may have just written more
+                path.unlink()
+        for path, day, starts in _stored(paths.UNSAVED_USAGE) if paths.USAGE.is_dir() else ():
+            if _keep(day, starts):
+                path.unlink()
+
+
+def take_in(restored: dict[str, Day]) -> None:
+    with _locked():
+        for day, starts in restored.items():
+            _add(paths.USAGE, day, starts)
+
+
+def _keep(day: str, starts: Day) -> bool:
+    """Whether they are on the disk now."""
+    with suppress(OSError):
+        if paths.USAGE.is_dir():
+            _add(paths.USAGE, day, starts)
+            return True
+    return False
+
+
+def _add(folder: Path, day: str, starts: Day) -> None:
+    path = folder / f"{day}.json"
+    before = _day(path)
+    if (after := joined(before, starts)) != before:
+        store.write(path, Stored(after), mode=0o600)
+    for oldest in [] if before else sorted(folder.glob("[0-9]*.json"))[:-KEPT_DAYS]:
+        oldest.unlink()
+
+
+def _stored(folder: Path) -> list[tuple[Path, str, Day]]:
+    return [(path, path.stem, _day(path)) for path in folder.glob("*.json") if re.fullmatch(DAY, path.stem)]
+
+
+def _day(path: Path) -> Day:
+    """Empty if the file is damaged or gone."""
+    with suppress(FileNotFoundError):
+        found = path.stat()
+        return _read_day(path, (found.st_ino, found.st_mtime_ns, found.st_size))
+    return {}
+
+
+@lru_cache(maxsize=KEPT_DAYS + 100)
+def _read_day(path: Path, _version: object) -> Day:
+    stored = store.read_if_whole(path, Stored)
+    return stored.starts if stored and is_whole(stored.starts) else {}
+
+
+def is_whole(starts: Day) -> bool:
+    """The reader of JSON lets a null through in any place."""
+    return starts is not None and all(names is not None and None not in names.values() for names in starts.values())
+
+
+def _guards() -> list[tuple[Path, str, Day]]:
+    found = []
+    for path in paths.GUARD_NOTES.glob("usage-*.json"):
+        named = re.fullmatch(rf"usage-({DAY})-(\w+)", path.stem)
+        with suppress(Problem, OSError):
+            if named and (tally := store.read(path, Tally)) and is_whole(starts := {named[2]: tally.names}):
+                found.append((path, named[1], starts))
+    return found
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    paths.UNSAVED_USAGE.mkdir(parents=True, exist_ok=True)
+    with (paths.UNSAVED_USAGE / ".lock").open("a") as mutex:
+        fcntl.flock(mutex, fcntl.LOCK_EX)
+        yield
