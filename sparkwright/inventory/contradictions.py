@@ -22,6 +22,8 @@ def find(settings: Settings, folder: Path) -> Mistakes:
     yield from _drafts(settings)
     yield from _gate(settings)
     yield from _sources(settings, folder)
+    yield from _certificate(settings)
+    yield from _ports(settings)
     if settings.template is None and settings.template_kwargs.get("model_family") not in (None, *FAMILIES):
         yield "template_kwargs", f"set model_family to {' or '.join(FAMILIES)}"
 
@@ -59,6 +61,28 @@ def _gate(settings: Settings) -> Mistakes:
     effort = BUDGET_CHECKED_AT.get(default, default)
     if (effort, -1) in settings.thinking_budget.items():
         yield "thinking_budget", f"the budget check needs a limit at the effort {effort}. Replace -1, {otherwise}"
+
+
+def _certificate(settings: Settings) -> Mistakes:
+    if settings.tls_certificate and settings.tls_key:
+        from sparkwright.inventory import certificates
+
+        try:
+            certificates.pem(settings.tls_certificate, settings.tls_key)
+        except certificates.Unusable as unusable:
+            yield unusable.setting, unusable.remedy
+    elif settings.tls_certificate:
+        yield "tls_certificate", "set spark_tls_key too"
+    elif settings.tls_key:
+        yield "tls_key", "set spark_tls_certificate too"
+
+
+def _ports(settings: Settings) -> Mistakes:
+    tls_port = settings.tls_port if settings.tls_certificate else None
+    if tls_port == settings.port:
+        yield "tls_port", "the engine has that port, as spark_port. Choose another"
+    if settings.metrics_port and settings.metrics_port in (settings.port, tls_port):
+        yield "metrics_port", "the server has that port. Choose another"
 
 
 def _sources(settings: Settings, folder: Path) -> Mistakes:

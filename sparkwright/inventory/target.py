@@ -22,6 +22,8 @@ class Target:
     routers: tuple[str, ...] = ()  # the whole inventory's
     backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
     own_variables: Mapping[str, object] = field(repr=False, compare=False, default_factory=dict)
+    https_backends: tuple[str, ...] = ()  # those of them that speak HTTPS
+    routers_certificates: Mapping[str, Path] = field(default_factory=dict)  # the first server watches these for them
     warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
 
     @property

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from ipaddress import ip_address
 from typing import NoReturn
 
 from sparkwright.errors import BadInput
+from sparkwright.inventory import addresses
 from sparkwright.inventory.ssh_arguments import PROXY_COMMAND
 from sparkwright.inventory.target import Target
-from sparkwright.settings import OUTSIDE_A_RELEASE
+from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
 ROUTERS = "routers"
 
@@ -21,9 +23,18 @@ def arrange(targets: list[Target]) -> list[Target]:
         return targets
     backends = {each.name: _address(each, routers) for each in targets if each.answers}
     for each in targets:
-        if each.serves and each.name in routers and each.settings.router_port == each.settings.port:
+        if each.serves and each.name in routers and each.settings.router_port in _ports(each.settings):
             _refuse(each, "spark_router_port", f"{each.name}'s own server has that port. Choose another")
-    return [replace(each, routers=routers, backends=backends if each.name in routers else {}) for each in targets]
+    certificates = {each.name: path for each in targets if (path := each.settings.tls_certificate)}
+    secured = tuple(name for name in backends if name in certificates)
+    of_routers = {name: certificates[name] for name in routers if name in certificates and name not in backends}
+    targets = [replace(t, routers_certificates=of_routers) if t.name == next(iter(backends)) else t for t in targets]
+    targets = [replace(t, backends=backends, https_backends=secured) if t.name in routers else t for t in targets]
+    return [replace(each, routers=routers) for each in targets]
+
+
+def _ports(settings: Settings) -> tuple[int | None, ...]:
+    return settings.port, settings.tls_port if settings.tls_certificate else None, settings.metrics_port
 
 
 def refuse_repeats(targets: list[Target]) -> None:
@@ -72,13 +83,15 @@ def _refuse_uneven_cluster(target: Target, targets: list[Target]) -> None:
 
 def _address(target: Target, routers: tuple[str, ...]) -> str:
     settings = target.settings
-    if settings.bind.is_loopback and routers != (target.name,):
+    bind = ip_address(addresses.bind(settings))
+    port = settings.tls_port if settings.tls_certificate else settings.port
+    if bind.is_loopback and routers != (target.name,):
         _refuse(target, "spark_bind", f"the router cannot reach {target.name} on loopback. Set it to 0.0.0.0")
-    guess = target.connection.get("ssh_hostname", target.name) if settings.bind.is_unspecified else settings.bind
+    guess = target.connection.get("ssh_hostname", target.name) if bind.is_unspecified else bind
     address = settings.address or str(guess)
     if not re.fullmatch(r"[\w.:-]+", address):
         _refuse(target, "spark_address", f"give the address at which the router reaches {target.name}")
-    return f"[{address}]:{settings.port}" if ":" in address else f"{address}:{settings.port}"
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 def _refuse(target: Target, key: str, remedy: str) -> NoReturn:

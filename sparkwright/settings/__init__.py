@@ -18,7 +18,7 @@ from pydantic import (
 import checks
 from sparkwright.secrecy import masked
 
-from . import recipes
+from . import people, recipes
 from .kinds import (
     COMMAS,
     LOWER,
@@ -34,11 +34,15 @@ from .kinds import (
     EnvName,
     EnvValue,
     IpAddress,
+    Keys,
     Level,
     LocalFile,
     LocalFolder,
+    LocalPath,
     Model,
     Name,
+    Port,
+    Receivers,
     Template,
     Text,
     Token,
@@ -52,10 +56,11 @@ __all__ = ["OUTSIDE_A_RELEASE", "PREFIX", "VERSION", "Settings"]
 
 FROM_THE_RECIPE = ...  # pydantic's mark for a field with no default
 DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
-# These say how to install and keep releases, and are no part of one.
+# These say how to install, keep, reach and watch releases, and are no part of one.
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
     *("keep_releases", "verify_timer", "address", "router_port"),
+    *("keys", "tls_certificate", "tls_key", "tls_port", "notify", "heartbeat_url", "metrics_port"),
 )
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
@@ -166,8 +171,18 @@ class Settings(BaseModel):
 
     verify_timer: bool = _about(False, "Run `verify` daily, and after a boot on a new driver, kernel or OS.")
 
+    keys: Keys = _about({}, "Name → `sha256:HEX` of that person's key, beside those of `sparkwright keys add`.")
+    tls_certificate: LocalPath | None = _about(None, "Turns HTTPS on: a PEM file on the controller, with its chain.")
+    tls_key: LocalPath | None = _about(None, "The certificate's key, a PEM file on the controller.")
+    tls_port: Port = _about(8443, "Port on which a server speaks HTTPS.")
+    notify: Receivers = _about((), "Where alerts go, as Apprise URLs. Secret.")
+    heartbeat_url: Url | None = _about(None, "Fetched every 2 minutes while the server answers. Secret.")
+    metrics_port: Port | None = _about(None, "Turns the host's metrics for Prometheus on, at this port.")
+
     cluster: Name | None = _about(None, "The two hosts with the same name here serve one model; the first is the head.")
-    address: Address | None = _about(None, "Where routers reach this host. Unset: `spark_bind`, or its SSH address.")
+    address: Address | None = _about(
+        None, "Where routers and people reach this host. Unset: `spark_bind`, or its SSH address."
+    )
     router_port: Count = _about(8080, "Port on which a host of the group `routers` listens.", ge=1024, le=65535)
 
     bundle: LocalFolder | None = _about(
@@ -183,9 +198,11 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _over_the_recipe(cls, given: Mapping[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        stack = recipes.stack(given.get("recipe"), (info.context or {}).get("folder"))
+        folder = (info.context or {}).get("folder")
+        stack = recipes.stack(given.get("recipe"), folder)
+        added: dict[str, Any] = {"keys": people.read(Path(folder))} if folder else {}
         values: dict[str, Any] = {}
-        for layer in [*(recipe.values for recipe in stack), given]:
+        for layer in [*(recipe.values for recipe in stack), added, given]:
             stated = {name: value for name, value in layer.items() if value is not None or name not in cls.model_fields}
             values = _overlay(values, stated)
         return values | {"recipe": stack[-1].name}

@@ -20,6 +20,8 @@ from pydantic import (
 
 import checks
 
+from . import people
+
 VERSION = r"\d+\.\d+\.\d+[\w.]*"
 CHECKPOINTS_OWN = "checkpoint"
 
@@ -70,6 +72,12 @@ def _known_checks(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def _each_has_its_own(keys: dict[str, str]) -> dict[str, str]:
+    if len(set(keys.values())) < len(keys):
+        raise ValueError("two names have the same key. Give each its own, with `sparkwright keys add`")
+    return keys
+
+
 def _is_word(value: object, word: str) -> bool:
     return isinstance(value, str) and value.strip().lower() == word
 
@@ -93,6 +101,7 @@ Name = Annotated[str, _shaped(r"\w[\w./:+-]*", "use letters, digits and . / : + 
 Text = Annotated[str, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
 Url = Annotated[SecretStr, _shaped(r"https?://[^\s\"\\;]+", "write a URL that starts with http:// or https://")]
 LocalFolder = Annotated[Path, AfterValidator(_beside_inventory)]
+LocalPath = LocalFolder  # of a file that only some commands read
 LocalFile = Annotated[LocalFolder, AfterValidator(_readable)]
 Model = Annotated[
     str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
@@ -105,6 +114,13 @@ Level = Annotated[Literal["low", "medium", "high", "xhigh"], LOWER]
 Effort = Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"], LOWER]
 EnvName = Annotated[str, _shaped(r"[A-Za-z_]\w*", "use letters, digits and _ in a variable's name")]
 EnvValue = Annotated[SecretStr, BeforeValidator(_as_text), _shaped(r"[^\0]*", "remove the NUL character")]
+KeyHash = Annotated[str, LOWER, _shaped(people.HASH, "write the key's hash as sha256:HEX, and never the key itself")]
+Keys = Annotated[dict[Annotated[str, AfterValidator(people.checked_name)], KeyHash], AfterValidator(_each_has_its_own)]
+Receiver = Annotated[SecretStr, _shaped(r"\w+://[^\0\r\n]*", "write Apprise URLs, such as ntfys://HOST/TOPIC")]
+Receivers = Annotated[
+    tuple[Receiver, ...], BeforeValidator(lambda value: value.split() if isinstance(value, str) else value)
+]
+Port = Annotated[int, NUMBER, Field(ge=1, le=65535)]
 Token = Annotated[SecretStr, _shaped(r"[!-~]+", "paste the token alone, with no spaces")]
 IpAddress = Annotated[IPvAnyAddress, BeforeValidator(_quoted_address)]
 Checks = Annotated[tuple[str, ...], COMMAS, AfterValidator(_known_checks)]
