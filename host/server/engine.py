@@ -68,9 +68,12 @@ def take_up(release: Release) -> None:
         releases.make_current(release)
 
 
-def request(release: Release, route: str, timeout: float, body: object = None) -> tuple[int | None, str]:
+def request(
+    release: Release, route: str, timeout: float, body: object = None, key: str | None = None
+) -> tuple[int | None, str]:
     """The status and text of the reply; no status if there was none."""
-    headers = {"Authorization": f"Bearer {keys.first()}", "Content-Type": "application/json"}
+    key = keys.of_checks(release) if key is None else key
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
     data = None if body is None else wire.dump(body).encode()
     try:
         with _direct.open(urllib.request.Request(release.url + route, data, headers), timeout=timeout) as reply:
@@ -85,9 +88,9 @@ def healthy(release: Release) -> bool:
     return request(release, "/health", timeout=10)[0] == 200
 
 
-def refuses_its_key(release: Release) -> bool:
+def refuses(release: Release, key: str) -> bool:
     """/health needs no key, so it cannot tell."""
-    return request(release, "/ready", timeout=10)[0] == 401
+    return request(release, "/ready", timeout=10, key=key)[0] == 401
 
 
 def start() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.wording import Say
-from host.records import reports, store
+from host.records import keys, reports, store
 from host.records.releases import Release, own
 
 
@@ -26,7 +26,8 @@ def run_checks(served: Release, report: Path, selection: Sequence[str | Path], s
     """Whether they passed. Raises if they left no report."""
     own(report.parent)
     report.unlink(missing_ok=True)
-    target = ["--url", served.url, f"--model={served.model}", "--api-key-file", str(paths.KEYS)]
+    key_file = keys.own_file(paths.CHECKS_KEY, served)
+    target = ["--url", served.url, f"--model={served.model}", "--api-key-file", str(key_file)]
     last_line = ""
     with served.python("-m", "checks", *target, "--json", report, "--progress-only", *selection) as process:
         for last_line in process.stdout or ():

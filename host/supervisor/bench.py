@@ -46,7 +46,7 @@ def run(cells: str) -> None:
 def measure(release_id: str, cells: str) -> None:
     """Runs as the service's user, in its runtime."""
     served = releases.load(release_id)
-    os.environ.update(OPENAI_API_KEY=keys.first(), no_proxy="*")
+    os.environ.update(OPENAI_API_KEY=keys.of_checks(served), no_proxy="*")
 
     from vllm.benchmarks import serve
     from vllm.utils.argparse_utils import FlexibleArgumentParser

@@ -67,7 +67,7 @@ def installed_disk(new_box):
             box.deploy(spark_extra_args="--stop-here").exits(1, "vLLM rejects the command line")
             box.sh(f"systemctl stop {paths.SENTINEL_UNIT}; rm {paths.STATE_COPY} {paths.WHEEL_SOURCE}")
             box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {scene.MODEL}")
-            box.sh("rm -r /var/log/journal/*")
+            box.sh(f"rm -r /var/log/journal/* {paths.OWNER_KEY} {paths.CHECKS_KEY}")
             box.guest.kill()
             downloads.keep(box.guest)
             box.guest.disk.rename(disk)

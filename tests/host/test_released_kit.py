@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import yaml
 
 from host.contract import paths
+from host.contract.keys import hashed
 from rehearsal import downloads, scene
 from sparkwright import KIT
 from tests.released.stored import COMMIT, broken_fields, stored
@@ -84,7 +86,7 @@ def assert_prints_the_released_fields(box):
     assert stored("printed/settings.json")["spark1"].keys() <= printed(box, "settings").keys()
     fields = printed_by_connect(box)
     assert broken_fields(stored("printed/connect.json"), fields, "connect") == []
-    assert fields["api_key"] == box.keys
+    assert fields["api_key"] == box.sh(f"cat {paths.OWNER_KEY} || cat {paths.KEYS}")
 
 
 def supervisor_is_from(box, source):
@@ -137,6 +139,17 @@ def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_bo
     assert (rollback["release"], rollback["outcome"]) == (old_release, "confirmed")
     assert status["good_releases"] == [old_release, new_release]
     assert box.sh(f"cat {paths.KEYS}") == box.keys
+
+
+def test_its_older_guard_refuses_named_keys_and_their_hashes_and_the_kit_says_so(old_box):
+    box = old_box
+    key = re.search(r"sk-\w+", box.sparkwright("keys", "add", "ann").exits(1, "REFUSES the keys of ann"))[0]
+    box.sparkwright("status").exits(1, "REFUSES the keys of ann")
+    assert box.ask() == scene.ANSWER and printed_by_connect(box)["api_key"] == box.keys
+    ask = 'python3 -c \'import http.client as h; c = h.HTTPConnection("127.0.0.1:8000");'
+    ask += 'c.request("GET", "/v1/models", headers={"x-api-key": input()}); print(c.getresponse().status)\''
+    assert [box.sh(ask, each.encode()) for each in (key, hashed(key.encode()), box.keys)] == ["401", "401", "200"]
+    box.sparkwright("keys", "revoke", "ann").exits(0)
 
 
 def test_the_old_kit_cannot_replace_todays_supervisor(old_box, old_kit):

@@ -174,7 +174,7 @@ def test_status_says_what_it_said(host, monkeypatch):
     monkeypatch.setattr(engine, "running", lambda: engine.Running(STATUS["release"], "id", STATUS["release"]))
     monkeypatch.setattr(engine, "SERVED", host / "none")
     monkeypatch.setattr(engine, "healthy", lambda _: True)
-    monkeypatch.setattr(engine, "refuses_its_key", lambda _: False)
+    monkeypatch.setattr(engine, "refuses", lambda *_: False)
     assert_whole(asdict(status.status()), STATUS)
 
 
