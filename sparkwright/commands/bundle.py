@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
         for name in ("model", "model_revision", "vllm_version"):
             if getattr(other.settings, name) != getattr(target.settings, name):
                 raise BadInput(f"{target.name} and {other.name} differ in spark_{name}. Choose one with --limit.")
-    folder, names = args.directory, [] if args.no_packages else base.packages.ALL
+    folder, names = args.directory, [] if args.no_packages else base.packages.BUNDLED
     try:
         made = making.make(target, folder, names, args.architecture, args.python, partial(print, file=sys.stderr))
     except OSError as error:
