@@ -12,15 +12,24 @@ from host.contract import wire
 from host.contract.calls import Supervisor
 from host.contract.errors import Problem, worded
 from host.installer import jobs
+from host.records import usage
 from host.server import start
-from host.supervisor import activation, answers, bench, cluster, crashes, sentinel, verification
+from host.supervisor import activation, alerts, answers, bench, cluster, crashes, metrics, sentinel, verification
+
+
+def after_stop() -> None:
+    try:
+        crashes.after_stop()
+    finally:
+        usage.collect(engine_has_ended=True)
+
 
 FOR_CONTROLLER: Supervisor = answers
 FOR_UNITS: dict[str, Callable[..., None]] = {
     "before-start": start.before,
     "serve": start.become_server,
     "run-in": start.run_in,
-    "after-stop": crashes.after_stop,
+    "after-stop": after_stop,
     "activate": activation.run,
     "sentinel": sentinel.run,
     "verify": verification.run,
@@ -28,6 +37,9 @@ FOR_UNITS: dict[str, Callable[..., None]] = {
     "job": jobs.run,
     "bench": bench.run,
     "measure": bench.measure,
+    "alerts": alerts.run,
+    "notify": alerts.receivers.notify,
+    "metrics": metrics.run,
 }
 
 

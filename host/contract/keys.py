@@ -38,6 +38,12 @@ def with_routers(text: str, keys: list[str], only_these: bool) -> str:
     return "".join(f"{line}\n" for line in dict.fromkeys([*kept, *(key + FROM_A_ROUTER for key in keys)]))
 
 
+def lacking(text: str, lines: list[str]) -> list[str]:
+    """The lines whose key the text does not hold."""
+    known = set(parse(text))
+    return [line for line in lines if not known.issuperset(parse(line))]
+
+
 def holders_in_clear(text: str, name: str = UNNAMED) -> Holders:
     routers = of_routers(text)
     return {hashed(key.encode()): ROUTER if key in routers else name for key in parse(text)}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from .https import HeldHttps
 from .manifest import Checkpoint
 from .state import Activation, Crash, Event, Stop, Verdict
 from .usage import Counts
@@ -47,6 +48,10 @@ class Status:
     events: list[Event]
     crashes: list[Crash] = field(default_factory=list)
     down_because: str | None = None  # the cause and the remedy, unless it is healthy
+    network_url: str | None = None  # at which others reach it; none while it listens on loopback alone
+    https_problem: str | None = None
+    named_keys: list[str] = field(default_factory=list)
+    refuses_named_keys: bool = False  # the release is from a kit that knew none
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,10 @@ class Holdings:
     prunable: bool = False
     link: Link = field(default_factory=Link)
     router_key_ids: list[str] = field(default_factory=list)
+    named_keys: dict[str, str] | None = field(default_factory=dict)  # None if their file is damaged
+    https: HeldHttps | None = None
+    alerts: str | None = None  # the id of its settings, since they hold secrets
+    metrics: str | None = None  # likewise
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,14 @@ class WorkerReport:
     joined: str | None  # systemd's id of the head's start that the worker's engine belongs to
     blocked: list[str]
     unverified: str | None
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What a new key's hand-out says of the server."""
+
+    status: Status
+    context_length: int | None
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,16 @@ def failures(report: Json) -> list[str]:
     return [] if report["passed"] else failed or skipped
 
 
+def failing_checks() -> list[str]:
+    """Each check counts as it last ran, so that a run of only some checks clears no other."""
+    failed: dict[str, bool] = {}
+    for report in newest_first():
+        failed = {check["name"]: check["name"] in failures(report) for check in report["checks"]} | failed
+        if not report.get("only"):
+            break
+    return sorted(name for name in failed if failed[name])
+
+
 def summary(report: Json) -> Summary:
     speed = next((check["figures"] for check in report["checks"] if check["name"] == "speed"), None)
     return Summary(report["at"], report["passed"], failures(report), report["ran_on"], speed or None)

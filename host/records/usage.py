@@ -1,9 +1,7 @@
 """Usage by day, in one file for each. It waits in memory while the disk is full, or nobody has asked to keep it."""
 
-import fcntl
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -15,6 +13,7 @@ from host.contract.replies import Usage
 from host.contract.usage import Day, Names, added, joined
 
 from . import store
+from .locking import locked
 
 KEPT_DAYS = 1100
 DAY = r"\d{4}-\d\d-\d\d"
@@ -38,7 +37,7 @@ def report(since: str = "") -> Usage:
 
 
 def days() -> dict[str, Day]:
-    with _locked():
+    with locked(paths.UNSAVED_USAGE):
         parts = [*_stored(paths.USAGE), *_stored(paths.UNSAVED_USAGE), *_guards()]
     found: dict[str, Day] = {}
     for _, day, starts in parts:
@@ -49,7 +48,7 @@ def days() -> dict[str, Day]:
 def collect(engine_has_ended: bool = False) -> None:
     """Takes the guard's counts, which it keeps in a folder that an activation clears."""
     yesterday = f"{datetime.now(UTC) - timedelta(days=1):%F}"
-    with _locked():
+    with locked(paths.UNSAVED_USAGE):
         for path, day, starts in _guards():
             if not _keep(day, starts):
                 _add(paths.UNSAVED_USAGE, day, starts)
@@ -61,7 +60,7 @@ def collect(engine_has_ended: bool = False) -> None:
 
 
 def take_in(restored: dict[str, Day]) -> None:
-    with _locked():
+    with locked(paths.UNSAVED_USAGE):
         for day, starts in restored.items():
             _add(paths.USAGE, day, starts)
 
@@ -115,11 +114,3 @@ def _guards() -> list[tuple[Path, str, Day]]:
             if named and (tally := store.read(path, Tally)) and is_whole(starts := {named[2]: tally.names}):
                 found.append((path, named[1], starts))
     return found
-
-
-@contextmanager
-def _locked() -> Iterator[None]:
-    paths.UNSAVED_USAGE.mkdir(parents=True, exist_ok=True)
-    with (paths.UNSAVED_USAGE / ".lock").open("a") as mutex:
-        fcntl.flock(mutex, fcntl.LOCK_EX)
-        yield

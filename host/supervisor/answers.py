@@ -4,18 +4,26 @@ from host.contract import paths
 from host.contract.replies import Holdings, Link
 from host.installer import environments, jobs, repair
 from host.records import keys, releases, store, weights
+from host.records import usage as usage_records
+from host.server import https
 
-from . import activation, bench, journal, pruning, verification
+from . import activation, alerts, backups, bench, journal, metrics, people, pruning, verification
 from .status import status
 
 describe_release, place_release, distrust = releases.describe, releases.place, releases.distrust_current
-first_key, trust_routers = keys.first, keys.trust_routers
+first_key, trust_routers = people.owners_key, keys.trust_routers
 start_job, watch_job = jobs.start, jobs.watch
 keep_wheel_source = repair.keep_source
 request_activation, watch_activation, stop = activation.request, activation.watch, activation.stop_by_hand
 request_verification, watch_verification = verification.request, verification.watch
 start_bench, watch_bench = bench.start, bench.watch
 logs, prune = journal.read, pruning.prune
+set_named_keys, admit_key, revoke_key = keys.set_named, people.admit, keys.revoke
+usage = usage_records.report
+configure_https, close_plain_port = https.configure, https.close_plain_port
+configure_alerts, pending_alerts, send_test_alert = alerts.configure, alerts.pending, alerts.send_test
+configure_metrics = metrics.configure
+back_up, restore = backups.make, backups.restore
 
 
 def pair(link: Link) -> None:
@@ -24,14 +32,19 @@ def pair(link: Link) -> None:
 
 def survey(model: str, revision: str, keep: int) -> Holdings:
     """All that a deploy asks before it acts, in one answer, since each call costs a start of Python."""
+    now = status()
     return Holdings(
         tools=environments.complete_lock(paths.TOOLS),
         runtimes=[folder.name for folder in paths.RUNTIMES.glob("*") if environments.complete_lock(folder)],
         wheel_source=source.id if (source := repair.source()) else None,
         checkpoint=weights.recorded(model, revision),
         intact_releases=[folder.name for folder in paths.RELEASES.glob("*") if releases.intact(folder.name)],
-        status=status(),
+        status=now,
         prunable=bool(pruning.unneeded(keep)),
         link=releases.link(),
         router_key_ids=keys.router_ids(),
+        named_keys=keys.named(),
+        https=https.held(works=not now.https_problem),
+        alerts=alerts.held(),
+        metrics=metrics.held(),
     )

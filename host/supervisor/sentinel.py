@@ -6,23 +6,26 @@ import time
 from contextlib import suppress
 
 from host.contract import paths
+from host.contract.alerts import MEMORY_RAN_OUT
 from host.contract.decisions.starting import STEADY_SECONDS, activation_owns_the_start
 from host.contract.errors import Problem, worded
 from host.contract.memory import gib
-from host.records import releases, state
+from host.records import releases, state, usage
 from host.records.releases import Release
-from host.server import engine, routing, start, watchdog
+from host.server import engine, https, routing, start, watchdog
 from host.system import machine, systemd
 
 from . import status
 
 MEMORY_POLL_SECONDS = 0.1
 MENDING_SECONDS = 5
+USAGE_SECONDS = 30
 
 
 def run() -> None:
     threading.excepthook = _die
     threading.Thread(target=_mend_records, daemon=True).start()
+    threading.Thread(target=_collect_usage, daemon=True).start()
     while True:
         if this_start := engine.running():
             watched = engine.served(this_start)
@@ -40,17 +43,26 @@ def _mend_records() -> None:
         time.sleep(MENDING_SECONDS)
 
 
+def _collect_usage() -> None:
+    while True:
+        time.sleep(USAGE_SECONDS)
+        with suppress(Problem, OSError):
+            usage.collect()
+
+
 def _watch_memory(watched: Release, this_start: engine.Running) -> None:
     floor, killed = watched.memory.rules.floor, False
     while engine.running() == this_start:
         available = machine.total_and_available()[1]
         if available < floor and not killed:
             killed = True
-            _kill(watched, f"only {gib(available)} of memory was left, below the floor of {gib(floor)}")
+            _kill(watched, f"only {gib(available)} {MEMORY_RAN_OUT}, below the floor of {gib(floor)}")
         time.sleep(MEMORY_POLL_SECONDS)
 
 
 def _watch_progress(watched: Release, this_start: engine.Running) -> None:
+    with suppress(Problem, OSError):  # `status` tells of it
+        https.follow_the_engine()
     try:
         engine.await_ready(watched, this_start)
     except Problem:

@@ -1,16 +1,18 @@
 """The host's account of itself. Reads only."""
 
+from ipaddress import ip_address
+
 from host.contract import paths
 from host.contract.decisions.explaining import Outage, why_down
 from host.contract.errors import Problem
 from host.contract.replies import Status
 from host.installer import environments, repair
 from host.records import history, keys, releases, state
-from host.server import engine, peer
-from host.system import machine, systemd
+from host.server import engine, https, peer
+from host.system import machine, network, systemd
 
 LOCKED_OUT = (
-    f"the server refuses every key. {paths.KEYS} must be UTF-8 text with a key in it, "
+    "the server refuses every key of {}. It must be UTF-8 text with a key in it, "
     f"owned by root:{paths.USER} with mode 640"
 )
 
@@ -42,8 +44,9 @@ def status() -> Status:
     is_worker = bool(current and current.node == "worker")
     healthy = bool(current and now and (is_worker or engine.healthy(current)))
     unverified = why_unverified()
-    if current and healthy and not is_worker and engine.refuses_its_key(current):
-        unverified = LOCKED_OUT
+    if current and healthy and not is_worker:
+        unverified = _lockout(current) or unverified
+    front, names = https.settings(), sorted(keys.named() or {})
     unit = systemd.show(paths.ENGINE_UNIT, "ActiveState", "UnitFileState", "NRestarts")
     if is_worker:
         unit |= systemd.show(paths.CLUSTER_UNIT, "UnitFileState")
@@ -81,7 +84,24 @@ def status() -> Status:
         events=host_state.events,
         crashes=host_state.crashes,
         down_because=down_because,
+        network_url=front.url if front else _plain_network_url(current),
+        https_problem=https.problem(front, healthy) if front else None,
+        named_keys=names,
+        refuses_named_keys=bool(names and current and not is_worker and not keys.knows_names(current)),
     )
+
+
+def _lockout(current: releases.Release) -> str | None:
+    files = dict.fromkeys([paths.KEYS, keys.own_file(paths.CHECKS_KEY, current)])
+    return next((LOCKED_OUT.format(path) for path in files if engine.refuses(current, keys.first(path))), None)
+
+
+def _plain_network_url(current: releases.Release | None) -> str | None:
+    if current is None or current.node == "worker" or (bind := ip_address(current.bind)).is_loopback:
+        return None
+    if not bind.is_unspecified:
+        return current.url
+    return f"http://{address}:{current.port}" if (address := network.own_address()) else None
 
 
 def _damage(current: releases.Release) -> str | None:

@@ -1,5 +1,6 @@
 """Readings of the machine: its boot, its versions and its memory."""
 
+import os
 import platform
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,13 @@ def fingerprint() -> dict[str, str]:
 def total_and_available() -> tuple[int, int]:
     meminfo = parse_meminfo(Path("/proc/meminfo").read_text())
     return meminfo["MemTotal"], meminfo["MemAvailable"]
+
+
+def free_share_of_disk(folder: Path) -> float:
+    """Of its bytes or its inodes, whichever is less. Some file systems do not count inodes."""
+    disk = os.statvfs(folder)
+    in_use = disk.f_blocks - disk.f_bfree
+    return min(disk.f_bavail / (in_use + disk.f_bavail or 1), disk.f_favail / disk.f_files if disk.f_files else 1)
 
 
 def drop_page_cache() -> None:

@@ -1,5 +1,7 @@
 """The few things that the supervisor asks of systemd."""
 
+import os
+import socket
 import subprocess
 
 from host.contract.errors import Problem
@@ -21,6 +23,23 @@ def launch(unit: str) -> None:
     """Starts a unit without waiting for it, however often it has failed."""
     forget_failures(unit)
     systemctl("start", "--no-block", unit)
+
+
+def keep_running(unit: str) -> None:
+    """From now on, and with its new settings."""
+    systemctl("enable", unit)
+    systemctl("restart", unit)
+
+
+def retire(unit: str) -> None:
+    if show(unit, "LoadState")["LoadState"] != "not-found":
+        systemctl("disable", "--now", unit)
+
+
+def tell_ready() -> None:
+    """From a unit of Type=notify."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
+        link.sendto(b"READY=1", os.environ["NOTIFY_SOCKET"].replace("@", "\0"))
 
 
 def transient(unit: str, properties: list[str]) -> list[str]:

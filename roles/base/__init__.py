@@ -18,6 +18,7 @@ from . import packages
 
 HERE = Path(__file__).parent
 FOLDERS = (paths.OPT, paths.RELEASES, paths.VAR, paths.KEYS.parent)
+KEY_FILES = (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY)
 DROP_INS = {
     paths.UNITS / "ssh.service.d/sparkwright.conf": HERE / "ssh.conf",
     paths.UNITS / "system.slice.d/sparkwright.conf": HERE / "system-slice.conf",
@@ -92,19 +93,25 @@ def sandbox_allowed() -> Iterator[object]:
 
 @operation
 def api_key() -> Iterator[str]:
-    """Made on the host, so that it never crosses to the controller or its logs."""
-    if _lacks_a_key(host):
-        yield f"umask 077; {paths.PYTHON} -c 'import secrets; print(\"sk-\" + secrets.token_hex(24))' >{paths.KEYS}"
-    if _keys_are_misowned(host):
-        yield f"chown root:{paths.USER} {paths.KEYS} && chmod 640 {paths.KEYS}"
+    """Made on the host, so that they never cross to the controller or its logs."""
+    for path in _lacking_a_key(host):
+        yield f"umask 077; {paths.PYTHON} -c 'import secrets; print(\"sk-\" + secrets.token_hex(24))' >{path}"
+    for path in _misowned(host):
+        yield f"chown root:{paths.USER} {path} && chmod 640 {path}"
 
 
-def _lacks_a_key(connected: Host) -> bool:
-    return survey.of(connected)["keys_file"].partition(" ")[0] in ("", "0")
+def _lacking_a_key(connected: Host) -> list[Path]:
+    return [path for path, found in _key_files(connected).items() if found.partition(" ")[0] in ("", "0")]
 
 
-def _keys_are_misowned(connected: Host) -> bool:
-    return not survey.of(connected)["keys_file"].endswith(f" root:{paths.USER} 640")
+def _misowned(connected: Host) -> list[Path]:
+    return [path for path, found in _key_files(connected).items() if not found.endswith(f" root:{paths.USER} 640")]
+
+
+def _key_files(connected: Host) -> dict[Path, str]:
+    """The size, owner and mode of each."""
+    found = dict(line.split(" ", 1) for line in survey.of(connected)["key_files"].splitlines())
+    return {path: found.get(str(path), "") for path in KEY_FILES}
 
 
 @operation
@@ -113,17 +120,15 @@ def supervisor() -> Iterator[object]:
         folder = paths.GENERATION.parent
         yield f"rm -rf {folder} && install -d -m 755 {folder} && echo {GENERATION} >{paths.GENERATION}"
         yield step(lambda host: program.upload(host, paths.PROGRAM))
-        for unit in (paths.SENTINEL_UNIT, paths.CLUSTER_UNIT):
+        for unit in (paths.SENTINEL_UNIT, paths.CLUSTER_UNIT, paths.ALERTS_UNIT, paths.METRICS_UNIT):
             yield f"! systemctl is-active --quiet {unit} || systemctl restart {unit}"
 
 
 def preview(connected: Host, _: Deployment) -> Iterator[str]:
-    if missing := packages.missing(connected, packages.ALL):
-        yield f"Install system packages: {', '.join(missing)}."
-    if _lacks_a_key(connected):
-        yield "Make an API key."
-    elif _keys_are_misowned(connected):
-        yield f"Restore the owner and mode of {paths.KEYS}."
+    yield from packages.preview(connected, packages.ALL)
+    if lacking := _lacking_a_key(connected):
+        yield f"Make an API key in {', '.join(map(str, lacking))}."
+    yield from (f"Restore the owner and mode of {path}." for path in _misowned(connected) if path not in lacking)
     yield from placed.preview(connected, DROP_INS)
     if survey.holdings(connected).status and not survey.has_our_supervisor(connected):
         yield "Update the supervisor."
@@ -135,12 +140,13 @@ SHARE = Share(
         "packages": packages.INSTALLED,
         "user": f"getent passwd {paths.USER}",
         "folders": f"stat -L -c '%n %a' {' '.join(map(str, FOLDERS))}",
-        "keys_file": f"stat -L -c '%s %U:%G %a' {paths.KEYS}",
+        "key_files": f"stat -L -c '%n %s %U:%G %a' {' '.join(map(str, KEY_FILES))}",
+        "system": '. /etc/os-release; echo "$(uname -m) $ID-$VERSION_ID"',
         "sandbox_is_outdated": f"! {RESTRICTED} || cmp -s /usr/bin/bwrap {paths.BIN}/bwrap || echo yes",
     },
     placed=DROP_INS,
     preview=preview,
-    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, paths.KEYS, paths.STATE, paths.STATE_COPY),
+    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, *KEY_FILES, paths.STATE, paths.STATE_COPY),
     undo=f"user={paths.USER} profile={PROFILE} swappiness={paths.SWAPPINESS_BEFORE} added={paths.PACKAGES_ADDED}\n"
     + (HERE / "undo.sh").read_text("utf-8"),
 )

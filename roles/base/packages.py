@@ -7,9 +7,11 @@ from pyinfra.api import FunctionCommand, Host
 
 from host.contract import paths
 from sparkwright import remote
+from sparkwright.bundle import manifest, transfer
 from sparkwright.deploying import survey
-from sparkwright.deploying.steps import operation, step
-from sparkwright.remote import network
+from sparkwright.deploying.steps import narrator, operation, step
+from sparkwright.errors import Failure
+from sparkwright.remote import connections, network
 from sparkwright.settings import Settings
 
 # nftables shields the engine's internal port.
@@ -17,6 +19,8 @@ ESSENTIAL = ["ca-certificates", "nftables", "python3", "python3-venv"]
 # For kernels that are built at first start, and for the go_build check.
 TOOLCHAINS = ["bubblewrap", "g++", "gcc", "golang-go", "libc6-dev", "python3-dev"]
 ALL = ESSENTIAL + TOOLCHAINS
+# A bundle also holds those for HTTPS, alerts and routers, so that they can be turned on with no network.
+BUNDLED = [*ALL, "apprise", "curl", "haproxy"]
 
 INSTALLED = "dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | sed -n 's/^installed //p' | sort -u"
 CONFIG, SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.conf", "apt.list", "apt-lists", "packages"))
@@ -35,10 +39,36 @@ def missing(connected: Host, names: list[str]) -> list[str]:
     return sorted(set(names) - set(survey.of(connected)["packages"].split()))
 
 
-@operation
-def present(settings: Settings, names: list[str], bundled: bool = False) -> Iterator[FunctionCommand | str]:
+def preview(connected: Host, names: list[str]) -> Iterator[str]:
+    if wanted := missing(connected, names):
+        yield f"Install system packages: {', '.join(wanted)}."
+
+
+def for_a_feature(settings: Settings, names: list[str]) -> Iterator[FunctionCommand | str]:
+    """From the bundle, if it was made for a system like this one, which a router may not be."""
     if not (wanted := names and missing(host, names)):
         return
+    bundle = manifest.read(settings.bundle) if settings.bundle else None
+    if not (bundle and survey.of(host)["system"] == f"{bundle.architecture} {bundle.os}"):
+        yield from _installed(settings, wanted, bundled=False)
+        return
+    files = [name for name in bundle.files if name.startswith("packages/")]
+    if lacking := [name for name in wanted if not any(file.startswith(f"packages/{name}_") for file in files)]:
+        if not connections.target_of(host).serves:  # a router with an older bundle has always used its apt
+            yield from _installed(settings, wanted, bundled=False)
+            return
+        raise Failure(f"{bundle.folder} does not hold {', '.join(lacking)}. Run `sparkwright bundle` on it again.")
+    yield step(lambda host: transfer.send(host, bundle, files, narrator(host)))
+    yield from _installed(settings, wanted, bundled=True)
+
+
+@operation
+def present(settings: Settings, names: list[str], bundled: bool = False) -> Iterator[FunctionCommand | str]:
+    if wanted := names and missing(host, names):
+        yield from _installed(settings, wanted, bundled)
+
+
+def _installed(settings: Settings, wanted: list[str], bundled: bool) -> Iterator[FunctionCommand | str]:
     yield f"install -d -m 755 {paths.RUN}"
     # Waiting for the lock outlasts unattended upgrades.
     options = ['DPkg::Lock::Timeout "600";', 'APT::Install-Recommends "false";', *network.apt_proxy(settings)]

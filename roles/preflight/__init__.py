@@ -18,7 +18,7 @@ from sparkwright.inventory.target import Target
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.remote import connections
 
-from . import gb10, link, resources
+from . import gb10, link, network, resources
 from .findings import Finding
 
 PROBE = Path(__file__).with_name("probe.sh")
@@ -70,4 +70,4 @@ def examine(readings: Readings, target: Target) -> list[Finding]:
         findings += gb10.examine(readings, platform.gpu)
     if deployment := make_deployment(target, architecture):
         findings += resources.examine(readings, deployment)
-    return findings
+    return [*findings, *network.examine(readings, target)]

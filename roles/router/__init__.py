@@ -16,27 +16,34 @@ from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
 from sparkwright.remote import connections
 
-from .. import base
+from .. import base, https
 from ..base import packages
-from . import haproxy, proof
+from . import backups, haproxy, proof, tls
+
+__all__ = ["SHARE", "apply", "backups", "preview"]
 
 PACKAGES = ["curl", "haproxy"]
 NEW_KEY = f"""
 install -d -m 755 {paths.ROUTER_KEYS.parent}; umask 077
 echo "sk-$(od -An -N24 -tx1 /dev/urandom | tr -d ' \\n')" >{paths.ROUTER_KEYS}
 """
+FILES = (paths.ROUTER_KEYS, paths.ROUTER_CONFIG, paths.ROUTER_TLS)
+RETIRE = f"systemctl disable --now --quiet {paths.ROUTER_UNIT}; rm -rf {' '.join(map(str, FILES))}"
 SHARE = Share(
     phase="Setting up the router",
-    questions={"router_keys": f"ls {paths.ROUTER_KEYS}"},
+    questions={"router_keys": f"ls {paths.ROUTER_KEYS}", "router_tls": tls.QUESTION},
     placed=haproxy.UNIT,
-    made=(paths.ROUTER_KEYS, paths.ROUTER_CONFIG),
+    made=FILES,
 )
 
 
 @deploy("router")
 def apply(target: Target) -> None:
     """Every host takes each step, most of them idly, so that pyinfra keeps the steps in this order."""
-    if not target.routers or state.inventory.get_host(host.name) in state.failed_hosts:
+    if state.inventory.get_host(host.name) in state.failed_hosts:
+        return
+    if not target.routers:
+        retired(target, name="Remove what is left of former routers", _sudo=True)
         return
     if not target.serves:
         try:
@@ -46,11 +53,44 @@ def apply(target: Target) -> None:
             return
     routes = bool(target.backends)
     base.leased(name="Take the deploy lease again")
-    packages.present(target.settings, PACKAGES if routes else [], name="HAProxy", _sudo=True)
+    retired(target, name="Remove what is left of a former router", _sudo=True)
+    installed(target, name="HAProxy", _sudo=True)
     keyed(routes, name="The router's key", _sudo=True)
     trusted(target, name="Have the servers accept that key", _sudo=True)
     running(target, name="Configuration and unit", _sudo=True)
+    moved(target, name="Close the way in that the routers have left", _sudo=True)
     answering(target, name="Prove that it routes", _sudo=True)
+
+
+@operation
+def retired(target: Target) -> Iterator[object]:
+    if _is_a_former_router(host, target):
+        yield RETIRE
+    if _trusts_former_routers(host, target):
+        yield step(lambda host: remote.supervisor(host).trust_routers(keys=[], only_these=True))
+
+
+def _is_a_former_router(connected: Host, target: Target) -> bool:
+    return not target.backends and bool(survey.of(connected)["router_keys"])
+
+
+def _trusts_former_routers(connected: Host, target: Target) -> bool:
+    """While there are routers, `trusted` takes the others' keys away."""
+    return not target.routers and bool(survey.holdings(connected).router_key_ids)
+
+
+@operation
+def installed(target: Target) -> Iterator[object]:
+    if target.backends and packages.missing(host, PACKAGES):
+        yield from packages.for_a_feature(target.settings, PACKAGES)
+        yield f"rm -rf {paths.BUNDLE}"
+
+
+@operation
+def moved(target: Target) -> Iterator[object]:
+    """A router that is down, or outside --limit, still uses the old way."""
+    if all(state.inventory.get_host(name) in state.active_hosts for name in target.routers):
+        yield from https.closing_the_old_way(target)
 
 
 @operation
@@ -103,7 +143,8 @@ def answering(target: Target) -> Iterator[FunctionCommand]:
 
 def preview(connected: Host, target: Target) -> list[str]:
     if not target.backends:
-        return []
+        former = ["Remove the router from this host."] if _is_a_former_router(connected, target) else []
+        return former + (["Revoke the keys of former routers."] if _trusts_former_routers(connected, target) else [])
     if missing := packages.missing(connected, PACKAGES):
         return [f"Install the router: {', '.join(missing)}."]
     if haproxy.is_current(connected, target) and not placed.differing(connected, haproxy.UNIT):

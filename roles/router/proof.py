@@ -2,24 +2,29 @@
 
 import shlex
 import time
+from pathlib import Path
 
 from pyinfra.api import Host
 
 from host.contract import paths
 from host.contract.calls import ROUTERS_NOTICE_SECONDS
+from host.contract.https import HOP_NAME
 from sparkwright import remote
 from sparkwright.deploying import run, standing
 from sparkwright.errors import Failure
+from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
 from sparkwright.release import serve
 
-from . import haproxy
+from . import haproxy, tls
 
 
 def require(router: Host, target: Target) -> None:
-    key, url = haproxy.keys(router)[-1], serve.local_url(target.settings, target.settings.router_port)
+    key, port, known_by = haproxy.keys(router)[-1], target.settings.router_port, tls.servers_files(router, target)
     ready = [
-        name for name, address in target.backends.items() if _status(router, f"http://{address}/ready", key) == 200
+        name
+        for name, address in haproxy.usable_backends(target, known_by).items()
+        if _status(router, _readiness(address, known_by.get(name)), key) == 200
     ]
     for name in target.backends.keys() - ready:
         if name in run.of(router.state).serving:
@@ -29,21 +34,42 @@ def require(router: Host, target: Target) -> None:
             )
     if not ready:
         raise Failure("The router is up, but no server behind it is verified. See `sparkwright status`.")
-    if _status(router, f"{url}/v1/models", key) != 200:
+    models = _models(target)
+    if _status(router, models, key) != 200:
         time.sleep(ROUTERS_NOTICE_SECONDS)
-    if (found := [_status(router, f"{url}/v1/models", each) for each in (key, "wrong")]) != [200, 401]:
+    if (found := [_status(router, models, each) for each in (key, "wrong")]) != [200, 401]:
         raise Failure(
             f"With its key and a wrong one, the router answers {found}. See `journalctl -u {paths.ROUTER_UNIT}`."
         )
+    url = addresses.from_inventory(target, port)
+    where = f"{url}/v1" if url else f"{serve.local_url(target.settings, port)}/v1 (from the router)"
     standing.add(
         router.name,
         "routing",
         f"The router sends requests to {', '.join(ready)}: {len(ready)} of {len(target.backends)} servers.\n"
-        f"  URL    {url}/v1 (from the router)\n"
+        f"  URL    {where}\n"
         f"  Key    on the router, run: sudo cat {paths.ROUTER_KEYS}",
     )
 
 
-def _status(router: Host, url: str, key: str) -> int:
+def _readiness(address: str, known_by: Path | None) -> list[str]:
+    """curl's arguments, with which it asks a server as HAProxy does."""
+    if known_by is None:
+        return [f"http://{address}/ready"]
+    return ["--cacert", str(known_by), "--connect-to", f"::{address}", f"https://{HOP_NAME}/ready"]
+
+
+def _models(target: Target) -> list[str]:
+    """The router need not know the certificate's authority, so curl is told which key to expect."""
+    url = f"{serve.local_url(target.settings, target.settings.router_port)}/v1/models"
+    if target.settings.tls_certificate is None:
+        return [url]
+    from sparkwright.inventory import certificates
+
+    pin = certificates.pin(target.settings.tls_certificate)
+    return ["--insecure", "--pinnedpubkey", pin, url.replace("http:", "https:", 1)]
+
+
+def _status(router: Host, request: list[str], key: str) -> int:
     curl = "curl --silent --globoff --noproxy '*' --max-time 10 --header @- --output /dev/null --write-out %{http_code}"
-    return int(remote.shell(router, f"{curl} {shlex.quote(url)} || true", f"Authorization: Bearer {key}"))
+    return int(remote.shell(router, f"{curl} {shlex.join(request)} || true", f"Authorization: Bearer {key}"))

@@ -14,9 +14,10 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import narrator, operation, step
 from sparkwright.errors import Failure
+from sparkwright.inventory import addresses
 from sparkwright.pyinfra_patches.order import keep_order
 from sparkwright.release import Built
-from sparkwright.remote import wording
+from sparkwright.remote import connections, wording
 
 from .. import release
 
@@ -64,11 +65,15 @@ def _bring_up(host: Host, deployment: Deployment, built: Built | None) -> None:
         release_id = release.require(built, deployment).id
         here.if_interrupted = standing.ACTIVATING.format(release_id)
         try:
-            _end(host, "verified", activate(host, release_id, narrator(host)))
+            status = activate(host, release_id, narrator(host))
         except NotConfirmed as failure:
             here.release = failure.serving
             raise
-        this_run.failed_first = None
+        this_run.failed_first, here.release = None, status.release
+    if cause := status.unverified_because or status.https_problem:  # the checks have a key and a port of their own
+        here.outcome = "shuts clients out"
+        raise Failure(f"Release {status.release} has passed its checks, but clients may not get in: {cause}")
+    _end(host, "verified", status)
 
 
 def _left_behind(worker: Host, head: str | None) -> None:
@@ -80,7 +85,7 @@ def _left_behind(worker: Host, head: str | None) -> None:
 def _end(host: Host, outcome: str, status: Status) -> None:
     run.of(host.state).serving[host.name] = outcome
     standing.of(host.name).release = status.release
-    standing.end(host.name, outcome, wording.how_to_connect(status))
+    standing.end(host.name, outcome, wording.how_to_connect(addresses.completed(status, connections.target_of(host))))
 
 
 def preview(connected: Host, _: Deployment) -> Iterator[str]:

@@ -18,9 +18,13 @@ def run(args: Namespace) -> int:
 
     def examine(host: _hosts.Host) -> None:
         target = connections.target_of(host)
-        found[host.name] = preflight.examine(preflight.read(host), target) + preflight.link.find(host, target)[1]
+        readings = preflight.read(host)
+        if target.serves:
+            found[host.name] = preflight.examine(readings, target) + preflight.link.find(host, target)[1]
+        else:  # only a router
+            found[host.name] = list(preflight.network.examine(readings, target))
 
-    unreachable = connections.on_each(_hosts.sparks(args), examine)
+    unreachable = connections.on_each(_hosts.chosen(args), examine)
     if args.json:
         print(json.dumps({name: list(map(asdict, findings)) for name, findings in found.items()}, indent=2))
     else:

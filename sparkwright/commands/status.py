@@ -8,7 +8,7 @@ from sparkwright.purpose import Purpose
 
 # Every field is there, so that a script which reads one of them does not break on a host that is down.
 UNKNOWN = dict.fromkeys(field.name for field in fields(Status)) | {
-    **{name: [] for name in ("good_releases", "blocked_releases", "activations", "events", "crashes")},
+    **{name: [] for name in ("good_releases", "blocked_releases", "activations", "events", "crashes", "named_keys")},
     "healthy": False,
     "verified": False,
     "unverified_because": "the host could not be read",
@@ -22,13 +22,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from sparkwright import remote
-    from sparkwright.remote import wording
+    from sparkwright.inventory import addresses
+    from sparkwright.remote import connections, wording
 
     statuses: dict[str, Status] = {}
     targets = _hosts.sparks(args, Purpose.RESCUE)
-    unreachable = _hosts.on_each(targets, lambda host: statuses.update({host.name: remote.supervisor(host).status()}))
+
+    def read(host: _hosts.Host) -> None:
+        statuses[host.name] = addresses.completed(remote.supervisor(host).status(), connections.target_of(host))
+
+    unreachable = _hosts.on_each(targets, read)
     if args.json:
         print(json.dumps({each.name: statuses.get(each.name, UNKNOWN) for each in targets}, default=vars, indent=2))
     else:
         print("\n\n".join(wording.status_page(name, status) for name, status in statuses.items()))
-    return unreachable or int(not all(status.healthy and status.verified for status in statuses.values()))
+    return unreachable or int(
+        not all(each.healthy and each.verified and not wording.shut_out(each) for each in statuses.values())
+    )

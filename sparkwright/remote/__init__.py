@@ -17,6 +17,7 @@ from sparkwright.errors import Failure
 SUPERVISOR = f"{paths.PYTHON} -I {paths.PROGRAM}"
 ANSWER_SECONDS = 300  # a frozen box never closes the connection
 LOST = "The connection was lost. Work that had started goes on by itself: run this again to follow it."
+NO_SUCH_CALL = "The program on the host, "  # each supervisor so far answers one with its usage
 CALL = """
 if [ ! -e {program} ] && [ ! -e {state} ]; then
     echo 'Nothing is deployed on this host. Run `sparkwright deploy`.' >&2; exit 1
@@ -49,6 +50,11 @@ def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True)
 def supervisor(host: Host, program: Path = paths.PROGRAM) -> Supervisor:
     def send(method: str, arguments: wire.Json) -> Any:
         script = CALL.format(python=paths.PYTHON, program=program, state=paths.STATE, command=method.replace("_", "-"))
-        return json.loads(shell(host, script, wire.dump(arguments)))
+        try:
+            return json.loads(shell(host, script, wire.dump(arguments)))
+        except Failure as failure:
+            if str(failure).startswith(NO_SUCH_CALL):
+                raise Failure("An older kit deployed this host. Run `sparkwright deploy` first.") from failure
+            raise
 
     return cast(Supervisor, wire.Caller(Supervisor, send))

@@ -30,20 +30,34 @@ def failed_activation(activation: Activation, status: Status) -> str:
 def how_to_connect(status: Status) -> str:
     if status.node == "worker":
         return f"{serving(status)} This is the cluster's worker: clients use its head."
-    return (
-        f"{serving(status)}\n"
-        f"  {status.model} is at {status.url}/v1 on the host, where `sudo cat {paths.KEYS}` prints the key.\n"
-        "  To use it from here, run `sparkwright connect`."
-    )
+    if status.network_url:
+        where = f"{status.network_url}/v1. On the host, `sudo cat {paths.KEYS}` prints a key."
+        step = "To let a colleague in, run `sparkwright keys add NAME`."
+    else:
+        where = f"{status.url}/v1 on the host, where `sudo cat {paths.KEYS}` prints the key."
+        step = "To use it from here, run `sparkwright connect`."
+    return f"{' '.join([serving(status), *shut_out(status)])}\n  {status.model} is at {where}\n  {step}"
+
+
+def shut_out(status: Status) -> list[str]:
+    """Why people cannot use a server that is healthy in itself."""
+    lines = [f"{status.https_problem} Run `sparkwright deploy`."] if status.https_problem else []
+    if status.refuses_named_keys:
+        names = ", ".join(status.named_keys)
+        lines.append(f"This release is from an older kit, and REFUSES the keys of {names} until you deploy a new one.")
+    return lines
 
 
 def status_page(name: str, status: Status) -> str:
     lines = [f"{name}: {serving(status)}"]
     if status.release:
         boot = "starts at boot" if status.starts_at_boot else "does not start at boot"
-        where = f" ({status.model} at {status.url}/v1)" if status.url else ""
+        where = f" ({status.model} at {status.network_url or status.url}/v1)" if status.url else ""
         lines.append(f"  Release     {status.release}{where}")
         lines.append(f"  Engine      {status.engine}, {'healthy' if status.healthy else 'not answering'}, {boot}")
+    if status.named_keys:
+        lines.append(f"  Keys        {', '.join(status.named_keys)}")
+    lines += [f"  Shut out    {line}" for line in shut_out(status)]
     if status.node:
         lines.append(f"  Cluster     the {status.node}")
     if status.routed and status.node != "worker":

@@ -1,0 +1,28 @@
+"""The readings from which a host raises alerts and makes its metrics."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from .replies import Status
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A figure that the driver does not give is None."""
+
+    celsius: float | None
+    watts: float | None
+    megahertz: float | None
+    percent_busy: float | None
+
+
+@dataclass(frozen=True)
+class Vitals:
+    now: datetime
+    status: Status
+    starting: bool  # until the engine's warm-up has ended
+    machine: dict[str, str]
+    failing_checks: list[str]  # those that failed the last time that `verify` ran them
+    available_memory: int
+    free_disk: float  # as a share, of the fuller of the kit's two folders
+    gpu: Gpu | None

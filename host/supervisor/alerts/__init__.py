@@ -1,0 +1,105 @@
+"""Tells the owner of trouble, and beats the heart. contract/decisions/alerting.py says when."""
+
+import os
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from host.contract import paths
+from host.contract.alerts import Alerting, Alerts, Delivery, Message
+from host.contract.decisions.alerting import advance
+from host.contract.errors import Problem, worded
+from host.records import store
+from host.system import systemd
+
+from .. import vitals
+from . import outbox, receivers
+
+HEARTBEAT_SECONDS = 120
+TEST = "If you can read this, the host's alerts reach you. `sparkwright alerts test` sent it."
+
+
+def configure(alerting: Alerting | None) -> None:
+    if alerting is None:
+        systemd.retire(paths.ALERTS_UNIT)
+        for path in (paths.ALERTS_SETTINGS, paths.ALERTS_STATE, paths.UNSAVED_ALERTS_STATE):
+            path.unlink(missing_ok=True)
+        return
+    for number, url in enumerate(alerting.notify, 1):
+        if not receivers.is_understood(url):
+            raise Problem(
+                f"spark_notify: the host's Apprise does not understand {receivers.described(number, url)}. "
+                "`apprise --details` on the host lists the forms that it knows."
+            )
+    store.write(paths.ALERTS_SETTINGS, alerting, mode=0o600)
+    systemd.keep_running(paths.ALERTS_UNIT)
+
+
+def held() -> str | None:
+    """The id of the settings, which is empty if they are damaged."""
+    alerting = store.read_if_whole(paths.ALERTS_SETTINGS, Alerting)
+    return alerting.id if alerting else "" if paths.ALERTS_SETTINGS.exists() else None
+
+
+def pending() -> Alerts:
+    _settings()
+    return outbox.load()
+
+
+def send_test() -> list[Delivery]:
+    alerting = _settings()
+    message = Message(f"{alerting.host}: a test", TEST, "info")
+    receivers.use_network_of(alerting)
+    with ThreadPoolExecutor() as pool:
+        sends = {
+            receivers.described(number, url): pool.submit(receivers.send, url, message)
+            for number, url in enumerate(alerting.notify, 1)
+        }
+        if alerting.heartbeat_url:
+            sends["spark_heartbeat_url"] = pool.submit(receivers.fetch, alerting.heartbeat_url)
+        return [Delivery(receiver, send.result()) for receiver, send in sends.items()]
+
+
+def run() -> None:
+    threading.excepthook = _die
+    alerting, answers = _settings(), threading.Event()
+    receivers.use_network_of(alerting)
+    box = outbox.Outbox(alerting.notify)
+    if alerting.heartbeat_url:
+        threading.Thread(target=_beat, args=(alerting.heartbeat_url, answers), daemon=True).start()
+    incidents = box.incidents
+    while True:
+        try:
+            now = vitals.read()
+        except (Problem, OSError) as problem:
+            print(f"The host cannot read its own state. {worded(problem)}", flush=True)
+            answers.clear()
+        else:
+            (answers.set if now.status.healthy and not now.status.https_problem else answers.clear)()
+            incidents, messages = advance(incidents, now, alerting.host, alerting.certificates)
+            box.post(incidents, messages)
+        time.sleep(vitals.EVERY_SECONDS)
+
+
+def _beat(url: str, answers: threading.Event) -> None:
+    """Each beat needs a new reading, so that a loop which hangs falls silent too."""
+    while answers.wait():
+        if not receivers.fetch(url):
+            print("spark_heartbeat_url could not be fetched.", flush=True)
+        time.sleep(HEARTBEAT_SECONDS)
+        answers.clear()
+
+
+def _settings() -> Alerting:
+    if alerting := store.read(paths.ALERTS_SETTINGS, Alerting):
+        return alerting
+    raise Problem("Alerts are off on this host. Set spark_notify or spark_heartbeat_url, and deploy.")
+
+
+def _die(failure: threading.ExceptHookArgs) -> None:
+    """Half of it would look alive; systemd starts a whole one."""
+    with suppress(OSError):
+        print(f"A thread raised {failure.exc_type.__name__}.", file=sys.stderr, flush=True)  # its text may hold a URL
+    os._exit(1)

@@ -1,0 +1,50 @@
+"""A router's certificate, and those by which it knows its servers. Each file is named after what it holds."""
+
+from pathlib import Path
+
+from pyinfra.api import Host
+
+from host.contract import paths
+from host.contract.manifest import id_of
+from sparkwright import remote
+from sparkwright.deploying import survey
+from sparkwright.inventory.target import Target
+
+from .. import https
+
+QUESTION = f"ls {paths.ROUTER_TLS}"
+
+
+def own_file(target: Target) -> Path | None:
+    return paths.ROUTER_TLS / f"{id_of(pem)}.pem" if (pem := https.pem_of(target)) else None
+
+
+def servers_files(router: Host, target: Target) -> dict[str, Path]:
+    """By the name of each server that speaks HTTPS. One that is not in this run keeps the file that it has."""
+    files = {}
+    for name in target.https_backends:
+        held = [each for each in survey.of(router)["router_tls"].split() if each.startswith(f"{id_of(name)}-")]
+        if certificate := _certificate(router, name):
+            files[name] = paths.ROUTER_TLS / f"{id_of(name)}-{id_of(certificate)}.crt"
+        elif held:
+            files[name] = paths.ROUTER_TLS / held[0]
+    return files
+
+
+def send(router: Host, target: Target) -> None:
+    texts = {path: _certificate(router, name) for name, path in servers_files(router, target).items()}
+    if own := own_file(target):
+        texts[own] = https.pem_of(target)
+    for path, text in texts.items():
+        if text:
+            remote.shell(router, f"umask 077; mkdir -p {path.parent} && cat >{path}.new && mv {path}.new {path}", text)
+
+
+def _certificate(router: Host, name: str) -> str | None:
+    """From the survey that the deploy has already made of that server."""
+    run = router.state
+    server = run.inventory.hosts.get(name)
+    if not (run.is_executing and server in run.active_hosts):
+        return None
+    held = survey.holdings(server).https
+    return held.hop_certificate if held else None

@@ -1,0 +1,116 @@
+import json
+import secrets
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from host.contract.keys import hashed
+from host.contract.replies import Admission
+from sparkwright.commands import _hosts
+from sparkwright.errors import BadInput
+from sparkwright.purpose import Purpose
+
+if TYPE_CHECKING:
+    from sparkwright.inventory.target import Target
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Example: sparkwright keys add ann"
+    actions = parser.add_subparsers(dest="action", required=True, metavar="{add,list,revoke}")
+    add = actions.add_parser("add", help="make a key, send its hash to the hosts, and print it once with a hand-out")
+    _hosts.add_options(add, "sparkwright keys add ann >for-ann.txt")
+    add.add_argument("name", metavar="NAME")
+    add.add_argument("--json", action="store_true", help="print one line with name, api_key, base_url and model")
+    listing = actions.add_parser("list", help="list the inventory's names, without connecting")
+    _hosts.add_options(listing, "sparkwright keys list")
+    listing.add_argument("--json", action="store_true", help="print {name: {hash, hosts}}")
+    revoke = actions.add_parser("revoke", help="take a key out of the inventory, and off every host at once")
+    _hosts.add_options(revoke, "sparkwright keys revoke ann. It exits 1 if the key may still work somewhere.")
+    revoke.add_argument("name", metavar="NAME")
+
+
+def run(args: Namespace) -> int:
+    from sparkwright import inventory
+
+    # A revocation must not wait for some other setting to be mended.
+    purpose = Purpose.RESCUE if args.action == "revoke" else Purpose.USE
+    _hosts.export_vault_options(args)
+    everyone = inventory.load(args.inventory, purpose=purpose)
+    if not (chosen := [each for each in inventory.select(everyone, args.limit) if each.serves]):
+        raise BadInput("--limit chooses only routers, and it is the Sparks that judge keys.")
+    return {"add": _add, "list": _list, "revoke": _revoke}[args.action](args, everyone, chosen)
+
+
+def _add(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -> int:
+    from sparkwright import remote
+    from sparkwright.pages import handout
+    from sparkwright.settings import people
+
+    name, key, folder = _name(args), f"sk-{secrets.token_hex(24)}", chosen[0].folder
+    if any(name in target.settings.keys for target in everyone):
+        raise BadInput(f"{name} has a key already. To replace it, revoke it first.")
+    handout.make(name, key, everyone, {})  # whatever it refuses, it does so before there is a key to lose
+    people.add(folder, name, hashed(key.encode()))
+    admissions: dict[str, Admission] = {}
+
+    def admit(host: _hosts.Host) -> None:
+        admissions[host.name] = remote.supervisor(host).admit_key(name=name, key_hash=hashed(key.encode()))
+
+    try:
+        status = _hosts.on_each(chosen, admit)
+    finally:  # on Ctrl-C too
+        page = handout.make(name, key, everyone, admissions)
+        print(json.dumps(page.fields) if args.json else page.text, flush=True)
+    _say(f"The key is shown only this once. Its hash is in {folder / people.FILE}: commit that.", *page.warnings)
+    if missed := [each.name for each in everyone if each.serves and each.name not in admissions]:
+        _say(f"It does not work on {', '.join(missed)} until the next deploy.")
+    return status or int(any(each.status.refuses_named_keys for each in admissions.values()))
+
+
+def _list(args: Namespace, _: "list[Target]", chosen: "list[Target]") -> int:
+    hashes = dict(sorted(item for target in chosen for item in target.settings.keys.items()))
+    hosts = {name: [target.name for target in chosen if name in target.settings.keys] for name in hashes}
+    if args.json:
+        print(json.dumps({name: {"hash": hashes[name], "hosts": hosts[name]} for name in hashes}, indent=2))
+        return 0
+    for name, key_hash in hashes.items():
+        only_some = f"  (on {', '.join(hosts[name])})" if len(hosts[name]) < len(chosen) else ""
+        print(f"{key_hash[:19]}  {name}{only_some}")
+    if not hashes:
+        _say("Nobody has a named key. `sparkwright keys add NAME` makes one.")
+    return 0
+
+
+def _revoke(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -> int:
+    from sparkwright import inventory, remote
+    from sparkwright.settings import people
+
+    name, had_it = _name(args), dict[str, bool]()
+    was_listed = people.remove(chosen[0].folder, name) or any(name in each.settings.keys for each in everyone)
+    _hosts.on_each(chosen, lambda host: had_it.update({host.name: remote.supervisor(host).revoke_key(name=name)}))
+    missed = [each.name for each in everyone if each.serves and each.name not in had_it]
+    if not (was_listed or missed or any(had_it.values())):
+        raise BadInput(f"{name} has no key, in the inventory or on a host. See `sparkwright keys list`.")
+    for host, had_one in had_it.items():
+        print(f"{host}: {f'Revoked the key of {name}' if had_one else f'{name} has no key here'}.")
+    if missed:
+        _say(f"The key may STILL WORK on {', '.join(missed)}. Run this again, or deploy, once that can be reached.")
+    set_by_hand = [
+        each for each in inventory.load(args.inventory, purpose=Purpose.RESCUE) if name in each.settings.keys
+    ]
+    for where in dict.fromkeys(each.where["spark_keys"] for each in set_by_hand):
+        _say(f"{where}: spark_keys still has {name}, whom the next deploy would let in again. Delete the entry.")
+    return int(bool(missed or set_by_hand))
+
+
+def _name(args: Namespace) -> str:
+    from sparkwright.settings import people
+
+    try:
+        return people.checked_name(args.name)
+    except ValueError as remedy:
+        raise BadInput(f"NAME: {remedy}.") from None
+
+
+def _say(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr)

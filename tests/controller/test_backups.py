@@ -1,0 +1,143 @@
+"""The host's usage and backups, on a copy of a released host's files."""
+
+import gzip
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from host.answer_guard.usage import Tally, current_meter
+from host.contract import paths, wire
+from host.contract.backup import Backup, Restored
+from host.contract.errors import Problem
+from host.contract.usage import Counts, added
+from host.records import history, keys, store, usage
+from host.supervisor import backups
+from sparkwright import backup_file
+from sparkwright.commands import usage as command
+from sparkwright.errors import BadInput
+from tests.released.conftest import host  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("host", "unprivileged")
+
+
+@pytest.fixture
+def unprivileged(host, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(shutil, "chown", lambda *_, **__: None)
+    monkeypatch.setattr(store, "flush", lambda _: None)
+    monkeypatch.setenv("RUNTIME_DIRECTORY", str(paths.GUARD_NOTES))
+    paths.GUARD_NOTES.mkdir(parents=True)
+    paths.CHECKS_KEY.write_text("first installation")
+    paths.OWNER_KEY.write_text("former\n")
+
+
+def ask(tally, name="ann"):
+    with tally.counting(name):
+        current_meter.get().prompt_tokens = 7
+
+
+def requests():
+    return {name: counts.requests for name, counts in added(usage.report().days.values()).items()}
+
+
+def test_usage_is_counted_once_through_restarts_and_reaches_the_disk_once_asked_for():
+    for start in range(2):
+        tally = Tally()
+        for _ in range(3):
+            ask(tally)
+            usage.collect()
+        ask(tally, "bob")
+        usage.collect(engine_has_ended=True)
+        assert requests() == {"ann": 3 + 3 * start, "bob": 1 + start} and not any(paths.GUARD_NOTES.iterdir())
+    assert not paths.USAGE.exists()
+    keys.admit("ann", "sha256:0")
+    usage.collect()
+    shutil.rmtree(paths.RUN)  # a reboot
+    assert requests() == {"ann": 6, "bob": 2}
+
+
+def test_usage_stays_bounded(monkeypatch):
+    monkeypatch.setattr(usage, "KEPT_DAYS", 2)
+    usage.take_in({f"2026-01-0{day}": {"start": {"ann": Counts(1)}} for day in (2, 3, 4, 1)})
+    assert list(usage.report().days) == ["2026-01-03", "2026-01-04"]
+    assert list(usage.report(since="2026-01-04").days) == ["2026-01-04"]
+
+
+@pytest.mark.parametrize("names", ["[", "null", '{"a": null}', '{"a": 1}', '{"a": {"requests": "many"}}'])
+def test_a_damaged_file_of_counts_costs_only_its_own(names):
+    ask(Tally())
+    paths.USAGE.mkdir()
+    (paths.GUARD_NOTES / "usage-2026-01-01-x.json").write_text(f'{{"format": 1, "names": {names}}}')
+    (paths.USAGE / "2026-01-02.json").write_text(f'{{"format": 1, "starts": {{"x": {names}}}}}')
+    usage.collect()
+    assert requests() == {"ann": 1}
+
+
+def test_a_restore_brings_back_what_a_wipe_took_and_keeps_what_is_newer(tmp_path):
+    ask(Tally())
+    former_key, former_run = keys.first(), history.latest()
+    backup_file.write(tmp_path / "backup", {"a": backups.make()})
+    for folder in (paths.VERIFICATIONS, paths.GUARD_NOTES):
+        shutil.rmtree(folder)
+        folder.mkdir()
+    for path in (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY):
+        path.write_text(f"new-{path.name}\n")
+    ask(Tally())
+
+    backup = backup_file.read(tmp_path / "backup")["a"]
+    assert backups.restore(backup, False) == Restored(2, len(backup.verifications), 1, 0)
+    assert backups.restore(backup, False) == Restored(0, 0, 0, 0)
+    assert paths.KEYS.read_text().split() == [former_key, "new-api-keys"] and keys.first(paths.OWNER_KEY) == "former"
+    assert (requests(), history.latest()) == ({"ann": 2}, former_run)
+
+
+def test_a_restore_neither_lowers_a_count_nor_brings_back_a_revoked_key():
+    ask(tally := Tally())
+    backup = backups.make()
+    ask(tally)
+    usage.collect(engine_has_ended=True)
+    paths.KEYS.write_text("rotated\n")
+    assert backups.restore(backup, False) == Restored(0, 0, 0, 1)
+    assert (requests(), paths.KEYS.read_text()) == ({"ann": 2}, "rotated\n")
+    assert backups.restore(backup, True).keys == 1
+
+
+@pytest.mark.parametrize("damage", [{"verifications": [{"at": "../x"}]}, {"usage": {"../x": {}}}, {"usage": None}])
+def test_a_backup_with_a_damaged_record_changes_nothing(damage):
+    with pytest.raises(Problem, match="nothing was changed"):
+        backups.restore(replace(Backup(owner_keys=["other"]), **damage), False)
+    assert keys.first(paths.OWNER_KEY) == "former"
+
+
+def test_a_damaged_file_is_refused_and_no_file_is_written_over(tmp_path):
+    path, first = tmp_path / "backup", {"a": backups.make()}
+    backup_file.write(path, first)
+    earlier = backup_file.write(path, {})
+    assert wire.dump(backup_file.read(earlier)) == wire.dump(first)
+    whole = earlier.read_bytes()
+    flipped = whole[:200] + bytes([whole[200] ^ 1]) + whole[201:]
+    wrong = [[], {"format": 1, "hosts": {"a": None}}, {"format": 1, "hosts": {"a": {"api_keys": [1]}}}]
+    for content in (b"notes", whole[:-3], flipped, *(gzip.compress(json.dumps(each).encode()) for each in wrong)):
+        path.write_bytes(content)
+        for use in (backup_file.read, backup_file.require_writable):
+            with pytest.raises(BadInput, match="is damaged, or is no backup"):
+                use(path)
+
+
+def test_a_check_fails_until_that_check_passes():
+    def run(minute, **statuses):
+        checks = [{"name": name, "status": status, "figures": {}} for name, status in statuses.items()]
+        report = {"at": f"2026-01-01T00:0{minute}:00+00:00", "ran_on": {}, "checks": checks, "only": list(statuses)}
+        history.keep(report | {"passed": "fail" not in statuses.values()})
+        return history.failing_checks()
+
+    shutil.rmtree(paths.VERIFICATIONS)
+    assert [run(1, speed="fail"), run(2, health="pass"), run(3, speed="pass")] == [["speed"], ["speed"], []]
+
+
+def test_the_table_has_each_name_and_day_and_their_sums():
+    counts = Counts(2, 1, 1500, 30, "2026-01-02T09:30:00+00:00")
+    lines = command.table({"2026-01-01": {"ann": counts}, "2026-01-02": {"ann": counts}}).splitlines()
+    assert len(lines) == 4 and lines[-1].split() == ["all", "4", "2", "3,000", "60", "2026-01-02", "09:30", "ann"]
+    assert command.day("2026-01-02T01:00+02:00") == "2026-01-01" and command.day("Yesterday") == command.day("24h")
