@@ -52,6 +52,7 @@ def become_server() -> None:
     vllm = str(current.bin / "vllm")
     environment = current.process_environment()
     environment["SPARKWRIGHT_GUARD_CONFIG"] = str(paths.CURRENT_THIS_BOOT / "guard.json")
+    environment["RUNTIME_DIRECTORY"] = str(paths.GUARD_NOTES)  # for the guard's notes on deaths, and its usage
     os.execve(vllm, [vllm, "serve", *current.arguments], environment)
 
 
