@@ -1,6 +1,7 @@
 """A server that a lab shares: named keys, HTTPS, usage, alerts, metrics, and a rebuild that loses nothing."""
 
 import json
+import os
 import re
 import socket
 import ssl
@@ -35,8 +36,10 @@ from tests.support.fleet import Fleet
 from tests.support.lab import SECRET, WATCHED, Lab
 
 ZOE = 'Zoë "Z" <b>\\n'  # it stays text in the inventory, the usage and a label
+METRICS = "https://spark:9840/metrics"
 HELLO = [{"role": "user", "content": "Hello"}]
 SMALL = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0, "spark_gate": "health,auth"}
+SUDO_COMMANDS = "journalctl --sync; journalctl --identifier sudo | grep -c 'session opened'"
 OFF = dict.fromkeys(["spark_tls_certificate", "spark_tls_key", "spark_metrics_port", *WATCHED])
 
 
@@ -53,7 +56,7 @@ def lab(new_box, installed_disk, tmp_path_factory):
 @pytest.fixture
 def person(lab, request):
     """Someone with a key. Whatever the test does, one more deploy must converge with the same engine."""
-    engine, added = lab.engine_start(), lab.add(request.node.name[-60:])
+    engine, added = lab.engine_start(), lab.add(f"{request.node.name[:40]} {os.getpid()}")
     yield added | {"url": lab.from_outside(added["base_url"])}
     lab.deploy().exits(0)
     assert lab.engine_start() == engine
@@ -132,6 +135,8 @@ def test_the_whole_story(lab, tmp_path):
     lab.await_alert("all clear, the server answers")
     assert [alert["type"] for alert in lab.alerts()[earlier:]] == ["failure", "success"]
     assert {"path": f"/beat/{SECRET}"} in lab.received()
+    options = {"headers": {"Authorization": f"Bearer {zoe['api_key']}"}, "verify": str(lab.authority.file)}
+    assert "engine_restarts_total 3.0" in requests.get(lab.from_outside(METRICS), timeout=30, **options).text
 
     usage, owners_key = lab.usage(), lab.sh(f"cat {paths.OWNER_KEY}")
     assert all(counts.items() <= usage[name].items() for name, counts in seen.items()), usage
@@ -155,10 +160,12 @@ def test_the_whole_story(lab, tmp_path):
     assert not any(secret in visible for secret in (SECRET, ann["api_key"], zoe["api_key"], owners_key))
 
 
-def test_a_second_run_changes_nothing(lab):
+def test_a_second_run_changes_nothing_and_asks_no_more(lab):
     before = lab.sh("systemctl show -p InvocationID 'sparkwright-*'; find /etc/sparkwright -printf '%p %T@\n'")
     lab.sparkwright("plan").exits(0, "Nothing to change")
+    commands = int(lab.sh(SUDO_COMMANDS))
     lab.deploy().exits(0)
+    assert int(lab.sh(SUDO_COMMANDS)) - commands <= 7  # the count itself, and the six of a deploy with none of this on
     assert lab.sh("systemctl show -p InvocationID 'sparkwright-*'; find /etc/sparkwright -printf '%p %T@\n'") == before
 
 
@@ -252,7 +259,7 @@ def test_prometheus_scrapes_it_as_the_manual_says(lab, person, tmp_path):
     lab.sh("printf '#!/bin/sh\necho 61, 19.50, 750, 96\n' | install /dev/stdin /usr/local/bin/nvidia-smi")
     zoe = lab.add(f"{ZOE} again")
     tokens = lab.post(person["url"], zoe["api_key"]).json()["usage"]["completion_tokens"]
-    url = lab.from_outside("https://spark:9840/metrics")
+    url = lab.from_outside(METRICS)
     assert requests.get(url, verify=str(lab.authority.file), timeout=30).status_code == 401
 
     example = re.search(r"```yaml\n(# prometheus.yml.*?)```", (KIT / "docs/alerts.md").read_text(), re.DOTALL)[1]
