@@ -255,6 +255,14 @@ def test_a_rollback_is_told_and_so_is_its_end(lab, person):
 
 
 @pytest.mark.faults
+def test_a_new_system_is_told_until_it_is_verified(lab, person):
+    lab.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Updated OS\"/' /etc/os-release")
+    assert "to Updated OS" in lab.await_alert("the driver or the system changed")["message"]
+    lab.sparkwright("verify", "--only", "health,auth").exits(0)
+    lab.await_alert("is verified on the new system")
+
+
+@pytest.mark.faults
 def test_prometheus_scrapes_it_as_the_manual_says(lab, person, tmp_path):
     lab.sh("printf '#!/bin/sh\necho 61, 19.50, 750, 96\n' | install /dev/stdin /usr/local/bin/nvidia-smi")
     zoe = lab.add(f"{ZOE} again")
@@ -366,9 +374,12 @@ def test_it_all_outlasts_a_reboot_and_uninstall_leaves_none_of_it(lab):
     person = lab.add("last")
     url = lab.from_outside(person["base_url"])
     assert lab.post(url, person["api_key"], max_tokens=1).ok
+    lab.report_memory(0.01)
+    lab.await_alert("the memory guard killed the engine")
     lab.reboot()
     lab.start_receiver()
-    until(lambda: lab.received(), every=2)  # the heartbeat, once it answers
+    assert until(lab.received, every=2) == [{"path": f"/beat/{SECRET}"}]  # once it answers, and no alert again
+    lab.sparkwright("alerts", "list").exits(0, "the memory guard killed the engine")
     assert lab.post(url, person["api_key"], max_tokens=1).ok and not accepts_connections(lab, 8000)
     assert lab.usage()["last"]["requests"] == 2
     assert "Kept /" not in lab.sparkwright("uninstall", "--checkpoints").exits(0)
