@@ -370,17 +370,19 @@ def test_it_all_goes_off_and_comes_back_from_a_bundle_with_no_network(lab, perso
 
 
 @pytest.mark.faults
-def test_it_all_outlasts_a_reboot_and_uninstall_leaves_none_of_it(lab):
+def test_it_all_outlasts_a_new_port_and_a_reboot_and_uninstall_leaves_none_of_it(lab):
+    lab.deploy(spark_port=8001).exits(0)
     person = lab.add("last")
     url = lab.from_outside(person["base_url"])
     assert lab.post(url, person["api_key"], max_tokens=1).ok
     lab.report_memory(0.01)
     lab.await_alert("the memory guard killed the engine")
+    assert "starting or stopped" in lab.post(url, person["api_key"]).json()["error"]["message"]
     lab.reboot()
     lab.start_receiver()
     assert until(lab.received, every=2) == [{"path": f"/beat/{SECRET}"}]  # once it answers, and no alert again
     lab.sparkwright("alerts", "list").exits(0, "the memory guard killed the engine")
-    assert lab.post(url, person["api_key"], max_tokens=1).ok and not accepts_connections(lab, 8000)
+    assert lab.post(url, person["api_key"], max_tokens=1).ok and not accepts_connections(lab, 8001)
     assert lab.usage()["last"]["requests"] == 2
     assert "Kept /" not in lab.sparkwright("uninstall", "--checkpoints").exits(0)
     assert lab.sh("ss -Hltn 'sport = 8443 or sport = 9840'; find /etc/systemd -name '*sparkwright*'") == ""

@@ -21,6 +21,8 @@ def test_a_keys_file_that_locks_everyone_out(box, damage, planned):
     box.sh(f"cp -p {paths.KEYS} /run/keys; {damage} {paths.KEYS}")
     box.sparkwright("status").exits(1, "UNVERIFIED", "refuses every key")
     box.sparkwright("plan").exits(0, planned)
+    if not planned:  # no deploy mends it, though the checks pass with a key of their own
+        box.sparkwright("deploy").exits(1, "clients may not get in", str(paths.KEYS))
     box.sh(f"cp -p /run/keys {paths.KEYS}")
     box.sparkwright("status").exits(0)
 
