@@ -2,6 +2,8 @@
 
 import os
 import platform
+import re
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +20,7 @@ def fingerprint() -> dict[str, str]:
     return {
         "kernel": platform.release(),
         "driver": _text("/sys/module/nvidia/version").strip() or "none",
-        "os": platform.freedesktop_os_release()["PRETTY_NAME"],
+        "os": _os_name(),
         "dgx_os": dgx_version(_text("/etc/dgx-release")) or "none",
     }
 
@@ -39,6 +41,12 @@ def drop_page_cache() -> None:
     """CUDA counts cached files as memory in use, so a start can fail after the weights were downloaded or hashed."""
     with suppress(OSError):  # a container may not
         Path("/proc/sys/vm/drop_caches").write_text("1")
+
+
+def _os_name() -> str:
+    """Not from `platform`, which reads it once, and would hide an update from a unit that keeps running."""
+    names = re.findall(r"^PRETTY_NAME=(.*)", _text("/etc/os-release"), re.MULTILINE)
+    return " ".join(shlex.split(names[-1])) if names else "Linux"
 
 
 def _text(path: str) -> str:
