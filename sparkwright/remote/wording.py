@@ -32,7 +32,7 @@ def how_to_connect(status: Status) -> str:
         return f"{serving(status)} This is the cluster's worker: clients use its head."
     if status.network_url:
         where = f"{status.network_url}/v1. On the host, `sudo cat {paths.KEYS}` prints a key."
-        step = "To let a colleague in, run `sparkwright keys add NAME`."
+        step = "To use it from here, run `sparkwright connect`; to let a colleague in, `sparkwright keys add NAME`."
     else:
         where = f"{status.url}/v1 on the host, where `sudo cat {paths.KEYS}` prints the key."
         step = "To use it from here, run `sparkwright connect`."
