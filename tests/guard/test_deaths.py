@@ -94,7 +94,7 @@ def test_a_killer_strikes_twice_and_then_only_it_is_refused(moody, tmp_path):
         os.kill(server.pid, signal.SIGTERM)
         exit_of(server)
         cut_off.close()
-    (left,) = tmp_path.iterdir()  # the orderly stop has blamed nobody
+    (left,) = set(tmp_path.iterdir()) - set(tmp_path.glob("usage*"))  # the orderly stop has blamed nobody
     assert left.name == "deaths.json"
     assert "secret" not in left.read_text()
     assert server.key not in left.read_text()

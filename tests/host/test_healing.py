@@ -1,5 +1,7 @@
 """The host comes back by itself when the cause of its trouble is gone, and loses nothing meanwhile."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from host.contract import paths
@@ -112,3 +114,22 @@ def test_with_the_state_and_its_copy_lost_no_release_is_pruned(box):
     box.deploy().exits(0)
     assert box.sh(f"ls {paths.RELEASES}") == on_disk
     box.sparkwright("rollback", good[1]).exits(0)
+
+
+@pytest.mark.faults
+def test_a_request_that_is_running_at_two_deaths_is_refused_and_others_are_not(box):
+    def suspect():
+        return box.ask("A suspect", max_tokens=3900, thinking_token_budget=-1)
+
+    for _ in range(2):
+        start = box.engine_start()
+        with ThreadPoolExecutor() as pool:
+            pool.submit(suspect)
+            box.sh(
+                f"timeout 60 sh -c 'until ls {paths.GUARD_NOTES}/running-*; do sleep 0.05; done';"
+                f"systemctl kill --signal KILL --kill-whom main {paths.ENGINE_UNIT}"
+            )
+        until(lambda start=start: box.engine_start() not in (start, ""))
+        box.assert_serves(box.good)
+    with pytest.raises(AssertionError, match="HTTP Error 400"):
+        suspect()
