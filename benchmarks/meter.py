@@ -1,5 +1,6 @@
 """A middleware that reports what a request has cost the API process by the time its response begins."""
 
+import gc
 import time
 import tracemalloc
 from typing import Any
@@ -22,5 +23,6 @@ class Meter:
             await send(message)
 
         if meter == b"mib":
+            gc.collect()  # empties Python's free lists, which would hide a small request's first 2,000 tuples
             tracemalloc.start()
         await self._app(scope, receive, send_with_reading if meter else send)
