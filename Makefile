@@ -35,9 +35,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The date keeps the set of wheels on which the published GB10 figures were measured.
+# Each date keeps a set of wheels: that of the published GB10 figures, or that which was tested here.
 locks: install
 	$(BIN)/sparkwright lock 0.27.1 --exclude-newer 2026-08-16 -i files
+	$(BIN)/sparkwright lock 0.35.0 --exclude-newer 2026-12-28 -i files
 	printf 'uv==0.13.15\nhuggingface-hub==1.27.0\n' | $(BIN)/uv pip compile - --quiet --generate-hashes --no-annotate \
 		--no-header --python-version 3.12 --only-binary :all: -o files/locks/tools.txt
 
