@@ -26,7 +26,7 @@ def run(args: Namespace) -> int:
         raise BadInput(f"{args.directory} holds {min(strangers)}, so it is no bundle. Name a new or empty folder.")
     target, *others = _hosts.sparks(args, Purpose.USE)  # the bundle that the inventory names may be the one to make
     for other in others:
-        for name in ("model", "model_revision", "vllm_version"):
+        for name in ("model", "model_revision", "draft_model", "draft_revision", "vllm_version"):
             if getattr(other.settings, name) != getattr(target.settings, name):
                 raise BadInput(f"{target.name} and {other.name} differ in spark_{name}. Choose one with --limit.")
     folder, names = args.directory, [] if args.no_packages else base.packages.ALL

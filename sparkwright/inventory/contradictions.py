@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from host.contract import versions
 from sparkwright.bundle import manifest
 from sparkwright.errors import BadInput
-from sparkwright.release import extra_args, locks, serve
+from sparkwright.release import extra_args, locks, serve, sources
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 from sparkwright.template.source import FAMILIES
 
 Mistakes = Iterator[tuple[str, str]]
-# By vLLM version: deeper MTP kills the engine as soon as two requests run at once.
-DEEPEST_SHARED_MTP = {"0.27.1": 3}
 # Where the default effort is none, the budget check asks at the highest.
 BUDGET_CHECKED_AT = {"none": "xhigh", "minimal": "low", "max": "xhigh"}
 
@@ -39,15 +38,22 @@ def _drafts(settings: Settings) -> Mistakes:
     if asynchronous and serve.races_if_asynchronous(settings):
         danger = "with MTP and prefix caching it corrupts answers or kills the engine"
         yield "extra_args", f"remove --async-scheduling: {danger}. Or turn spark_prefix_caching off"
-    deepest = DEEPEST_SHARED_MTP.get(settings.vllm_version, settings.speculative_tokens)
+    deepest = versions.of(settings.vllm_version).deepest_shared_mtp or settings.speculative_tokens
     if settings.speculative_method == "mtp" and settings.speculative_tokens > deepest and settings.max_num_seqs > 1:
         danger = f"deeper MTP kills vLLM {settings.vllm_version} when two requests run at once"
         yield "speculative_tokens", f"set it to {deepest} or less, or spark_max_num_seqs to 1: {danger}"
+    method, methods = settings.speculative_method, sources.METHODS_WITH_A_DRAFTER
+    if settings.speculative_tokens and method in methods and not settings.draft_model:
+        yield "speculative_method", f"{method} needs a drafter. Set spark_draft_model"
+    if settings.draft_model and method not in methods:
+        yield "draft_model", f"{method} uses no drafter. Set spark_speculative_method to {' or '.join(methods)}"
 
 
 def _gate(settings: Settings) -> Mistakes:
     if settings.tool_parser == "none" and "tools" in settings.gate:
         yield "tool_parser", "the tools check needs one. Name a parser, or take tools out of spark_gate"
+    if "drafts" in settings.gate and not settings.speculative_tokens:
+        yield "speculative_tokens", "the drafts check needs some. Raise it, or take drafts out of spark_gate"
     if "budget" not in settings.gate:
         return
     otherwise = "or take budget out of spark_gate"
@@ -68,10 +74,12 @@ def _sources(settings: Settings, folder: Path) -> Mistakes:
     if not settings.bundle:
         return
     try:
-        bundled = manifest.read(settings.bundle).checkpoint
+        bundle = manifest.read(settings.bundle)
     except BadInput as error:
         yield "bundle", str(error)
         return
-    held = [(bundled.model, bundled.revision), (bundled.model, bundled.commit)] if bundled else []
-    if (settings.model, settings.model_revision) not in held and not settings.model.startswith("/"):
-        yield "bundle", f"it does not hold {settings.model} at {settings.model_revision}. Make it again"
+    for source in sources.of(settings):
+        bundled = bundle.holds(source.part)
+        held = [(bundled.model, bundled.revision), (bundled.model, bundled.commit)] if bundled else []
+        if (source.model, source.revision) not in held and not source.is_directory:
+            yield "bundle", f"it does not hold {source.model} at {source.revision}. Make it again"

@@ -80,6 +80,10 @@ def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
             values[name] = {**below[name], **above[name]}
         elif name == "model" and below[name] != above[name] and "model_revision" not in above:
             values.pop("model_revision", None)
+    for name in ("speculative_method", "draft_model"):  # a drafter suits one method, and a pin one drafter
+        if name in above and str(above[name]).strip().lower() != str(below.get(name, above[name])).strip().lower():
+            for dependent in {"draft_model", "draft_revision"} - above.keys():
+                values.pop(dependent, None)
     return values
 
 
@@ -124,9 +128,13 @@ class Settings(BaseModel):
         FROM_THE_RECIPE, "Context length in tokens, or `checkpoint` for the model's own."
     )
     max_num_seqs: Count = _about(16, "Requests served at once; graph capture sizes follow.", le=1024)
-    speculative_method: Annotated[Literal["mtp", "ngram"], LOWER] = _about(
-        "mtp", "Where drafts come from: the model's multi-token prediction (MTP) head, or repeats of earlier text."
+    speculative_method: Annotated[Literal["mtp", "ngram", "dflash", "draft_model", "eagle3"], LOWER] = _about(
+        "mtp",
+        "Where drafts come from: the model's multi-token prediction head (`mtp`), repeats of earlier text (`ngram`), "
+        "or `spark_draft_model` (`dflash`, `draft_model` or `eagle3`).",
     )
+    draft_model: Model | None = _about(None, "The drafter: a hub id, or an absolute directory on the host.")
+    draft_revision: Name = _about("main", "The drafter's commit, branch or tag. A recipe's holds only for its own.")
     speculative_tokens: Annotated[int, NUMBER] = _about(
         FROM_THE_RECIPE, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16
     )
