@@ -82,6 +82,7 @@ class Description:
     secrets: str  # an id, since the values of the user's own variables stay on the host
     settings: Json
     template: str
+    drafter: Checkpoint | None = None
 
 
 @dataclass(frozen=True)

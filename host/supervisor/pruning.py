@@ -24,7 +24,7 @@ def unneeded(keep: int) -> list[Path]:
     kept = [each for each in releases.all_readable() if each.id in kept_ids]
     if len(kept) == len(kept_ids):  # nobody knows what a release with a damaged manifest needs
         doomed += _unused_runtimes({each.runtime for each in kept})
-        doomed += _unused_checkpoints({each.checkpoint.path for each in kept})
+        doomed += _unused_checkpoints({checkpoint.path for each in kept for checkpoint in each.checkpoints})
     old_reports = reports.oldest_first()[:-KEPT_REPORTS]
     return [*doomed, *(report.with_suffix("") for report in old_reports), *old_reports]
 

@@ -6,6 +6,7 @@ from pyinfra.api import Host
 
 from sparkwright.deploying import share, survey
 from sparkwright.deploying.deployment import Deployment
+from sparkwright.release import gate as gate_of
 from sparkwright.remote import connections
 
 from .. import own, preflight, release, router, service, verify
@@ -25,7 +26,7 @@ def describe(host: Host, warn: Callable[[object], None]) -> list[str]:
 
 def _activation(host: Host, deployment: Deployment) -> str | None:
     status, built, now = survey.holdings(host).status, release.wanted(host, deployment), release.current(host)
-    gate = ", ".join(deployment.settings.gate)
+    gate = ", ".join(gate_of(deployment.settings))
     if status and status.activating:
         return f"The deploy first follows the activation of {status.activating}, which is under way."
     if not (status and now and (status.healthy or status.engine == "active")):

@@ -6,7 +6,7 @@ from pathlib import Path
 from pyinfra import host, logger
 from pyinfra.api import Host
 
-from host.contract import GENERATION
+from host.contract import GENERATION, versions
 from host.contract.wording import dgx_version
 from sparkwright import remote
 from sparkwright.deploying import standing
@@ -66,6 +66,10 @@ def examine(readings: Readings, target: Target) -> list[Finding]:
         findings.append(Finding("stop", "architecture", detail, "Deploy to a DGX Spark."))
     if readings["generation"].isdecimal() and int(readings["generation"]) > GENERATION:
         findings.append(Finding("stop", "kit", "A newer sparkwright has deployed this host.", "Upgrade this one."))
+    if not versions.of(target.settings.vllm_version).tested:
+        tested = " or ".join(each.version for each in versions.TESTED)
+        detail = f"The kit has not been tested with vLLM {target.settings.vllm_version}. The gate still applies."
+        findings.append(Finding("warn", "vllm", detail, f"For a tested one, set spark_vllm_version to {tested}."))
     if platform.gpu:
         findings += gb10.examine(readings, platform.gpu)
     if deployment := make_deployment(target, architecture):

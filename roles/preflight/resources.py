@@ -7,7 +7,7 @@ from host.contract.manifest import id_of
 from host.contract.memory import GIB, gib, parse_meminfo
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.survey import Readings
-from sparkwright.release import demand, locks
+from sparkwright.release import demand, locks, sources
 
 from .findings import Finding, rows
 
@@ -46,8 +46,8 @@ def _memory(readings: Readings, deployment: Deployment) -> Finding:
 
 
 def _disks(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
-    repository = "models--" + deployment.settings.model.replace("/", "--")
-    downloaded = sum(int(line.split()[0]) for line in readings["downloaded"].splitlines() if line.endswith(repository))
+    pinned = tuple(source.repository for source in sources.of(deployment.settings) if source.pinned)
+    downloaded = sum(int(line.split()[0]) for line in readings["downloaded"].splitlines() if line.endswith(pinned))
     needs = {
         "/opt": 0 if deployment.runtime in readings["runtimes"] else RUNTIME_BYTES,
         "/var/lib": max(0, _pinned_bytes(deployment) - downloaded) + WORKING_BYTES,
@@ -77,4 +77,4 @@ def _port(readings: Readings, port: int) -> Finding:
 
 
 def _pinned_bytes(deployment: Deployment) -> int:
-    return sum(file["size"] for file in (deployment.pinned_files or {}).values())
+    return sum(source.pinned_bytes for source in sources.of(deployment.settings))

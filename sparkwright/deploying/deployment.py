@@ -1,12 +1,8 @@
 """What a host is to run: its settings, and the kit's files that they select."""
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from host.contract.manifest import id_of
-from sparkwright import KIT
 from sparkwright.bundle import manifest
 from sparkwright.inventory.target import Target
 from sparkwright.release import locks
@@ -18,7 +14,6 @@ from sparkwright.settings import Settings
 class Deployment:
     settings: Settings
     lock: str
-    pinned_files: dict[str, Any] | None  # shipped sizes and hashes of the checkpoint
     nodes: tuple[Node, ...] = ()  # a cluster's head and worker
     head: str | None = None  # the head's name, if this host is the worker
 
@@ -39,8 +34,5 @@ def make_deployment(target: Target, architecture: str, nodes: tuple[Node, ...] =
     """None if there is no lock for this architecture."""
     settings = target.settings
     lock = locks.find(settings.vllm_version, architecture, target.folder)
-    pins = map(json.loads, map(Path.read_bytes, (KIT / "files/checkpoints").glob("*.json")))
-    wanted = (settings.model, settings.model_revision)
-    pinned = next((pin["files"] for pin in pins if (pin["model"], pin["revision"]) == wanted), None)
     head = target.cluster[0].name if target.is_worker else None
-    return Deployment(settings, lock.read_text("utf-8-sig"), pinned, nodes, head) if lock else None
+    return Deployment(settings, lock.read_text("utf-8-sig"), nodes, head) if lock else None

@@ -14,6 +14,7 @@ from host.contract import paths, wire
 from host.contract.replies import Holdings
 from sparkwright import remote
 from sparkwright.errors import Failure
+from sparkwright.release import sources
 from sparkwright.remote import connections, program
 
 from . import share
@@ -63,8 +64,9 @@ def has_our_supervisor(connected: Host) -> bool:
     return has_file(connected, paths.PROGRAM, program.build())
 
 
-def holdings(connected: Host) -> Holdings:
-    answer = of(connected)["supervisor"]
+def holdings(connected: Host, part: str = "checkpoint") -> Holdings:
+    """`part` says whose record is their `checkpoint`: the model's, or the drafter's."""
+    answer = of(connected)[part]
     if answer.startswith("{"):
         return wire.parse(Holdings, json.loads(answer))
     if has_our_supervisor(connected):
@@ -74,13 +76,17 @@ def holdings(connected: Host) -> Holdings:
 
 def _questions(host: Host) -> dict[str, str]:
     settings = connections.target_of(host).settings
-    about = {"model": settings.model, "revision": settings.model_revision, "keep": settings.keep_releases}
     placed = [paths.PROGRAM, *(path for role in share.every() for path in role.placed)]
     return {
         "digests": f"sha256sum {shlex.join(map(str, placed))}",
-        "supervisor": f"printf %s {shlex.quote(json.dumps(about))} | {remote.SUPERVISOR} survey 2>&1",
+        **{source.part: _ask_supervisor(source, settings.keep_releases) for source in sources.of(settings)},
         **{name: asked for role in share.every() for name, asked in role.questions.items()},
     }
+
+
+def _ask_supervisor(source: sources.Source, keep: int) -> str:
+    about = {"model": source.model, "revision": source.revision, "keep": keep}
+    return f"printf %s {shlex.quote(json.dumps(about))} | {remote.SUPERVISOR} survey 2>&1"
 
 
 def _itself(connected: Host) -> Host:
