@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,7 +11,7 @@ from host.contract.decisions.watching import Watch, verification_is_due, worker_
 from host.contract.errors import Problem
 from host.contract.replies import Summary, WorkerReport
 from host.contract.state import Activation, Start, State, Stop, Verdict
-from host.contract.wording import CRASHED
+from host.contract.wording import CRASHED, DRAFTS_STALLED
 
 ENGINES = {"new": "one", "good": "one", "older": "two"}
 FOUND = Readings("good", ENGINES)
@@ -25,6 +26,7 @@ def during(release="new", good=("good", "older"), blocked=(), **activation):
 
 GOING_BACK = during(reverting=True, failure="bad")
 CHECKED, STARTED = Check("new", may_repair=False), BringUp("new", restart=True, may_repair=False)
+RETRIED = BringUp("new", restart=True, may_retry=False)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +54,11 @@ def test_what_is_refused_at_once():
     ("state", "done", "failure", "move"),
     [
         (during(), Check("new"), None, BringUp("new", restart=True)),
+        (during(), BringUp("new", restart=True), DRAFTS_STALLED, RETRIED),
+        (during(), BringUp("new", restart=False), DRAFTS_STALLED, RETRIED),
+        (during(), RETRIED, None, End("confirmed", "", "new")),
+        (during(), RETRIED, DRAFTS_STALLED, Repair(replace(RETRIED, may_repair=False), DRAFTS_STALLED)),
+        (during(), replace(RETRIED, may_repair=False), DRAFTS_STALLED, TurnBack(DRAFTS_STALLED)),
         (during(), Check("new"), "bad", Repair(CHECKED, "bad")),
         (during(), Repair(CHECKED, "bad"), None, CHECKED),
         (during(), Repair(CHECKED, "bad"), "bad, and beyond repair", End("refused", "bad, and beyond repair")),

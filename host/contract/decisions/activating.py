@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from host.contract.errors import Problem
 from host.contract.state import Outcome, State
-from host.contract.wording import CRASHED
+from host.contract.wording import CRASHED, DRAFTS_STALLED
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class BringUp:
     release: str
     restart: bool
     may_repair: bool = True
+    may_retry: bool = True  # some starts come up accepting almost no drafts, and the next one does not
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ def next_move(state: State, found: Readings, done: Move, failure: str | None) ->
     """What follows the move `done`, which went well unless there is a `failure`."""
     activation = state.activations[-1]
     match done:
+        case BringUp(may_retry=True) if DRAFTS_STALLED in (failure or ""):
+            return replace(done, restart=True, may_retry=False)
         case Check(may_repair=True) | BringUp(restart=True, may_repair=True) if failure:
             return Repair(replace(done, may_repair=False), failure)
         case Repair():
