@@ -7,6 +7,7 @@ from typing import Any
 
 from vllm.sampling_params import RequestOutputKind
 
+from . import installed
 from .budget import OUT_OF_REACH, choose_budget, default_budget
 from .choice import Choice, Turn
 from .config import Config, current_budgets
@@ -29,7 +30,8 @@ class GuardedGenerate:
         drafts_on = engine.vllm_config.speculative_config is not None
         extension = engine.vllm_config.parallel_config.worker_extension_cls
         vllms_tracker = extension != WORKER_EXTENSION or "budget" not in config.repairs
-        self._drops_spent_budgets = "budget" in config.repairs and drafts_on and vllms_tracker
+        mixes_up_rows = drafts_on and vllms_tracker and installed.vllm().runner == 1
+        self._drops_spent_budgets = "budget" in config.repairs and mixes_up_rows
         self._watches_calls = vllms_tracker and tags.call is not None
 
     def __call__(self, prompt: Any, sampling_params: Any, request_id: str, **options: Any) -> Results:

@@ -43,7 +43,7 @@ async def _marked(events: Events) -> Events:
             if _closes_a_call(event):
                 held.append(event)
                 continue
-            if event.type == "response.completed" and event.response.status == "incomplete":
+            if event.type in ("response.completed", "response.incomplete") and event.response.status == "incomplete":
                 event = event.model_copy(update={"type": "response.incomplete"})
                 _mark_last_call(event.response)
                 for closing in held:

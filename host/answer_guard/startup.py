@@ -12,7 +12,7 @@ from vllm.parser import ParserManager
 from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.engine.async_llm import AsyncLLM
 
-from . import backports
+from . import backports, installed
 from .beams import without_thought
 from .config import CannotGuardError, Config, expect, load_config
 from .exchange import reporting
@@ -33,11 +33,13 @@ SAMPLING_FIELDS = (
     "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
     "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache structured_outputs skip_special_tokens"
 )
+LOSSLESS = ("standard", "block")  # the ways to judge drafts that keep the model's own distribution
 
 
 async def attach(app: Any, config: Config) -> None:
     engine = app.state.engine_client
     expect(any(layer.cls is CORSMiddleware for layer in app.user_middleware), "nothing answers CORS preflights")
+    check_drafts(engine.vllm_config)
     restrict_media(engine, config.media_domains)
     follow_image_limit(engine.model_config, config)
     if getattr(app.state, "openai_serving_chat", None):  # a model that only embeds has no chat API
@@ -66,6 +68,7 @@ async def attach(app: Any, config: Config) -> None:
 def check_model(vllm_config: Any, args: Namespace) -> None:
     """Those checks of `attach` that need no running engine, for the dry run."""
     config = load_config()
+    check_drafts(vllm_config)
     if not repairs_apply(vllm_config, config):
         return
     check_runner(vllm_config, config)
@@ -84,8 +87,14 @@ def repairs_apply(vllm_config: Any, config: Config) -> bool:
 
 
 def check_runner(vllm_config: Any, config: Config) -> None:
-    if "budget" in config.repairs and vllm_config.use_v2_model_runner:
+    if "budget" in config.repairs and installed.vllm().runner == 1 and vllm_config.use_v2_model_runner:
         raise CannotGuardError("the V2 model runner does not enforce thinking budgets; set VLLM_USE_V2_MODEL_RUNNER=0")
+
+
+def check_drafts(vllm_config: Any) -> None:
+    drafts = vllm_config.speculative_config
+    if drafts and (method := drafts.rejection_sample_method) not in LOSSLESS:
+        raise CannotGuardError(f"the rejection_sample_method {method} lets drafts change the answers; leave it out")
 
 
 def check_engine(engine_class: Any = AsyncLLM) -> None:

@@ -1,13 +1,36 @@
-"""A start costs most of a minute, so most tests share one server with drafts and every repair on."""
+"""A start costs most of a minute, so most tests share one server for each version of vLLM, with every repair on."""
+
+from pathlib import Path
 
 import pytest
 
+from tests.guard import newest
 from tests.guard.clients import make_moody_standin
 from tests.guard.script import DRAFTS, SETTINGS
-from tests.support.vllm import serve
+from tests.support.vllm import NEWEST, OLDEST, serve
 
+HERE = Path(__file__).parent
 # Two full contexts, so that a crowd of requests makes the engine preempt some.
 SMALL_CACHE = ("--num-gpu-blocks-override", "64")
+
+
+def pytest_generate_tests(metafunc):
+    if "server" in metafunc.fixturenames:
+        metafunc.parametrize("server", [OLDEST, NEWEST], indirect=True, scope="package")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(config, items):
+    for item in [item for item in items if item.path.is_relative_to(HERE) and is_on_the_newest(item)]:
+        if newest.matches(item, newest.VLLMS_OWN_FAULTS) or not newest.matches(item, newest.IN_CI + newest.IN_FAULTS):
+            items.remove(item)
+            config.hook.pytest_deselected(items=[item])
+        elif not newest.matches(item, newest.IN_CI):
+            item.add_marker(pytest.mark.faults)
+
+
+def is_on_the_newest(item):
+    return hasattr(item, "callspec") and item.callspec.params.get("server") == NEWEST
 
 
 @pytest.fixture(scope="package")
@@ -16,6 +39,10 @@ def moody(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def server(moody):
-    with serve(moody, *SMALL_CACHE, settings=SETTINGS | DRAFTS) as running:
+def server(request, moody, tmp_path_factory):
+    if request.param == OLDEST:
+        started = serve(moody, *SMALL_CACHE, settings=SETTINGS | DRAFTS)
+    else:
+        started = serve(moody, *newest.FLAGS, settings=newest.settings(moody, tmp_path_factory.mktemp("drafter")))
+    with started as running:
         yield running

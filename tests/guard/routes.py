@@ -35,8 +35,8 @@ def with_schema(path, schema):
 
 def with_forced_tool(path, schema):
     if path == MESSAGES:
-        return {"tools": [{"name": TOOL, "input_schema": schema}], "tool_choice": {"type": "any"}}
-    function = {"name": TOOL, "parameters": schema}
+        return {"tools": [{"name": TOOL, "input_schema": schema, "strict": True}], "tool_choice": {"type": "any"}}
+    function = {"name": TOOL, "parameters": schema, "strict": True}
     tool = {"type": "function"} | (function if path == RESPONSES else {"function": function})
     return {"tools": [tool], "tool_choice": "required"}
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from host.contract import versions
 from tests.guard.clients import TOOL, TOOL_SCHEMA, openai_client
 from tests.guard.dialects import GENERATING, ROUTES, Responses, events, post, prompt_length, responses_prompt
+from tests.guard.newest import worded
 
 pytestmark = pytest.mark.slow
 GRAMMAR = {"type": "grammar", "syntax": "lark", "definition": "start: /B[0-9]+/"}
@@ -47,7 +49,11 @@ def test_a_custom_tool_is_called_with_text(server, stream, choice):
     made = response.output[-1]
     assert (made.type, made.name, made.input, response.status) == ("custom_tool_call", TOOL, "B12", "completed")
     echoed = response.model_dump(exclude_none=True, warnings=False)
-    assert (echoed["tools"], echoed["tool_choice"]) == ([OTHER, CUSTOM], choice)
+    assert (echoed["tools"][0], echoed["tool_choice"]) == (OTHER, choice)
+    if versions.of(server.version).refuses_tool_grammars:
+        assert GRAMMAR["definition"] in echoed["tools"][1]["description"]
+    else:
+        assert echoed["tools"][1] == CUSTOM
 
 
 @both_ways
@@ -83,7 +89,7 @@ def test_half_a_custom_call_is_never_completed(server):
 def test_a_choice_of_an_undeclared_custom_tool_is_refused(server):
     reply = post(server, "/v1/responses", HELLO, tools=[OTHER], tool_choice={"type": "custom", "name": TOOL})
     assert reply.status_code == 400
-    assert "not in `tools`" in reply.text
+    assert worded(server, "not in `tools`") in reply.text
 
 
 @pytest.mark.parametrize("tools", [[CUSTOM], []], ids=["declared", "no longer declared"])

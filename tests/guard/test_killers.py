@@ -8,6 +8,7 @@ import pytest
 from tests.guard import generated
 from tests.guard.clients import CITY_SCHEMA, ask
 from tests.guard.images import data_url, with_image
+from tests.guard.newest import worded
 from tests.guard.routes import (
     CHAT,
     COMPLETIONS,
@@ -42,21 +43,23 @@ SCHEMAS = {
 @pytest.mark.parametrize("token", [999_999, -999_999])
 def test_a_stop_token_outside_the_vocabulary(server, path, stream, token):
     body = body_for(server, path, stream=stream, stop_token_ids=[token], min_tokens=2)
-    assert "`stop_token_ids` holds a token id outside" in refusal(server, path, body)
+    assert worded(server, "`stop_token_ids` holds a token id outside") in refusal(server, path, body)
 
 
 @streamed_or_not
 @pytest.mark.parametrize("path", ROUTES)
 @pytest.mark.parametrize("reason", SCHEMAS)
 def test_a_schema_that_the_grammar_engine_cannot_take(server, path, stream, reason):
-    assert reason in refusal(server, path, body_for(server, path, stream=stream, **with_schema(path, SCHEMAS[reason])))
+    body = body_for(server, path, stream=stream, **with_schema(path, SCHEMAS[reason]))
+    assert worded(server, reason) in refusal(server, path, body)
 
 
 @streamed_or_not
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES])
 def test_a_forced_tool_whose_schema_crashes_the_compiler(server, path, stream):
     tool = with_forced_tool(path, {"type": "object", "properties": {"a": NUL}})
-    assert "crashes the compiler" in refusal(server, path, body_for(server, path, stream=stream, **tool))
+    body = body_for(server, path, stream=stream, **tool)
+    assert worded(server, "crashes the compiler") in refusal(server, path, body)
 
 
 TAG = {"type": "structural_tag", "format": {"type": "json_schema", "json_schema": NUL}}
@@ -82,7 +85,7 @@ OTHERS = [
 @streamed_or_not
 @pytest.mark.parametrize(("path", "options", "reason"), OTHERS, ids=range(len(OTHERS)))
 def test_their_kin(server, path, options, reason, stream):
-    assert reason in refusal(server, path, body_for(server, path, stream=stream, **options))
+    assert worded(server, reason) in refusal(server, path, body_for(server, path, stream=stream, **options))
 
 
 def test_what_only_the_route_for_tokens_lets_through(server):

@@ -8,6 +8,7 @@ import requests
 from host.answer_guard.limits import VALUES
 from host.answer_guard.limits.fields import MESSAGES as MOST_MESSAGES
 from host.answer_guard.limits.fields import PARTS, SEQUENCES, TOOLS
+from tests.guard.newest import worded
 from tests.guard.routes import (
     BATCH,
     CHAT,
@@ -46,8 +47,8 @@ def test_many_messages(server, path):
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES])
 def test_only_the_first_wrong_message_is_reported(server, path):
     message = refusal(server, path, with_messages(server, path, [VALID, *[WRONG] * (MOST_MESSAGES - 1)]))
-    assert ", 1, " in message
-    assert ", 2, " not in message
+    assert worded(server, ", 1, ") in message
+    assert worded(server, ", 2, ") not in message
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,11 @@ BODIES = {
 
 @pytest.mark.parametrize("limit", BODIES)
 def test_a_body_past_a_limit(server, limit):
-    assert limit in refusal(server, COMPLETIONS, BODIES[limit])
+    assert worded(server, limit) in refusal(server, COMPLETIONS, BODIES[limit])
+
+
+def test_as_many_stop_strings_as_the_limit(server):
+    assert post(server, CHAT, body_for(server, CHAT, max_tokens=1, stop=[f"stop {n}" for n in range(256)])).ok
 
 
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES, COMPLETIONS])

@@ -9,6 +9,7 @@ from host.answer_guard import backports
 from host.answer_guard.conversations import conversations
 from host.answer_guard.door import RefusedError
 from host.answer_guard.mending.images import fit_images, images_in
+from host.contract import versions
 from tests.guard.dialects import ROUTES
 
 KEYS = ["type", "role", "content", "output", "input", "tool_calls", "function", "arguments", "image_url"]
@@ -22,12 +23,12 @@ messages = st.lists(st.dictionaries(st.sampled_from(KEYS), values), max_size=3) 
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
-@given(st.sampled_from(ROUTES), messages, values, values)
-def test_any_shape_is_mended_once_or_refused(route, history, tools, choice):
+@given(st.sampled_from(ROUTES), messages, values, values, st.sampled_from(versions.TESTED))
+def test_any_shape_is_mended_once_or_refused(route, history, tools, choice, vllm):
     request = {"messages": history, "input": history, "tools": tools, "tool_choice": choice}
     with suppress(RefusedError):
-        backports.mend(route, request)
-        assert not backports.mend(route, request)
+        backports.mend(route, request, vllm)
+        assert not backports.mend(route, request, vllm)
         for conversation in conversations(route, request):
             fit_images(conversation, 0)
             assert not any(map(images_in, conversation))

@@ -18,7 +18,7 @@ IN_USE = "The answer guard tracks thinking budgets with SparingTracker"
 @pytest.fixture(scope="module")
 def trial():
     command = [runtime_python(), "-m", "tests.guard.tracker_trial"]
-    env = os.environ | {"PYTHONPATH": str(KIT / CPU.plugin)}
+    env = os.environ | {"PYTHONPATH": f"{KIT / CPU.plugin}:{KIT}"}
     return json.loads(subprocess.check_output(command, cwd=KIT, env=env, text=True).splitlines()[-1])
 
 

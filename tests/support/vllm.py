@@ -19,14 +19,18 @@ from pathlib import Path
 import requests
 from uv import find_uv_bin
 
+from host.contract import versions
 from rehearsal.cache import CACHE, exclusively
 from sparkwright import KIT
 from sparkwright.release import locks
 from sparkwright.release import serve as command_line
 from sparkwright.release.platforms import CPU
 from sparkwright.settings import PREFIX, Settings
+from tests.support.programs import from_conda_forge
 
-__all__ = ["CACHE", "Server", "ServerExited", "free_port", "make_standin", "runtime_python", "serve"]
+OLDEST, NEWEST = versions.TESTED[0].version, versions.TESTED[-1].version
+
+__all__ = ["CACHE", "Server", "ServerExited", "free_port", "make_drafter", "make_standin", "runtime_python", "serve"]
 
 
 @dataclass
@@ -38,6 +42,7 @@ class Server:
     log: Path
     pid: int
     notes: Path | None = None
+    version: str = OLDEST
 
 
 class ServerExited(Exception):
@@ -45,13 +50,15 @@ class ServerExited(Exception):
 
 
 @cache
-def runtime_python():
-    lock = locks.SHIPPED / locks.name("0.27.1", platform.machine())
+def runtime_python(version=OLDEST):
+    lock = locks.SHIPPED / locks.name(version, platform.machine())
     venv = CACHE / f"runtime-{hashlib.sha256(lock.read_bytes()).hexdigest()[:12]}"
-    with exclusively("runtime"):
+    with exclusively(venv.name):
         if not (venv / "complete").exists():
+            # Later locks need DGX OS's Python, which may be newer than this one.
+            python = sys.executable if version == OLDEST else from_conda_forge("python-3.12", "python=3.12") / "python"
             uv = [find_uv_bin(), "--quiet"]
-            subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, venv], check=True)
+            subprocess.run([*uv, "venv", "--allow-existing", "--python", python, venv], check=True)
             sync = ["pip", "sync", "--python", venv, "--require-hashes", "--compile-bytecode", lock]
             subprocess.run([*uv, *sync], check=True)
             (venv / "complete").touch()
@@ -63,22 +70,28 @@ def make_standin(directory, *flags):
     return Path(directory)
 
 
+def make_drafter(model, directory):
+    subprocess.run([runtime_python(), "-m", "rehearsal.drafter", model, directory], check=True, cwd=KIT)
+    return Path(directory)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 @contextmanager
-def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None):
+def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wait=True):
     """`guard=False` is stock vLLM with no key; a dict overrides entries of the guard's configuration.
 
     `restart_of` is a server that has ended. The new one has its key and, as under systemd, its runtime directory.
+    `wait=False` is for a cluster's worker, which has no API.
     """
     values = {"platform": "cpu", "port": free_port(), "speculative_tokens": 0, "max_model_len": 32768}
     values |= {"memory_fraction": 0.1, "served_model_name": "stand-in"}
     values |= {name.removeprefix(PREFIX): value for name, value in (settings or {}).items()}
     resolved = Settings(model=str(model_dir), **values)
-    args = [*command_line.arguments(resolved, str(model_dir)), *map(str, extra_args)]
+    args = [*command_line.arguments(resolved, str(model_dir), resolved.draft_model), *map(str, extra_args)]
     if guard is False:
         for flag in {"--middleware", "--worker-extension-cls"}.intersection(args):
             del args[(at := args.index(flag)) : at + 2]
@@ -103,12 +116,14 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None):
             "RUNTIME_DIRECTORY": str(notes),
         }
         with (folder / "log").open("w") as log:
-            command = [runtime_python().with_name("vllm"), "serve", *args]
+            command = [runtime_python(resolved.vllm_version).with_name("vllm"), "serve", *args]
             process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
         url = command_line.local_url(resolved)
         server = Server(url, key, folder / "keys", resolved.served_model_name, folder / "log", process.pid, notes)
+        server.version = resolved.vllm_version
         try:
-            _await_ready(server, process)
+            if wait:
+                _await_ready(server, process)
             yield server
         finally:
             with suppress(ProcessLookupError):

@@ -1,16 +1,20 @@
-"""Repairs that vLLM 0.27.1 needs and 0.35 makes itself. The rest of the guard calls only these two functions."""
+"""Repairs of tool calls, which later versions of vLLM make in part. The rest of the guard calls only these two."""
 
 from typing import Any
+
+from host.contract.versions import Vllm
 
 from ..conversations import Json, conversations
 from .history import mend_history
 from .no_tools import drop_empty_tools
+from .tool_grammars import describe_grammars
 from .unasked_calls import drop_unasked_calls
 
 
-def mend(path: str, request: Json) -> bool:
+def mend(path: str, request: Json, vllm: Vllm) -> bool:
     """Edit a request in place before vLLM validates it, and say whether it changed."""
-    changes = [mend_history(conversation) for conversation in conversations(path, request)]
+    changes = [mend_history(each, vllm.drops_broken_arguments) for each in conversations(path, request)]
+    changes.append(vllm.refuses_tool_grammars and describe_grammars(request))
     return drop_empty_tools(request) or any(changes)
 
 

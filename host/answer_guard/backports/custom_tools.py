@@ -8,6 +8,7 @@ from openai.types.responses.namespace_tool import ToolFunction
 
 from .custom_calls import CustomCalls
 from .history import CUSTOM_INPUT
+from .tool_grammars import with_grammar
 
 PARAMETERS = {
     "type": "object",
@@ -63,7 +64,7 @@ def as_function(tool: Any, function_class: Any = FunctionTool) -> Any:
         return tool
     description = tool.description or ""
     if tool.format and tool.format.type == "grammar":
-        description += f"\n\nThe input must match this {tool.format.syntax} grammar:\n{tool.format.definition}"
+        description = with_grammar(description, tool.format.syntax, tool.format.definition)
     return function_class(
         type="function", name=tool.name, description=description.strip(), parameters=PARAMETERS, strict=False
     )

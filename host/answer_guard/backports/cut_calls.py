@@ -13,11 +13,14 @@ from ..reader import TOOL_CALL_END
 
 Stream = AsyncGenerator[Any, None]
 Cuts = dict[int, int]  # for the index of each choice that ran out of tokens, how many calls it had finished
+# Where there is the first, it yields chunks as objects, and each API's stream is made from those.
+STREAMERS = ("chat_completion_stream_generator_raw", "chat_completion_stream_generator")
 
 
 def report_cut_calls(handler: Any) -> None:
     """/v1/messages is made from these replies, and so says `max_tokens`."""
-    whole, stream = handler.chat_completion_full_generator, handler.chat_completion_stream_generator
+    streamer = next(name for name in STREAMERS if hasattr(handler, name))
+    whole, stream = handler.chat_completion_full_generator, getattr(handler, streamer)
 
     async def whole_reply(request: Any, results: Stream, *args: Any, **options: Any) -> Any:
         cuts: Cuts = {}
@@ -34,7 +37,8 @@ def report_cut_calls(handler: Any) -> None:
         cuts: Cuts = {}
         return _corrected(cuts, stream(request, _noting(cuts, results), *args, **options))
 
-    handler.chat_completion_full_generator, handler.chat_completion_stream_generator = whole_reply, streamed_reply
+    handler.chat_completion_full_generator = whole_reply
+    setattr(handler, streamer, streamed_reply)
 
 
 async def _noting(cuts: Cuts, results: Stream) -> Stream:
@@ -51,7 +55,18 @@ async def _noting(cuts: Cuts, results: Stream) -> Stream:
 async def _corrected(cuts: Cuts, events: Stream) -> Stream:
     async with aclosing(events):
         async for event in events:
-            yield _as_cut_off(event, cuts) if cuts and '"finish_reason":"' in event else event
+            if cuts and not isinstance(event, str):
+                _cut_off(event, cuts)
+            elif cuts and '"finish_reason":"' in event:
+                event = _as_cut_off(event, cuts)
+            yield event
+
+
+def _cut_off(chunk: Any, cuts: Cuts) -> None:
+    for choice in getattr(chunk, "choices", ()):  # an error has none
+        if choice.finish_reason and choice.index in cuts:
+            choice.finish_reason = "length"
+            choice.delta.tool_calls = [call for call in choice.delta.tool_calls if call.index < cuts[choice.index]]
 
 
 def _as_cut_off(event: str, cuts: Cuts) -> str:

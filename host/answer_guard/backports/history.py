@@ -10,14 +10,14 @@ CUSTOM_INPUT = "input"  # to the model, a custom tool is a function with this on
 BROKEN_INPUT = "INVALID_JSON"
 
 
-def mend_history(conversation: list[Json]) -> bool:
+def mend_history(conversation: list[Json], needs_objects: bool) -> bool:
     changes = []
     for message in conversation:
         changes.append(_custom_as_function(message))
         functions = objects([call.get("function") for call in objects(message.get("tool_calls"))])
         if message.get("type") == "function_call":
             functions.append(message)
-        changes += [_mend_arguments(function) for function in functions]
+        changes += map(_wrap_arguments if needs_objects else _mend_arguments, functions)
         changes += [_mend_input(block) for block in objects(message.get("content")) if block.get("type") == "tool_use"]
     return any(changes)
 
@@ -41,14 +41,27 @@ def _mend_arguments(function: Json) -> bool:
     return True
 
 
+def _wrap_arguments(function: Json) -> bool:
+    """For a vLLM that would show the model no arguments in place of any but an object."""
+    arguments = function.get("arguments")
+    if isinstance(arguments, str) and _is_json(arguments) and arguments.lstrip().startswith("{"):
+        return False
+    function["arguments"] = json.dumps(_as_object(arguments or {}))
+    return True
+
+
 def _mend_input(block: Json) -> bool:
     """Anthropic's API has only objects for arguments, so other text has to travel inside one."""
     given = block.get("input")
     if given is None or isinstance(given, dict):
         return False
-    decoded = json.loads(given) if isinstance(given, str) and _is_json(given) else given
-    block["input"] = decoded if isinstance(decoded, dict) else {BROKEN_INPUT: given}
+    block["input"] = _as_object(given)
     return True
+
+
+def _as_object(given: object) -> Json:
+    decoded = json.loads(given) if isinstance(given, str) and _is_json(given) else given
+    return decoded if isinstance(decoded, dict) else {BROKEN_INPUT: given}
 
 
 def _is_json(text: str) -> bool:

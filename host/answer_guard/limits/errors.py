@@ -7,11 +7,12 @@ from heapq import nlargest
 from typing import Any
 
 from pydantic_core import SchemaValidator
-from vllm.entrypoints.serve.utils.api_utils import sanitize_message
 
+from ..installed import home_of
 from ..refusals import clipped
 
 ERRORS_SHOWN = 6
+sanitize_message = home_of("sanitize_message").sanitize_message
 
 
 def keep_errors_short(app: Any) -> None:

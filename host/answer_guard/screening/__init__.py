@@ -4,14 +4,15 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
 
+from msgspec import convert
 from msgspec.structs import replace
-from vllm.entrypoints.openai.engine import protocol
 from vllm.exceptions import VLLMValidationError
 from vllm.v1.engine import EngineCoreRequest
 from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
 
 from ..budget import OUT_OF_REACH
 from ..exchange import current_exchange
+from ..installed import home_of
 from ..outlet import current_outlet
 from ..refusals import RefusedError, bad_request
 from .grammars import Grammar, grammar_of
@@ -32,7 +33,7 @@ async def screen_prompts(engine: Any) -> None:
         trials = await Trials.started()
         # The trials replace vLLM's own checks, which run native code on the event loop and can segfault it.
         engine.input_processor.structured_outputs_config = None
-        protocol.validate_structural_tag_payload = lambda payload, parameter: None
+        home_of("validate_structural_tag_payload").validate_structural_tag_payload = lambda payload, parameter: None
     engine.generate = ScreenedGenerate(engine, await engine.get_supported_tasks(), trials)
 
 
@@ -70,7 +71,10 @@ class ScreenedGenerate:
         # A request that the engine cannot decode ends the thread that reads all requests.
         kwargs = options.get("reasoning_parser_kwargs")
         plain = replace(request, mm_features=None, prompt_embeds=None, reasoning_parser_kwargs=kwargs)
-        check_request(self._decoder.decode(self._encoder.encode(plain)), self._engine.vllm_config)
+        # Versions of vLLM pack the prompt in different ways, and each needs whole numbers.
+        tokens, plain.prompt_token_ids = convert(request.prompt_token_ids or [], list[int]), None
+        decoded = self._decoder.decode(self._encoder.encode(plain))
+        check_request(replace(decoded, prompt_token_ids=tokens), self._engine.vllm_config)
 
     async def _after_trial(self, grammar: Grammar, results: Results) -> Results:
         outlet, exchange = current_outlet.get(), current_exchange.get()

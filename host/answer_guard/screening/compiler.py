@@ -41,6 +41,8 @@ def compiled(xgrammar: Any, kind: str, text: str) -> Any:
         return compiler.compile_regex(text)
     if kind == "GRAMMAR":
         return compiler.compile_grammar(text)
+    if kind == "LARK":
+        return compiler.compile_lark(text)
     tag = json.loads(text)
     if "structures" not in tag:
         return compiler.compile_structural_tag(text)

@@ -1,17 +1,20 @@
 """Finds the grammar that the engine will compile for a request."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
+from vllm.v1.structured_output import utils
 from vllm.v1.structured_output.request import get_structured_output_key
-from vllm.v1.structured_output.utils import choice_as_grammar, convert_lark_to_ebnf, grammar_is_likely_lark
 
+from .. import installed
 from ..refusals import bad_request
 
 CHARACTERS = 1 << 20
 NOUNS = {"JSON": "JSON schema", "REGEX": "regular expression", "STRUCTURAL_TAG": "tool schema or structural tag"}
 # xgrammar passes over these in silence, so the answer could break the schema.
 UNENFORCED = ("uniqueItems", "contains", "minContains", "maxContains", "multipleOf")
+LOOKAHEAD = re.compile(r"(?<!\\)\(\?[=!]")  # which later versions pass over too
 NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
 NOT_SCHEMAS = ("const", "enum", "default", "examples")
 
@@ -36,9 +39,11 @@ def grammar_of(params: Any) -> Grammar | None:
     if len(text) > CHARACTERS:
         raise bad_request(f"The schema or grammar is over this server's limit of {CHARACTERS:,} characters.")
     if wanted.choice is not None:
-        wanted.grammar, wanted.choice = choice_as_grammar(wanted.choice), None
-    elif wanted.grammar and grammar_is_likely_lark(wanted.grammar):
-        wanted.grammar = convert_lark_to_ebnf(wanted.grammar)
+        wanted.grammar, wanted.choice = utils.choice_as_grammar(wanted.choice), None
+    elif wanted.grammar and utils.grammar_is_likely_lark(wanted.grammar):
+        if installed.vllm().reads_lark:
+            return Grammar("LARK", text)
+        wanted.grammar = utils.convert_lark_to_ebnf(wanted.grammar)
     elif wanted.json is not None:
         _check_keywords(json.loads(text))
     kind, text = get_structured_output_key(wanted)
@@ -55,6 +60,8 @@ def _check_keywords(schema: object) -> None:
                 raise bad_request(
                     f"The grammar engine (xgrammar) cannot enforce `{keyword}`. Take it out of the schema."
                 )
+            if keyword == "pattern" and LOOKAHEAD.search(str(value)):
+                raise bad_request("Lookahead is not supported by the grammar engine (xgrammar). Change the `pattern`.")
             if keyword in NAMED_SCHEMAS and isinstance(value, dict):
                 _check_keywords(list(value.values()))
             elif keyword not in NOT_SCHEMAS:

@@ -1,0 +1,78 @@
+"""What differs between versions of vLLM. The controller, the guard, the dry run and the rehearsal all read it here.
+
+docs/vllm-versions.md says how to add one.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+
+@dataclass(frozen=True)
+class Vllm:
+    version: str
+    stands_in_from: tuple[int, int]  # untested versions from this one on are treated like it
+    runner: int  # the generation of the model runner that serves
+    arguments: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    platform_environment: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    guard_tracks_budgets: bool = False  # in place of vLLM's own tracker
+    deepest_shared_mtp: int | None = None  # deeper MTP kills the engine as soon as two requests run at once
+    drops_broken_arguments: bool = False  # of a past tool call, unless they are an object
+    refuses_tool_grammars: bool = False
+    reads_lark: bool = False  # otherwise a Lark grammar is converted for xgrammar
+    plans_cache_by_layer: bool = False  # otherwise from each layer's bare spec
+    attention_module: str = "gen_batch_prefill_module"  # what makes the one that its FlashInfer loads
+    tested: bool = True
+
+
+TESTED = (
+    Vllm(
+        "0.27.1",
+        stands_in_from=(0, 0),
+        runner=1,
+        environment={"VLLM_USE_V2_MODEL_RUNNER": "0"},  # its second runner has no thinking budget
+        guard_tracks_budgets=True,
+        deepest_shared_mtp=3,
+    ),
+    Vllm(
+        "0.35.0",
+        stands_in_from=(0, 34),  # which removed the first runner
+        runner=2,
+        arguments=("--allowed-origins", '["*"]'),  # 0.27.1's default. A page in a browser still needs a key
+        # The guard's limits. vLLM's own would refuse a fifth stop string.
+        environment={
+            "VLLM_MAX_STOP_STRINGS": "256",
+            "VLLM_MAX_STOP_TOKEN_IDS": "1024",
+            "VLLM_MAX_NUM_BAD_WORDS": "1024",
+        },
+        platform_environment={"cpu": {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}},
+        drops_broken_arguments=True,
+        refuses_tool_grammars=True,
+        reads_lark=True,
+        plans_cache_by_layer=True,
+        attention_module="_gen_batch_prefill_primary_module",
+    ),
+)
+# Each module that has held a name which vLLM has moved, newest first.
+HOMES = {
+    "make_arg_parser": ("vllm.entrypoints.common.cli_args", "vllm.entrypoints.openai.cli_args"),
+    "sanitize_message": ("vllm.entrypoints.serve.exception_handling.utils", "vllm.entrypoints.serve.utils.api_utils"),
+    "validate_structural_tag_payload": (
+        "vllm.entrypoints.generate.base.protocol",
+        "vllm.entrypoints.openai.engine.protocol",
+    ),
+}
+
+
+def of(version: str) -> Vllm:
+    for tested in TESTED:
+        if tested.version == version:
+            return tested
+    like = next(each for each in reversed(TESTED) if each.stands_in_from <= _major_and_minor(version))
+    # What replaces a part of vLLM, or forbids a setting, holds only where it was seen to.
+    return replace(like, tested=False, guard_tracks_budgets=False, deepest_shared_mtp=None)
+
+
+def _major_and_minor(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d+", version)[:2])

@@ -1,0 +1,33 @@
+"""The platform for vLLM's second model runner. That is the GPU's own, with its kernels in Triton's interpreter."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import ClassVar
+
+from . import dflash
+from .platform import Kernels, RehearsalPlatform
+
+
+def quicken_the_interpreter() -> None:
+    """It swaps the whole language for its own at each call of a function, and checks each sum for overflow."""
+    import triton.language as tl
+    from triton.runtime import interpreter
+
+    interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))  # once, and for good
+    interpreter._patch_lang = lambda _: interpreter._LangPatchScope()
+    builder = interpreter.interpreter_builder
+    builder.options = replace(builder.options, sanitize_overflow=False)
+
+
+class Platform(RehearsalPlatform):
+    kernels: ClassVar[Kernels] = RehearsalPlatform.kernels | {
+        "rms_norm": dflash.normalise,
+        "rotary_embedding": dflash.rotate,
+    }
+
+    @classmethod
+    def register_triton_kernel_overrides(cls) -> None:
+        from vllm.v1.sample.ops import topk_topp_sampler
+
+        topk_topp_sampler.HAS_TRITON = False  # the interpreter cannot run the top-p kernel, so take vLLM's PyTorch one
+        quicken_the_interpreter()
