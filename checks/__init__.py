@@ -14,6 +14,7 @@ NAMES = (
     "auth",
     "long_context",
     "vision",
+    "drafts",
     "speed",
 )
 # A release puts this file into its copy of the package, to name the checks that do not suit its model.

@@ -37,12 +37,14 @@ class Drafts:
 
     made: float
     accepted: float
+    steps: float
 
     @classmethod
     def between(cls, before: Metrics, after: Metrics) -> "Drafts":
         return cls(
             made=after.since(before, "spec_decode_num_draft_tokens_total") or 0,
             accepted=after.since(before, "spec_decode_num_accepted_tokens_total") or 0,
+            steps=after.since(before, "spec_decode_num_drafts_total") or 0,
         )
 
     @property
@@ -50,10 +52,15 @@ class Drafts:
         return round(self.accepted / self.made, 4) if self.made > 0 else None
 
 
-def none_accepted(circumstances: str) -> Failed:
+def none_accepted(probe: Probe, circumstances: str) -> Failed:
+    return too_few_accepted(probe, f"no drafted token was accepted; {circumstances}")
+
+
+def too_few_accepted(probe: Probe, got: str) -> Failed:
+    probe.figures["drafts_stalled"] = True  # on which a host's gate restarts the engine once
     return Failed(
-        f"no drafted token was accepted; {circumstances}",
+        got,
         expected="some drafts accepted",
-        cause="full CUDA graph capture breaks MTP verification, or the draft weights do not match the model",
-        remedy="serve with cudagraph_mode PIECEWISE, or set spark_speculative_tokens to 0",
+        cause="some starts come up so, full CUDA graph capture breaks MTP, or the draft weights do not match the model",
+        remedy="restart; serve MTP with cudagraph_mode PIECEWISE; or set spark_speculative_tokens to 0",
     )

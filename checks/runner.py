@@ -14,7 +14,7 @@ from .outcome import Failed, Result, Skipped, Unusable, quote
 from .probe import Endpoint, Probe
 
 PROGRESS_SECONDS = 15.0
-FIRST, LAST = "health", "speed"  # each runs alone
+FIRST, LAST = "health", ("drafts", "speed")  # each runs alone
 BROKEN = "the check itself broke"
 NEEDS = {"go_build": "go_task"}
 
@@ -39,8 +39,8 @@ class Runner:
         wanted = {*names, *(NEEDS[name] for name in names if name in NEEDS)}
         names = [name for name in NAMES if name in wanted]
         results = self._together([name for name in names if name == FIRST])
-        results += self._together([name for name in names if name not in (FIRST, LAST)])
-        return results + self._together([name for name in names if name == LAST])
+        results += self._together([name for name in names if name not in (FIRST, *LAST)])
+        return results + [result for name in names if name in LAST for result in self._together([name])]
 
     def _together(self, names: list[str]) -> list[Result]:
         if self.obstacle:

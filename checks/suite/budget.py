@@ -24,8 +24,8 @@ def run(probe: Probe) -> str:
     effort: Json = {}
     for number, max_tokens in enumerate(MAX_TOKENS_BY_TRY, 1):
         samples, controls = _ask(probe, max_tokens, effort)
-        answered, starved = sum(s.answered for s in samples), sum(map(_still_thinking, samples))
-        long_thoughts = sum(map(_still_thinking, controls))
+        answered, starved = sum(s.answered for s in samples), sum(map(still_thinking, samples))
+        long_thoughts = sum(map(still_thinking, controls))
         probe.figures |= {
             "max_tokens": max_tokens,
             "reasoning_chars": max(len(sample.reasoning) for sample in samples),
@@ -52,7 +52,7 @@ def run(probe: Probe) -> str:
             f"{starved} of {SAMPLES} requests spent all their {max_tokens} tokens on reasoning and got no answer",
             expected="the server ends the reasoning in time for an answer",
             cause="the server has no default thinking budget that fits max_tokens, or its model runner ignores budgets",
-            remedy="serve with the answer guard (--middleware) and VLLM_USE_V2_MODEL_RUNNER=0",
+            remedy="serve with the answer guard (--middleware), and on vLLM 0.27.1 with VLLM_USE_V2_MODEL_RUNNER=0",
         )
     if not answered:
         raise Failed(
@@ -74,5 +74,5 @@ def _ask(probe: Probe, max_tokens: int, effort: Json) -> tuple[list[Completion],
     return samples, [completion_of(exchange) for exchange in exchanges[SAMPLES:] if exchange.status == 200]
 
 
-def _still_thinking(reply: Completion) -> bool:
+def still_thinking(reply: Completion) -> bool:
     return reply.finish_reason == "length" and not reply.answered

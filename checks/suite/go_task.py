@@ -49,7 +49,7 @@ def run(probe: Probe) -> str:
         f"{len(reply.content):,} of content"
     )
     if drafts.made >= MEANINGFUL_DRAFTS and not drafts.accepted:
-        raise none_accepted(f"{drafts.made:,.0f} were drafted, and the model {summary}")
+        raise none_accepted(probe, f"{drafts.made:,.0f} were drafted, and the model {summary}")
     return summary if drafts.acceptance is None else f"{summary}; {drafts.acceptance:.0%} of drafts accepted"
 
 

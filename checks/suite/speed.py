@@ -37,7 +37,7 @@ def run(probe: Probe) -> str:
             break
     figures = probe.figures
     if figures["draft_acceptance"] == 0:
-        raise none_accepted(_summary(figures))
+        raise none_accepted(probe, _summary(figures))
     if slower and figures["other_traffic"]:
         raise Skipped(f"other clients were using the server, so this cannot be judged: {'; '.join(slower)}")
     if slower:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from host.contract import paths
 from host.contract.errors import Problem
-from host.contract.wording import Say
+from host.contract.wording import DRAFTS_STALLED, Say
 from host.records import reports, store
 from host.records.releases import Release, own
 
@@ -45,4 +45,6 @@ def _require(served: Release, report: Path, selection: Sequence[str | Path], say
         if check["status"] != "pass":
             lines.append(f"Check {check['name']}: {check['detail']}")
             lines += [f"  {part}: {check[part]}" for part in ("expected", "cause", "remedy") if part in check]
+    if any(check["figures"].get("drafts_stalled") for check in found["checks"]):
+        lines.append(DRAFTS_STALLED)
     raise Problem("\n".join([*lines, f"Report: {report}"]))

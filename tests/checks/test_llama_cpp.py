@@ -77,5 +77,6 @@ def test_checks_pass_or_say_what_llama_cpp_lacks(check, tmp_path, monkeypatch):
     with llama_server(tmp_path / "model.gguf", check) as url:
         run = check(url, "--only", ",".join(names))
     lacks = {"efforts": "ignores reasoning_effort", "budget": "no budget was seen to bind", "vision": "takes no images"}
+    lacks["drafts"] = "makes no drafts"
     assert run.statuses == dict.fromkeys(names, "pass") | dict.fromkeys(lacks, "skip"), run.out
     assert all(reason in run[name]["detail"] for name, reason in lacks.items())

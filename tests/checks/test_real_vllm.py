@@ -27,7 +27,7 @@ def test_the_kits_server_passes(check, goroot, tmp_path, monkeypatch):
     with serve(model, settings=SHORT_CONTEXT | {"thinking_budget": 96}) as server:
         key = ("--api-key-file", server.keys_file)
         run = check(server.url, *key, "--warm-up", "--save-dir", tmp_path / "saved")
-        assert run.statuses == dict.fromkeys(NAMES, "pass") | {"vision": "skip"}, run.out
+        assert run.statuses == dict.fromkeys(NAMES, "pass") | {"vision": "skip", "drafts": "skip"}, run.out
         assert (run.status, run.report["model"]) == (0, server.model)
         assert 7000 < run.report["warm_up"]["figures"]["prompt_tokens"] < 8192
         assert not any(server.key in path.read_text() for path in (tmp_path / "saved").iterdir())
