@@ -14,9 +14,8 @@ from packaging import tags
 from packaging.utils import parse_wheel_filename
 
 from host.contract.manifest import Checkpoint
-from sparkwright import KIT, inventory, release
-from sparkwright.deploying.deployment import make_deployment
-from sparkwright.release import locks, serve
+from sparkwright import release
+from sparkwright.release import locks, serve, sources
 from sparkwright.settings import Settings
 
 CHECKPOINT = Checkpoint("me/model", None, "/weights", {}, 1)
@@ -64,7 +63,7 @@ def test_no_rehearsal_code_reaches_a_spark():
 
 
 def test_the_default_checkpoint_is_held_to_the_shipped_hashes():
-    pinned = make_deployment(inventory.make_target("one", [], [], {}, KIT), "aarch64").pinned_files
+    pinned = sources.model(Settings()).pinned
     generation_config = {"bos_token_id": 248044, "do_sample": True, "eos_token_id": [248046, 248044]}
     generation_config |= {"pad_token_id": 248044, "temperature": 1.0, "top_k": 20, "top_p": 0.95}
     text = json.dumps(generation_config | {"transformers_version": "5.14.1"}, indent=2) + "\n"
@@ -84,8 +83,8 @@ def test_every_wheel_in_the_aarch64_locks_exists_for_python_3_12_with_its_hash()
         wheels = [file["filename"] for file in page.json()["files"] if file["hashes"].get("sha256") in hashes]
         return any(parse_wheel_filename(wheel)[3] & usable for wheel in wheels if wheel.endswith(".whl"))
 
-    text = "".join((locks.SHIPPED / name).read_text() for name in (locks.name("0.27.1", "aarch64"), "tools.txt"))
-    requirements = text.replace("\\\n", "").splitlines()
+    text = "".join(path.read_text() for path in [*locks.SHIPPED.glob("*-aarch64.txt"), locks.SHIPPED / "tools.txt"])
+    requirements = sorted(set(text.replace("\\\n", "").splitlines()))
     assert len(requirements) > 196 and "://" not in text
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(has_wheel, requirements))
