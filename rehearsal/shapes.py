@@ -1,7 +1,8 @@
 """Writes a checkpoint with a Qwen model's architecture, the stand-in's tokenizer and no weights.
 
 `qwen3.8` and `qwen3.6-35b` have the published dimensions of those recipes' checkpoints, for the twin. `tiny-hybrid` is
-small enough to serve on the CPU with `--load-format dummy`. Run it with the vLLM venv's Python.
+small enough to serve on the CPU with `--load-format dummy`. `dflash2` is Qwen3.8's drafter, which has no tokenizer.
+Run it with the vLLM venv's Python.
 """
 
 import argparse
@@ -20,6 +21,7 @@ CONFIGS = {
     "qwen3.8": "qwen3.8-config.json",
     "qwen3.6-35b": "qwen3.6-35b-config.json",
     "tiny-hybrid": "qwen3.8-config.json",
+    "dflash2": "dflash2-config.json",
 }
 VISION_TOKENS = {
     "vision_start_token_id": "<|vision_start|>",
@@ -71,6 +73,12 @@ def list_quantized_layers(config: Json) -> None:
     config["quantization_config"]["quantized_layers"] = layers
 
 
+def write_drafter(shape: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_bytes(Path(__file__).with_name(CONFIGS[shape]).read_bytes())
+    (folder / "model.safetensors").write_bytes(save({"fc.weight": numpy.zeros(1)}))
+
+
 def write(shape: str, folder: Path) -> None:
     standin.write(folder, "Paris.", stop_in_think=False)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -97,4 +105,4 @@ if __name__ == "__main__":
     parser.add_argument("shape", choices=CONFIGS)
     parser.add_argument("directory", type=Path)
     args = parser.parse_args()
-    write(args.shape, args.directory)
+    (write_drafter if args.shape == "dflash2" else write)(args.shape, args.directory)

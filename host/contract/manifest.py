@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .memory import Demand
 
@@ -43,6 +43,11 @@ class Manifest(CommandLine):
     start_timeout: int
     stall_timeout: int
     files: dict[str, str]  # the sha256 of each other file of the release
+    drafter: Checkpoint | None = field(default=None, kw_only=True)  # stored only if there is one
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        return [self.checkpoint, self.drafter] if self.drafter else [self.checkpoint]
 
 
 def id_of(text: str) -> str:

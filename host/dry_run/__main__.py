@@ -7,14 +7,18 @@ import sys
 
 def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # before torch loads. vLLM still learns which GPU it is, from NVML
-    from . import configuration, files, forecast, no_gpu, template
+    from . import configuration, drafter, files, forecast, no_gpu, template
     from .refusals import one_line
 
     no_gpu.answer_for_the_device()
     args = configuration.parse(sys.argv[1:])
     template.try_file(args)
     files.try_checkpoint(args)
+    if folder := drafter.folder_of(args):
+        files.try_files(folder, "drafter")
+        drafter.try_kind(folder, args.speculative_config["method"])
     config = configuration.build(args)
+    drafter.try_fit(config)
     try:
         print(f"\nsparkwright forecast: {json.dumps(forecast.make(config))}")
     except Exception as error:  # some models' layers need the GPU, and that is no fault of the release

@@ -9,14 +9,13 @@ from typing import Any, NoReturn
 
 import torch
 from vllm.engine.arg_utils import AsyncEngineArgs
-from vllm.entrypoints.openai.cli_args import make_arg_parser, validate_parsed_serve_args
 from vllm.model_executor.models import registry
 from vllm.reasoning import ReasoningParserManager
 from vllm.tool_parsers import ToolParserManager
 from vllm.usage.usage_lib import UsageContext
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
-from . import template
+from . import installed, template
 from .files import tensor_names
 from .refusals import one_line, refuse, require, step
 
@@ -26,7 +25,7 @@ PLAINEST = {"max_model_len": None, "speculative_config": None, "reasoning_parser
 FAULTS = {
     "speculative_config": (
         "This model cannot draft in that way",
-        "Set spark_speculative_tokens to 0, or spark_speculative_method to ngram, which needs no MTP head.",
+        "Set spark_speculative_tokens to 0, or spark_speculative_method to ngram, which needs no MTP head or drafter.",
     ),
     "reasoning_parser": (
         "The guard cannot follow this model's thinking",
@@ -43,9 +42,11 @@ class RaisingParser(FlexibleArgumentParser):
 def parse(arguments: list[str]) -> Namespace:
     with step("The runtime's torch is not built for CUDA 13", ANOTHER_VLLM):
         require(str(torch.version.cuda).startswith("13."), torch.__version__)
+    with step("The dry run does not fit this vLLM", ANOTHER_VLLM):
+        command_line = installed.home_of("make_arg_parser")
     with step("vLLM rejects the command line", "Correct spark_extra_args, or the setting behind that flag."):
-        args: Namespace = make_arg_parser(RaisingParser()).parse_args(arguments)
-        validate_parsed_serve_args(args)
+        args: Namespace = command_line.make_arg_parser(RaisingParser()).parse_args(arguments)
+        command_line.validate_parsed_serve_args(args)
     args.model = args.model_tag
     with step("vLLM has no such parser", "Correct spark_reasoning_parser or spark_tool_parser."):
         if args.reasoning_parser_plugin:

@@ -13,20 +13,24 @@ from .refusals import require, step
 
 def try_checkpoint(args: Namespace) -> None:
     folder = Path(args.model)
-    remedy = "Let the user sparkwright read it and every folder above it, or move it to /srv. It cannot be in /tmp."
-    with step("The service cannot read the checkpoint", remedy):
-        for path in [folder / "config.json", *folder.glob("tokenizer*"), *folder.glob("*.safetensors")]:
-            path.open("rb").close()
-    for path in folder.glob("*.safetensors"):
-        with step(f"{path.name} is damaged", "Copy that file again."):
-            safe_open(path, "numpy")
-    for index in folder.glob("*.safetensors.index.json"):
-        with step("Weights are missing", "Copy the whole checkpoint."):
-            for name in set(json.loads(index.read_bytes())["weight_map"].values()):
-                require((folder / name).exists(), name)
+    try_files(folder, "checkpoint")
     with step("This vLLM does not know the architecture", "Change spark_model or spark_vllm_version."):
         names = json.loads((folder / "config.json").read_bytes())["architectures"]
         require(args.trust_remote_code or set(names) & set(ModelRegistry.get_supported_archs()), str(names))
+
+
+def try_files(folder: Path, noun: str) -> None:
+    remedy = "Let the user sparkwright read it and every folder above it, or move it to /srv. It cannot be in /tmp."
+    with step(f"The service cannot read the {noun}", remedy):
+        for path in [folder / "config.json", *folder.glob("tokenizer*"), *folder.glob("*.safetensors")]:
+            path.open("rb").close()
+    for path in folder.glob("*.safetensors"):
+        with step(f"{path.name} is damaged", f"Copy that file of the {noun} again."):
+            safe_open(path, "numpy")
+    for index in folder.glob("*.safetensors.index.json"):
+        with step("Weights are missing", f"Copy the whole {noun}."):
+            for name in set(json.loads(index.read_bytes())["weight_map"].values()):
+                require((folder / name).exists(), name)
 
 
 def tensor_names(folder: Path) -> list[str]:

@@ -1,17 +1,18 @@
 """Has vLLM build every layer without weights, and says what a start would take on this node."""
 
+from copy import copy
+from pathlib import Path
 from typing import Any
 
 import torch
 from vllm.config import CompilationMode, set_current_vllm_config
 from vllm.model_executor.model_loader.utils import initialize_model
 from vllm.platforms import current_platform
-from vllm.v1.core import kv_cache_utils
 
-from . import kernels, no_gpu
+from . import cache, kernels, no_gpu
+from .files import tensor_names
 
-AMPLE_BYTES = 1 << 44
-SHORTER_CONTEXTS = 64
+BORROWED = ("embed_tokens", "lm_head")  # a head that reads the model's hidden states may borrow these too
 
 
 def make(config: Any) -> dict[str, Any]:
@@ -20,17 +21,15 @@ def make(config: Any) -> dict[str, Any]:
     torch.set_default_dtype(config.model_config.dtype)
     drafts = config.speculative_config
     with set_current_vllm_config(config), torch.device("meta"):
-        model = initialize_model(config)
-        weight_bytes = _bytes_in(model)
-        if drafts and drafts.method == "mtp":
-            head = initialize_model(config, model_config=drafts.draft_model_config)
-            weight_bytes += _bytes_in(head, but_for=("embed_tokens", "lm_head"))  # it borrows these from the model
+        models = [initialize_model(config)]
+        weight_bytes = _bytes_in(models[0])
+        if drafts and drafts.method in ("mtp", "dflash", "draft_model", "eagle3"):
+            models.append(_drafter(config, drafts))
+            weight_bytes += _bytes_in(models[1], but_for=_borrowed(drafts))
         current_platform.update_block_size_for_backend(config)
-        layers = config.compilation_config.static_forward_context
-        caching = {name: layer for name, layer in layers.items() if _keeps_a_cache(layer, config)}
-        cache_bytes = _cache_bytes(config, {name: layer.get_kv_cache_spec(config) for name, layer in caching.items()})
-        chosen = kernels.chosen(model, caching.values())
-        builds = kernels.prepare_builds(config, chosen, caching.values())
+        caching, cache_bytes = cache.plan(config)
+        chosen = kernels.chosen(models, caching)
+        builds = kernels.prepare_builds(config, chosen, caching)
     return {
         "weight_bytes": weight_bytes,
         "cache_bytes": cache_bytes,
@@ -42,20 +41,32 @@ def make(config: Any) -> dict[str, Any]:
     }
 
 
+def _drafter(config: Any, drafts: Any) -> Any:
+    """With the changes that vLLM's loader of each kind makes to the configuration."""
+    own, layers = copy(config), config.compilation_config.static_forward_context
+    of_the_model = set(layers)
+    if drafts.method == "draft_model":
+        own.model_config = drafts.draft_model_config
+        own.quant_config = config.get_quantization_config(own.model_config, config.load_config)
+    elif drafts.method == "dflash":
+        from vllm.model_executor.models.qwen3_dflash import dflash_has_any_non_causal
+
+        own.attention_config = copy(config.attention_config)
+        own.attention_config.backend = drafts.attention_backend
+        own.attention_config.use_non_causal = dflash_has_any_non_causal(drafts.draft_model_config.hf_config)
+    prefix = "draft_model" if drafts.method == "draft_model" else ""
+    model = initialize_model(own, prefix=prefix, model_config=drafts.draft_model_config)
+    for name in layers.keys() - of_the_model:
+        layers[name].is_draft_layer = True
+    return model
+
+
+def _borrowed(drafts: Any) -> tuple[str, ...]:
+    if drafts.method == "draft_model":
+        return ()
+    own = [] if drafts.method == "mtp" else tensor_names(Path(drafts.model))
+    return tuple(part for part in BORROWED if not any(part in name for name in own))
+
+
 def _bytes_in(model: Any, but_for: tuple[str, ...] = ()) -> int:
     return sum(weight.nbytes for name, weight in model.named_parameters() if not any(part in name for part in but_for))
-
-
-def _keeps_a_cache(layer: Any, config: Any) -> bool:
-    borrows_one = getattr(layer, "kv_sharing_target_layer_name", None)
-    return bool(not borrows_one and hasattr(layer, "get_kv_cache_spec") and layer.get_kv_cache_spec(config))
-
-
-def _cache_bytes(config: Any, specs: dict[str, Any]) -> dict[str, int]:
-    """What one request takes, by its length in tokens: the full context, and shorter ones to advise from."""
-    cache = kv_cache_utils.get_kv_cache_configs(config, [specs], [AMPLE_BYTES])[0]
-    full, found = config.model_config.max_model_len, {}
-    for share in range(1, SHORTER_CONTEXTS + 1):
-        config.model_config.max_model_len = tokens = max(1, full * share // SHORTER_CONTEXTS)
-        found[str(tokens)] = int(AMPLE_BYTES / kv_cache_utils.get_max_concurrency_for_kv_cache_config(config, cache))
-    return found

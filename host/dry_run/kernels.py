@@ -4,18 +4,23 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import torch
+from vllm.platforms import current_platform
 from vllm.v1.sample.ops.topk_topp_sampler import flashinfer_sampler_supported
 
+from . import installed
+
 ATTENTION, FP4, SAMPLING = "FLASHINFER", "FlashInferCutlassNvFp4LinearKernel", "FlashInferSampler"
-FP8 = "FlashInferFP8ScaledMMLinearKernel"
+FP8, TOP_K = "FlashInferFP8ScaledMMLinearKernel", "FlashInferTopK"
 
 
-def chosen(model: Any, attention_layers: Collection[Any]) -> list[str]:
+def chosen(models: Collection[Any], attention_layers: Collection[Any]) -> list[str]:
     names = {layer.get_attn_backend().get_name() for layer in attention_layers}
-    for layer in model.modules():
+    for layer in (layer for model in models for layer in model.modules()):
         method = getattr(layer, "scheme", None) or getattr(layer, "quant_method", None)
         held = (type(value).__name__ for value in getattr(method, "__dict__", {}).values())
         names.update(name for name in held if name.endswith("Kernel"))
+        if hasattr(layer, "candidate_selector") and current_platform.is_cuda():  # DFlash2's
+            names.add(TOP_K)
     if flashinfer_sampler_supported():
         names.add(SAMPLING)
     return sorted(names)
@@ -32,18 +37,22 @@ def prepare_builds(config: Any, kernels: list[str], attention_layers: Collection
 
 
 def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any]) -> Iterator[tuple[str, Any]]:
-    if not {ATTENTION, FP4, FP8, SAMPLING} & set(kernels):
+    if not {ATTENTION, FP4, FP8, SAMPLING, TOP_K} & set(kernels):
         return
-    from flashinfer.jit.attention import gen_batch_prefill_module
+    from flashinfer.jit.attention import modules
     from flashinfer.jit.gemm import gen_gemm_module, gen_gemm_sm120_module, gen_gemm_sm120_module_cutlass_fp4
     from flashinfer.jit.sampling import gen_sampling_module
+    from flashinfer.jit.topk import gen_topk_module
 
     if SAMPLING in kernels:
         yield "sampling", gen_sampling_module()
+    if TOP_K in kernels:
+        yield "top-k", gen_topk_module()
+    generate = getattr(modules, installed.vllm().attention_module)
     for layer in attention_layers:
         if layer.get_attn_backend().get_name() == ATTENTION:
             # vLLM decodes with this module too, since it asks FlashInfer for tensor cores.
-            yield "attention", gen_batch_prefill_module("fa2", **_attention_variant(config, layer))
+            yield "attention", generate("fa2", **_attention_variant(config, layer))
     if FP4 in kernels:
         yield "FP4", gen_gemm_sm120_module_cutlass_fp4()
     if FP8 in kernels:  # FlashInfer loads both, and chooses between them as it runs

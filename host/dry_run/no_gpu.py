@@ -7,19 +7,29 @@ from typing import Any
 import torch
 from vllm.platforms import current_platform
 
+PROCESSORS = 48  # a GB10's. It shapes no weight and no cache, but vLLM picks its sampler by it
+
 
 def answer_for_the_device() -> None:
     if not current_platform.is_cuda():
         return
     major, minor = current_platform.get_device_capability()
-    # The number of processors shapes no weight and no cache.
-    device = SimpleNamespace(name=current_platform.get_device_name(), major=major, minor=minor, multi_processor_count=1)
+    name = current_platform.get_device_name()
+    device = SimpleNamespace(name=name, major=major, minor=minor, multi_processor_count=PROCESSORS)
     answers = {"get_device_properties": device, "get_device_capability": (major, minor), "current_device": 0}
     for question, answer in answers.items():
         setattr(torch.cuda, question, lambda *_, answer=answer, **__: answer)
     torch.accelerator.current_device_index = lambda: 0
     type(current_platform).current_device = staticmethod(lambda: "meta")
+    torch.cuda.Stream = torch.cuda.Event = torch.Event = Absent  # type: ignore[misc, assignment, unused-ignore]
     os.environ["VLLM_DISABLE_SHARED_EXPERTS_STREAM"] = "1"  # opening a stream takes the GPU
+
+
+class Absent:
+    """A stream or an event, which some layers open as they are built."""
+
+    def __init__(self, *_: object, **__: object) -> None:
+        pass
 
 
 def answer_for_the_peers(config: Any) -> None:
@@ -27,6 +37,10 @@ def answer_for_the_peers(config: Any) -> None:
     from vllm.utils import flashinfer
 
     flashinfer.has_nvidia_artifactory = lambda: False  # it would ask the network for kernels that a GB10 cannot use
+    if current_platform.is_cuda():
+        from vllm.v1.attention.backends import flashinfer as backend
+
+        backend._get_multi_ctas_kv_counter_buffer = lambda *_, **__: None  # a few KB, which it puts on the GPU at once
     for name in ("_PP", "_DP", "_DCP", "_PCP"):
         setattr(parallel_state, name, _first_rank_of(1))
     for name in ("_TP", "_EP", "_WORLD"):

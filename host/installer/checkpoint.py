@@ -52,6 +52,6 @@ def _unpack(model: str, bundled: dict[str, Any]) -> tuple[str, list[hub.HubFile]
     """Moves a bundle's files to where a download would have put them, so that nothing is left to download."""
     blobs = download.blobs_folder(paths.CHECKPOINTS, model)
     blobs.mkdir(parents=True, exist_ok=True)
-    for sent in paths.BUNDLE.glob("checkpoint/*"):
+    for sent in (paths.BUNDLE / bundled.get("part", "checkpoint")).glob("*"):
         shutil.move(sent, blobs / sent.name)
     return bundled["commit"], [hub.HubFile(**file) for file in bundled["files"]]

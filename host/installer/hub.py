@@ -15,7 +15,8 @@ from huggingface_hub.utils._http import default_client_factory
 from host.contract.errors import Problem
 from host.contract.wording import Say
 
-UNNEEDED = re.compile(r"\..*|README\.md|.*\.(bin|pt|pth|gguf|onnx|h5|msgpack|ot|png|jpg|pdf)")
+# Some DFlash drafters keep one vector in mask_embedding.pt, which vLLM loads as weights only.
+UNNEEDED = re.compile(r"\..*|README\.md|(?!mask_embedding\.pt$).*\.(bin|pt|pth|gguf|onnx|h5|msgpack|ot|png|jpg|pdf)")
 HISTORY_SEARCHED = 20
 SILENCE_SECONDS = 30.0
 LISTING_PAUSES = (1, 2, 4)  # short, since a hub that fails this early is more often a wrong setting

@@ -162,6 +162,7 @@ def describe(release_id: str) -> Description:
         secrets=secrets_id({name: found.environment[name] for name in found.secret_environment} if found else {}),
         settings=store.read_if_whole(folder / SETTINGS, dict) or {},
         template=(folder / TEMPLATE).read_text("utf-8", "replace") if (folder / TEMPLATE).exists() else "",
+        drafter=found.drafter if found else None,
     )
 
 

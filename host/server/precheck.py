@@ -27,7 +27,8 @@ def precheck(candidate: releases.Release, say: Say) -> None:
         _can_listen(candidate.bind, candidate.port)
     elif serving.bind != candidate.bind:
         _can_listen(candidate.bind, 0)
-    weights.check_hashes(candidate.checkpoint)
+    for checkpoint in candidate.checkpoints:
+        weights.check_hashes(checkpoint)
     if expected := forecast.ask(candidate, say):
         say(str(expected))
         _fits(replace(candidate.memory, weight_bytes=expected.weight_bytes, cache_bytes=expected.cache_bytes), serving)

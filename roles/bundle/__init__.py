@@ -11,6 +11,7 @@ from sparkwright.bundle import transfer
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import narrator, operation, step
+from sparkwright.release import sources
 
 from .. import checkpoint, runtime
 from ..base import packages
@@ -39,9 +40,11 @@ def lacking(connected: Host, deployment: Deployment) -> list[str]:
         "packages": bool(packages.missing(connected, packages.ALL)),
         "tools": not runtime.has_tools(connected),
         "wheels": not runtime.has_runtime(connected, deployment),
-        "checkpoint": checkpoint.recorded(connected, deployment) is None,
     }
-    return [name for name in (deployment.bundle.files if deployment.bundle else ()) if needed[name.partition("/")[0]]]
+    for source in sources.of(deployment.settings):
+        needed[source.part] = checkpoint.recorded(connected, deployment, source) is None
+    bundled = deployment.bundle.files if deployment.bundle else ()
+    return [name for name in bundled if needed.get(name.partition("/")[0])]
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:

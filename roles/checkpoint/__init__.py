@@ -1,4 +1,4 @@
-"""The model's files on the host, each checked against its hash."""
+"""The files of the model and of its drafter on the host, each checked against its hash."""
 
 from collections.abc import Iterator
 
@@ -12,70 +12,80 @@ from sparkwright.deploying import run, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import await_job, operation, start_job, step
+from sparkwright.errors import Failure
+from sparkwright.release import sources
+from sparkwright.release.sources import Source
 
 from . import download
 
 
 @deploy("checkpoint")
 def begin(deployment: Deployment) -> None:
-    fetching(deployment, name=f"Start on {deployment.settings.model}", _sudo=True)
+    fetching(deployment, sources.model(deployment.settings), name=f"Start on {deployment.settings.model}", _sudo=True)
 
 
 @deploy("checkpoint")
 def finish(deployment: Deployment) -> None:
-    present(deployment, name="Wait for its files", _sudo=True)
+    present(deployment, sources.model(deployment.settings), name="Wait for its files", _sudo=True)
+    if drafter := sources.drafter(deployment.settings):  # afterwards, so that each finds the disk's true free space
+        fetching(deployment, drafter, name=f"Start on the drafter {drafter.model}", _sudo=True)
+        present(deployment, drafter, name="Wait for the drafter's files", _sudo=True)
 
 
 @operation
-def fetching(deployment: Deployment) -> Iterator[FunctionCommand]:
-    if recorded(host, deployment) is None:
-        yield step(lambda host: _start(host, deployment))
+def fetching(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]:
+    if recorded(host, deployment, source) is None:
+        yield step(lambda host: _start(host, deployment, source))
 
 
 @operation
-def present(deployment: Deployment) -> Iterator[FunctionCommand]:
-    known = recorded(host, deployment)
+def present(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]:
+    known = recorded(host, deployment, source)
     if known is None or host.name in run.of(host.state).fetching:
-        yield step(_await)
-    elif state.is_executing and _may_have_moved(deployment, known):
+        yield step(lambda host: _await(host, source))
+    elif state.is_executing and _may_have_moved(deployment, source, known):
         # Asking is no change; if the branch has moved, the release shows that.
-        _start(host, deployment)
-        _await(host)
+        _start(host, deployment, source)
+        _await(host, source)
         survey.forget(host)
 
 
-def _start(host: Host, deployment: Deployment) -> None:
-    settings, bundle = deployment.settings, deployment.bundle
-    bundled = bundle.checkpoint.model_dump() if bundle and bundle.checkpoint else None
-    fetch = Fetch(settings.model, settings.model_revision, deployment.pinned_files, bundled)
-    start_job(host, "checkpoint", settings, fetch=fetch)
+def _start(host: Host, deployment: Deployment, source: Source) -> None:
+    bundled = deployment.bundle.holds(source.part) if deployment.bundle else None
+    listing = bundled.model_dump() | {"part": source.part} if bundled else None
+    fetch = Fetch(source.model, source.revision, source.pinned, listing)
+    start_job(host, "checkpoint", deployment.settings, fetch=fetch)
     run.of(host.state).fetching.add(host.name)
 
 
-def _await(host: Host) -> None:
+def _await(host: Host, source: Source) -> None:
     run.of(host.state).fetching.discard(host.name)
-    await_job(host, "checkpoint")
+    try:
+        await_job(host, "checkpoint")
+    except Failure as failure:
+        raise Failure(source.reworded(failure)) from failure
 
 
-def recorded(connected: Host, deployment: Deployment) -> Checkpoint | None:
-    known = survey.holdings(connected).checkpoint
-    bundled = deployment.bundle and deployment.bundle.checkpoint
+def recorded(connected: Host, deployment: Deployment, source: Source) -> Checkpoint | None:
+    known = survey.holdings(connected, source.part).checkpoint
+    bundled = deployment.bundle and deployment.bundle.holds(source.part)
     outdated = known and known.commit and bundled and bundled.commit != known.commit
     return None if outdated else known
 
 
-def _may_have_moved(deployment: Deployment, known: Checkpoint) -> bool:
-    is_fixed = deployment.pinned_files or deployment.bundle
-    return not is_fixed and known.commit not in (None, deployment.settings.model_revision)
+def _may_have_moved(deployment: Deployment, source: Source, known: Checkpoint) -> bool:
+    is_fixed = source.pinned or deployment.bundle
+    return not is_fixed and known.commit not in (None, source.revision)
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
-    known = recorded(connected, deployment)
-    if deployment.settings.model.startswith("/"):
-        if known is None:
-            yield f"Hash the files in {deployment.settings.model}."
-    elif not deployment.bundle and (known is None or _may_have_moved(deployment, known)):
-        yield from download.preview(connected, deployment, known)
+    for source in sources.of(deployment.settings):
+        known = recorded(connected, deployment, source)
+        if source.is_directory:
+            if known is None:
+                yield f"Hash the files in {source.model}."
+        elif not deployment.bundle and (known is None or _may_have_moved(deployment, source, known)):
+            yield from download.preview(connected, deployment, source, known)
 
 
 SHARE = Share(

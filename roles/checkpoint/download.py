@@ -9,13 +9,14 @@ from host.contract.errors import Problem
 from host.contract.manifest import Checkpoint
 from sparkwright import remote
 from sparkwright.deploying.deployment import Deployment
+from sparkwright.release.sources import Source
 from sparkwright.remote import network
 
 
-def preview(host: Host, deployment: Deployment, known: Checkpoint | None) -> Iterator[str]:
-    model, revision = deployment.settings.model, deployment.settings.model_revision
-    if deployment.pinned_files:
-        sizes = {pin["sha256"]: pin["size"] for pin in deployment.pinned_files.values()}
+def preview(host: Host, deployment: Deployment, source: Source, known: Checkpoint | None) -> Iterator[str]:
+    model, revision = source.model, source.revision
+    if pinned := source.pinned:
+        sizes = {pin["sha256"]: pin["size"] for pin in pinned.values()}
     else:
         with network.on_this_machine(deployment.settings):
             from host.installer import hub
@@ -24,12 +25,12 @@ def preview(host: Host, deployment: Deployment, known: Checkpoint | None) -> Ite
                 with hub.explained(model, revision):
                     commit, files = hub.resolve(model, revision, None)
             except Problem as problem:
-                yield f"Look up {model} at {revision}. From this machine that fails: {problem}"
+                yield f"Look up {model} at {revision}. From this machine that fails: {source.reworded(problem)}"
                 return
         if known and known.commit == commit:
             return
         sizes = {file.blob: file.size for file in files}
-    listing = f"find {paths.CHECKPOINTS}/models--{model.replace('/', '--')}/blobs -type f -printf '%f %s\\n'"
+    listing = f"find {paths.CHECKPOINTS}/{source.repository}/blobs -type f -printf '%f %s\\n'"
     found = remote.shell(host, f"{listing} 2>/dev/null || true").splitlines()
     here = sum(int(size) for name, size in map(str.split, found) if name.removesuffix(paths.PARTIAL) in sizes)
     restart = "" if known is None else " It has moved, so the engine RESTARTS, whatever follows."

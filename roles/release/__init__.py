@@ -16,6 +16,7 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
+from sparkwright.release import sources
 from sparkwright.secrecy import masked
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
@@ -37,14 +38,17 @@ def present(deployment: Deployment) -> Iterator[FunctionCommand]:
 
 
 def wanted(connected: Host, deployment: Deployment) -> release.Built | None:
-    """The id rests on the checkpoint's hashes, so it is unknown until the checkpoint is on the host."""
-    weights = checkpoint.recorded(connected, deployment)
-    return release.build(deployment.settings, deployment.runtime, weights, deployment.nodes) if weights else None
+    """The id rests on the checkpoints' hashes, so it is unknown until they are on the host."""
+    model, *drafter = (checkpoint.recorded(connected, deployment, each) for each in sources.of(deployment.settings))
+    if model is None or None in drafter:
+        return None
+    return release.build(deployment.settings, deployment.runtime, model, deployment.nodes, *drafter)
 
 
 def require(built: release.Built | None, deployment: Deployment) -> release.Built:
     if built is None:
-        raise Failure(f"The files of {deployment.settings.model} changed during the deploy. Deploy again.")
+        models = " or ".join(source.model for source in sources.of(deployment.settings))
+        raise Failure(f"The files of {models} changed during the deploy. Deploy again.")
     return built
 
 
@@ -62,6 +66,8 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
         differences = list(_differences(deployment.settings, now))
         if built and built.manifest.checkpoint != now.checkpoint:
             differences.append("Checkpoint: its files changed.")
+        if built and built.manifest.drafter and now.drafter not in (None, built.manifest.drafter):
+            differences.append("Drafter: its files changed.")
         if built and not differences:
             differences.append("The kit's own files, or the lock, changed.")
         yield from differences

@@ -1,1 +1,1 @@
-"""An offline bundle: uv, the wheels, the system packages and the checkpoint, with a checksummed manifest."""
+"""An offline bundle: uv, the wheels, the system packages and the checkpoints, with a checksummed manifest."""

@@ -10,13 +10,13 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from pyinfra.api import Host
 
 from host.contract.errors import Problem, redact
 from host.contract.wording import Say
 from sparkwright.errors import Failure
+from sparkwright.release.sources import Source
 from sparkwright.remote import network, streams
 from sparkwright.settings import Settings
 
@@ -71,15 +71,15 @@ def wheels(lock: str, architecture: str, python: str, folder: Path, say: Say) ->
         pool.shutdown(cancel_futures=True)
 
 
-def checkpoint(settings: Settings, pinned: Any, folder: Path, say: Say) -> tuple[list[Path], Checkpoint]:
+def checkpoint(source: Source, folder: Path, say: Say) -> tuple[list[Path], Checkpoint]:
     from host.installer import download, hub
 
-    model, revision = settings.model, settings.model_revision
+    model, revision = source.model, source.revision
     try:
         with hub.explained(model, revision):
-            commit, files = hub.resolve(model, revision, pinned)
+            commit, files = hub.resolve(model, revision, source.pinned)
             download.blobs(say, folder, model, commit, files)
     except Problem as problem:
-        raise Failure(str(problem)) from problem
+        raise Failure(source.reworded(problem)) from problem
     record = {"model": model, "revision": revision, "commit": commit, "files": list(map(asdict, files))}
     return [folder / file.blob for file in files], Checkpoint.model_validate(record)

@@ -7,7 +7,7 @@ from host.contract.wording import Say
 from sparkwright.deploying.deployment import make_deployment
 from sparkwright.errors import BadInput
 from sparkwright.inventory.target import Target
-from sparkwright.release import locks
+from sparkwright.release import locks, sources
 from sparkwright.remote import connections, network
 
 from . import collect, manifest
@@ -19,7 +19,8 @@ def make(
     """With system packages, the target's own architecture and Python count."""
     folder.mkdir(parents=True, exist_ok=True)
     files: list[Path] = []
-    settings, system, checkpoint = target.settings, None, None
+    checkpoints: dict[str, manifest.Checkpoint] = {}
+    settings, system = target.settings, None
     if packages:
         say(f"Having {target.name} download the system packages")
         with connections.connected(target) as host:
@@ -29,8 +30,8 @@ def make(
     with network.on_this_machine(settings):
         for part, lock in (("tools", locks.tools()), ("wheels", deployment.lock)):
             files += collect.wheels(lock, architecture, python, folder / part, say)
-        if not settings.model.startswith("/"):
-            blobs, checkpoint = collect.checkpoint(settings, deployment.pinned_files, folder / "checkpoint", say)
+        for source in (source for source in sources.of(settings) if not source.is_directory):
+            blobs, checkpoints[source.part] = collect.checkpoint(source, folder / source.part, say)
             files += blobs
 
     entries = {
@@ -39,7 +40,7 @@ def make(
     }
     bundle = manifest.Bundle(
         architecture=architecture, python=python, os=system, locks=[id_of(locks.tools()), deployment.runtime],
-        checkpoint=checkpoint, files=entries, folder=folder,
+        checkpoint=checkpoints.get("checkpoint"), drafter=checkpoints.get("drafter"), files=entries, folder=folder,
     )  # fmt: skip
     manifest.write(bundle)
     return bundle

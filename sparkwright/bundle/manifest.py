@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 from sparkwright.errors import BadInput
 
 NAME = "manifest.json"
-PARTS = ("packages", "tools", "wheels", "checkpoint")
+PARTS = ("packages", "tools", "wheels", "checkpoint", "drafter")
 AGAIN = "Copy the bundle again, or run `sparkwright bundle` on its folder"
 # These become paths on the host, written as root.
 FileName = Annotated[str, StringConstraints(pattern=rf"^({'|'.join(PARTS)})/[A-Za-z0-9_][A-Za-z0-9_.+~!-]*$")]
@@ -43,8 +43,12 @@ class Bundle(BaseModel):
     os: str | None  # of its system packages, if it has any
     locks: list[str]  # ids of the tools' lock and the runtime's
     checkpoint: Checkpoint | None
+    drafter: Checkpoint | None = None  # stored only if there is one
     files: dict[FileName, Entry]
     folder: Path = Field(Path(), exclude=True)
+
+    def holds(self, part: Literal["checkpoint", "drafter"]) -> Checkpoint | None:
+        return self.drafter if part == "drafter" else self.checkpoint
 
     def check_hashes(self, names: list[str]) -> None:
         """Reads every byte of these files."""
@@ -71,7 +75,7 @@ def read(folder: Path) -> Bundle:
 
 def write(bundle: Bundle) -> None:
     draft = bundle.folder / f".{NAME}.new"
-    draft.write_text(bundle.model_dump_json(indent=1), "utf-8")
+    draft.write_text(bundle.model_dump_json(indent=1, exclude=None if bundle.drafter else {"drafter"}), "utf-8")
     draft.replace(bundle.folder / NAME)
 
 

@@ -12,7 +12,7 @@ from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Checkpoint, Man
 from sparkwright import KIT
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
-from . import demand, serve
+from . import demand, serve, sources
 from .platforms import PLATFORMS
 
 
@@ -22,11 +22,18 @@ class Built(NamedTuple):
     files: dict[str, str]  # each file's text, by its name in the release
 
 
-def build(settings: Settings, runtime: str, checkpoint: Checkpoint, nodes: Sequence[serve.Node] = ()) -> Built:
+def build(
+    settings: Settings,
+    runtime: str,
+    checkpoint: Checkpoint,
+    nodes: Sequence[serve.Node] = (),
+    drafter: Checkpoint | None = None,
+) -> Built:
     plugin = PLATFORMS[settings.platform].plugin
     files = {
         **read_tree(KIT / "host/answer_guard", "lib/answer_guard"),
         "lib/host/contract/keys.py": (KIT / "host/contract/keys.py").read_text("utf-8"),
+        "lib/host/contract/versions.py": (KIT / "host/contract/versions.py").read_text("utf-8"),
         **(read_tree(KIT / plugin, "lib") if plugin else {}),
         # A copy, so that a changed unit makes a new release and is verified like any other change.
         paths.ENGINE_UNIT: (KIT / "roles/service" / paths.ENGINE_UNIT).read_text("utf-8"),
@@ -34,11 +41,12 @@ def build(settings: Settings, runtime: str, checkpoint: Checkpoint, nodes: Seque
     if (text := template(settings)) is not None:
         files[TEMPLATE] = text
     guard, per_node = serve.guard_config(settings), serve.per_node(settings, nodes)
-    arguments, environment = serve.arguments(settings, checkpoint.path), serve.environment(settings)
-    engine = id_of(_json([runtime, checkpoint, arguments, environment, per_node, files, guard | {"budgets": None}]))
+    arguments = serve.arguments(settings, checkpoint.path, drafter.path if drafter else None)
+    environment, checkpoints = serve.environment(settings), [checkpoint, drafter] if drafter else [checkpoint]
+    engine = id_of(_json([runtime, *checkpoints, arguments, environment, per_node, files, guard | {"budgets": None}]))
     files["guard.json"] = _json(guard)
     files |= read_tree(KIT / "host/dry_run", "lib/dry_run") | read_tree(KIT / "checks", "lib/checks")
-    if skipped := [name for name in settings.skip_checks if name not in settings.gate]:
+    if skipped := [name for name in settings.skip_checks if name not in gate(settings)]:
         files[f"lib/checks/{checks.SKIP_FILE}"] = _json({"format": 1, "skip": skipped})
     manifest = Manifest(
         arguments=arguments,
@@ -46,21 +54,28 @@ def build(settings: Settings, runtime: str, checkpoint: Checkpoint, nodes: Seque
         engine=engine,
         runtime=runtime,
         checkpoint=checkpoint,
+        drafter=drafter,
         nodes=per_node,
         secret_environment=sorted(settings.extra_env),
         url=serve.local_url(settings),
         bind=str(settings.bind),
         port=settings.port,
         model=settings.served_model_name,
-        gate=list(settings.gate),
-        memory=demand.of(settings, checkpoint.weight_bytes),
+        gate=gate(settings),
+        memory=demand.of(settings, sum(each.weight_bytes for each in checkpoints)),
         start_timeout=settings.start_timeout,
         stall_timeout=settings.stall_timeout,
         files={name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
     )
-    files[MANIFEST] = _json({"format": 1, **vars(manifest)})
+    stored = {name: value for name, value in vars(manifest).items() if value is not None}
+    files[MANIFEST] = _json({"format": 1, **stored})
     files[SETTINGS] = _json({"format": 1, **settings.public(OUTSIDE_A_RELEASE)})
     return Built(id_of(files[MANIFEST]), manifest, files)
+
+
+def gate(settings: Settings) -> list[str]:
+    """A drafter that does not work changes no answer, so only its own check would notice."""
+    return list(dict.fromkeys([*settings.gate, "drafts"] if sources.drafter(settings) else settings.gate))
 
 
 def template(settings: Settings) -> str | None:

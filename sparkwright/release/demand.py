@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from host.contract.memory import GIB, Demand
-from sparkwright.release import extra_args
+from sparkwright.release import extra_args, sources
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 
@@ -11,10 +11,13 @@ LARGEST_LOADING_BUFFER = 26 * GIB
 
 
 def of(settings: Settings, weight_bytes: int) -> Demand:
+    """`weight_bytes` includes the drafter's."""
     platform = PLATFORMS[settings.platform]
     rules = platform.memory
     if settings.memory_floor_gib:
         rules = replace(rules, floor=int(settings.memory_floor_gib * GIB))
+    if sources.drafter(settings):
+        rules = replace(rules, beside_weights=rules.beside_weights + platform.drafter_bytes)
     if settings.cluster:
         weight_bytes //= 2
     batch_tokens = extra_args.count_of("--max-num-batched-tokens", settings.extra_args) or 0

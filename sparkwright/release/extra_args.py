@@ -25,13 +25,14 @@ OWNED_FLAGS = {
     "--max-model-len": "set spark_max_model_len",
     "--max-num-seqs": "set spark_max_num_seqs",
     **dict.fromkeys(
-        ("--speculative-config", "-sc", "--spec-method", "--spec-model", "--spec-tokens"),
-        "set spark_speculative_method and spark_speculative_tokens",
+        ("--speculative-config", "-sc", "-s", "--spec-method", "--spec-model", "--spec-tokens"),
+        "set spark_speculative_method, spark_speculative_tokens and spark_draft_model",
     ),
     **dict.fromkeys(
         ("--ssl-certfile", "--ssl-keyfile", "--ssl-ca-certs", "--ssl-cert-reqs", "--ssl-ciphers", "--grpc"),
         "the kit reaches the server by plain HTTP, and would never see it ready. For TLS, put a proxy in front",
     ),
+    "--grpc-port": "that port would bypass the guard, and need no key",
     "--enable-prefix-caching": "set spark_prefix_caching",
     "--no-enable-prefix-caching": "set spark_prefix_caching",
     "--allowed-media-domains": "set spark_media_domains",
@@ -39,7 +40,8 @@ OWNED_FLAGS = {
     "--disable-log-stats": "the watchdog needs the engine's metrics",
 }
 OWNED_ENV = {
-    "VLLM_USE_V2_MODEL_RUNNER": "the V2 runner has no thinking budget",
+    "VLLM_USE_V2_MODEL_RUNNER": "the kit chooses the runner, since on some versions the other has no thinking budget",
+    "VLLM_USE_RUST_FRONTEND": "that server would bypass the guard, and need no key",
     "VLLM_API_KEY": f"keys go in {paths.KEYS} on the host",
     "PYTHONPATH": "the release's guard is loaded from it",
     "SPARKWRIGHT_GUARD_CONFIG": "the guard's settings are in the inventory",

@@ -16,6 +16,7 @@ class Platform:
     batch_tokens: int  # --max-num-batched-tokens, which `memory` allows for
     bytes_per_batch_token: int  # for each token beyond that
     loader_bytes: int  # what loading takes besides the weights and their buffers
+    drafter_bytes: int = 0  # what a drafter's graphs take
     plugin: str | None = None  # a folder of the kit that joins the release's import path
     rdma: bool = False  # whether a cluster's link must be an RDMA one
     cluster_args: tuple[str, ...] = ()
@@ -38,6 +39,7 @@ GB10 = Platform(
     batch_tokens=8192,
     bytes_per_batch_token=256 << 10,
     loader_bytes=7 * GIB,
+    drafter_bytes=int(3.2 * GIB),  # the most that has been published for DFlash2
     rdma=True,
     cluster_args=("--kernel-config", '{"enable_flashinfer_autotune":false}'),  # or the start takes over 40 minutes
 )

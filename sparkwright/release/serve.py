@@ -4,14 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from host.contract import paths
+from host.contract import paths, versions
 from host.contract.manifest import TEMPLATE, CommandLine
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 from sparkwright.settings.kinds import CHECKPOINTS_OWN
-
-# The guard's own tracker of budgets is tested inside this vLLM. Any other keeps its own.
-TRACKER_PROVEN_ON = "0.27.1"
 
 
 class Node(NamedTuple):
@@ -22,9 +19,9 @@ class Node(NamedTuple):
     rdma_devices: list[str]
 
 
-def arguments(settings: Settings, model_path: str) -> list[str]:
+def arguments(settings: Settings, model_path: str, drafter_path: str | None = None) -> list[str]:
     """What follows `vllm serve`, run in the release's folder."""
-    platform = PLATFORMS[settings.platform]
+    platform, vllm = PLATFORMS[settings.platform], versions.of(settings.vllm_version)
     args = [
         model_path,
         f"--served-model-name={settings.served_model_name}",
@@ -45,6 +42,7 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
         *("--disable-access-log-for-endpoints", "/health,/metrics,/ready"),
         *("--max-num-batched-tokens", str(platform.batch_tokens)),
         *platform.args,
+        *vllm.arguments,
     ]
     if platform.gpu:
         args += _if_set("--kv-cache-dtype", settings.kv_cache_dtype)
@@ -53,13 +51,13 @@ def arguments(settings: Settings, model_path: str) -> list[str]:
             args += ["--mm-processor-kwargs", _json({"max_pixels": settings.max_image_pixels})]
     if settings.reasoning_parser != "none":
         args += ["--reasoning-parser", settings.reasoning_parser]
-        if settings.vllm_version == TRACKER_PROVEN_ON and "budget" in settings.repairs:
+        if vllm.guard_tracks_budgets and "budget" in settings.repairs:
             args += ["--worker-extension-cls", "answer_guard.tracker.WorkerExtension"]
     if settings.tool_parser != "none":
         args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
     if settings.speculative_tokens:
         drafts = {"method": settings.speculative_method, "num_speculative_tokens": settings.speculative_tokens}
-        args += ["--speculative-config", _json(drafts)]
+        args += ["--speculative-config", _json(drafts | ({"model": drafter_path} if drafter_path else {}))]
     if races_if_asynchronous(settings):
         args.append("--no-async-scheduling")
     if settings.media_domains:
@@ -91,18 +89,20 @@ def _drafts_by_mtp(settings: Settings) -> bool:
 
 def races_if_asynchronous(settings: Settings) -> bool:
     """This mix corrupts answers or kills the engine on vLLM's V1 runner (vllm-project/vllm#53919)."""
-    return _drafts_by_mtp(settings) and settings.prefix_caching
+    return _drafts_by_mtp(settings) and settings.prefix_caching and versions.of(settings.vllm_version).runner == 1
 
 
 def environment(settings: Settings) -> dict[str, str]:
+    vllm = versions.of(settings.vllm_version)
     return {
-        "VLLM_USE_V2_MODEL_RUNNER": "0",
+        **vllm.environment,
         "VLLM_MEDIA_URL_ALLOW_REDIRECTS": "0",  # a redirect would leave the allowed domains
         "VLLM_NO_USAGE_STATS": "1",
         "HF_HUB_OFFLINE": "1",
         "VLLM_HOST_IP": "127.0.0.1",
         "GLOO_SOCKET_IFNAME": "lo",
         **PLATFORMS[settings.platform].env,
+        **vllm.platform_environment.get(settings.platform, {}),
         **{name: value.get_secret_value() for name, value in settings.extra_env.items()},
     }
 

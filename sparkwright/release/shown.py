@@ -5,7 +5,7 @@ import shlex
 
 from host.contract import paths
 from host.contract.manifest import CommandLine
-from sparkwright.release import serve
+from sparkwright.release import serve, sources
 from sparkwright.secrecy import MASK, masked
 from sparkwright.settings import Settings
 
@@ -15,7 +15,7 @@ UNKNOWN_LINK = [serve.Node(f"<{node} address>", f"<{node} interface>", []) for n
 
 def command_line(settings: Settings, is_worker: bool) -> CommandLine:
     """With secrets masked."""
-    arguments, environment = serve.arguments(settings, _model_path(settings)), serve.environment(settings)
+    arguments, environment = serve.arguments(settings, *map(_path, sources.of(settings))), serve.environment(settings)
     if settings.cluster:
         node = serve.per_node(settings, UNKNOWN_LINK)["worker" if is_worker else "head"]
         arguments += node.arguments
@@ -33,9 +33,8 @@ def for_a_shell(line: CommandLine) -> str:
     return " \\\n".join(rows)
 
 
-def _model_path(settings: Settings) -> str:
-    model, revision = settings.model, settings.model_revision
-    if model.startswith("/"):
-        return model
-    commit = revision if re.fullmatch(r"[0-9a-f]{40}", revision) else f"<commit of {revision}>"
-    return f"{paths.CHECKPOINTS}/models--{model.replace('/', '--')}/snapshots/{commit}"
+def _path(source: sources.Source) -> str:
+    if source.is_directory:
+        return source.model
+    commit = source.revision if re.fullmatch(r"[0-9a-f]{40}", source.revision) else f"<commit of {source.revision}>"
+    return f"{paths.CHECKPOINTS}/{source.repository}/snapshots/{commit}"

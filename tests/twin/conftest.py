@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
+from host.contract import versions
 from host.contract.manifest import Checkpoint
 from host.contract.memory import GIB
 from host.server import forecast
@@ -17,7 +20,7 @@ from rehearsal import twin
 from sparkwright import KIT, release
 from sparkwright.release import demand, serve
 from sparkwright.settings import Settings
-from tests.support.vllm import runtime_python
+from tests.support.vllm import OLDEST, runtime_python
 
 NODES = [serve.Node("192.0.2.1", "link", ["roce"])] * 2
 
@@ -67,26 +70,41 @@ def model_with(qwen, tmp_path):
 
 
 @pytest.fixture(scope="package")
-def ask(tmp_path_factory):
-    home = tmp_path_factory.mktemp("twin")
+def runner_for(tmp_path_factory):
+    """A process that has imported the settings' version of vLLM, and believes that it has a GB10."""
+    home, runners = tmp_path_factory.mktemp("twin"), {}
     twin.build_driver(home / "driver")
-    environment = os.environ | serve.environment(Settings())
-    environment |= {"HOME": str(home), "LD_LIBRARY_PATH": str(home / "driver"), "CUDA_VISIBLE_DEVICES": ""}
-    command = [runtime_python(), "-I", Path(__file__).with_name("forking.py")]
-    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as runner:
+    with ExitStack() as processes:
 
-        def dry_run(model, edit=list, **settings):
-            folder = tmp_path_factory.mktemp("release")
-            nodes = NODES if "cluster" in settings else []
-            _, manifest, files = release.build(
-                Settings(model=str(model), **settings), "a", Checkpoint("m", None, str(model), {}, 1), nodes
-            )
-            for name, text in files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_text(text)
-            arguments = manifest.arguments + (manifest.nodes["worker"].arguments if nodes else [])
-            print(json.dumps([str(folder), edit(arguments)]), file=runner.stdin, flush=True)
-            ending = next(line for line in runner.stdout if line.startswith("exit "))
-            return Answer(int(ending.split()[1]), (folder / "log").read_text())
+        def runner(settings):
+            version = settings.vllm_version
+            if version not in runners:
+                environment = os.environ | serve.environment(settings)
+                environment |= {"HOME": str(home), "LD_LIBRARY_PATH": str(home / "driver"), "CUDA_VISIBLE_DEVICES": ""}
+                parser = versions.HOMES["make_arg_parser"][-1 if version == OLDEST else 0]
+                command = [runtime_python(version), "-I", Path(__file__).with_name("forking.py"), parser]
+                process = subprocess.Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True)
+                runners[version] = processes.enter_context(process)
+            return runners[version]
 
-        yield dry_run
+        yield runner
+
+
+@pytest.fixture(scope="package")
+def ask(runner_for, tmp_path_factory):
+    def dry_run(model, edit=list, drafter=None, **chosen):
+        folder = tmp_path_factory.mktemp("release")
+        nodes = NODES if "cluster" in chosen else []
+        settings = Settings(model=str(model), draft_model=drafter and str(drafter), **chosen)
+        weights, *drafters = (Checkpoint("m", None, str(path), {}, 1) for path in (model, drafter) if path)
+        _, manifest, files = release.build(settings, "a", weights, nodes, *drafters)
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        arguments = manifest.arguments + (manifest.nodes["worker"].arguments if nodes else [])
+        runner = runner_for(settings)
+        print(json.dumps([str(folder), edit(arguments)]), file=runner.stdin, flush=True)
+        ending = next(line for line in runner.stdout if line.startswith("exit "))
+        return Answer(int(ending.split()[1]), (folder / "log").read_text())
+
+    return dry_run

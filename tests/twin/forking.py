@@ -1,12 +1,14 @@
 """Runs many dry runs for the price of one import of vLLM. Each line of input is a job; each gets a process."""
 
+import importlib
 import json
 import os
 import runpy
 import sys
 
-import vllm.entrypoints.openai.cli_args
 import vllm.model_executor.model_loader.utils  # noqa: F401
+
+importlib.import_module(sys.argv[1])  # the command line's parser, which is slow to import
 
 for line in sys.stdin:
     folder, arguments = json.loads(line)

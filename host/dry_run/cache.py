@@ -1,0 +1,46 @@
+"""Has vLLM lay out its cache for the layers that have been built, and says what one request takes."""
+
+from typing import Any
+
+from vllm.v1.core import kv_cache_utils
+
+from . import installed
+
+AMPLE_BYTES = 1 << 44
+SHORTER_CONTEXTS = 64
+
+
+def plan(config: Any) -> tuple[list[Any], dict[str, int]]:
+    """The layers that keep a cache, and its bytes by a request's tokens: the full context, and shorter ones."""
+    names, cache = (_by_layer if installed.vllm().plans_cache_by_layer else _by_spec)(config)
+    full, found = config.model_config.max_model_len, {}
+    for share in range(1, SHORTER_CONTEXTS + 1):
+        config.model_config.max_model_len = tokens = max(1, full * share // SHORTER_CONTEXTS)
+        found[str(tokens)] = int(AMPLE_BYTES / kv_cache_utils.get_max_concurrency_for_kv_cache_config(config, cache))
+    return [config.compilation_config.static_forward_context[name] for name in names], found
+
+
+def _by_spec(config: Any) -> tuple[list[str], Any]:
+    specs = {
+        name: spec
+        for name, layer in config.compilation_config.static_forward_context.items()
+        if hasattr(layer, "get_kv_cache_spec") and not getattr(layer, "kv_sharing_target_layer_name", None)
+        if (spec := layer.get_kv_cache_spec(config))
+    }
+    return list(specs), kv_cache_utils.get_kv_cache_configs(config, [specs], [AMPLE_BYTES])[0]
+
+
+def _by_layer(config: Any) -> tuple[list[str], Any]:
+    """The steps of the engine's own `_initialize_kv_caches`."""
+    from vllm.v1.attention.backends import utils
+    from vllm.v1.core import kv_cache_planning
+    from vllm.v1.worker.gpu.attn_utils import get_kv_cache_layer_configs
+    from vllm.v1.worker.worker_base import get_current_attn_backends
+
+    if block_size := kv_cache_planning.resolve_mamba_block_size(config, [get_kv_cache_layer_configs(config)]):
+        config.cache_config.mamba_block_size = block_size
+    layers = get_kv_cache_layer_configs(config)
+    layouts = [layout.name for layout in utils.get_supported_kv_cache_layouts(get_current_attn_backends(config))]
+    utils.resolve_kv_cache_layout(config, [layouts], list(layers.values()))
+    groups = kv_cache_planning.get_global_kv_cache_groups(config, [layers])
+    return list(layers), kv_cache_planning.get_kv_cache_configs(config, [layers], [AMPLE_BYTES], groups)[0]

@@ -1,0 +1,58 @@
+"""The checkpoints that a release needs: the model's, and its drafter's if it has one."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sparkwright import KIT
+from sparkwright.settings import Settings
+
+METHODS_WITH_A_DRAFTER = ("dflash", "draft_model", "eagle3")
+DRAFTERS_SETTINGS = {"spark_model": "spark_draft_model", "spark_model_revision": "spark_draft_revision"}
+
+
+@dataclass(frozen=True)
+class Source:
+    part: Literal["checkpoint", "drafter"]  # its name in a manifest and in a bundle
+    model: str
+    revision: str
+
+    @property
+    def is_directory(self) -> bool:
+        return self.model.startswith("/")
+
+    @property
+    def repository(self) -> str:
+        """Its folder among the host's checkpoints."""
+        return f"models--{self.model.replace('/', '--')}"
+
+    @property
+    def pinned(self) -> dict[str, Any] | None:
+        """The size and hash of each file, if the kit ships them."""
+        pins = (json.loads(path.read_bytes()) for path in (KIT / "files/checkpoints").glob("*.json"))
+        wanted = (self.model, self.revision)
+        return next((pin["files"] for pin in pins if (pin["model"], pin["revision"]) == wanted), None)
+
+    @property
+    def pinned_bytes(self) -> int:
+        return sum(file["size"] for file in (self.pinned or {}).values())
+
+    def reworded(self, problem: object) -> str:
+        """The hub client's remedies name the model's settings, whichever checkpoint it was asked for."""
+        names = DRAFTERS_SETTINGS if self.part == "drafter" else {}
+        return re.sub(r"(?<= )spark_\w+", lambda found: names.get(found[0], found[0]), str(problem))
+
+
+def model(settings: Settings) -> Source:
+    return Source("checkpoint", settings.model, settings.model_revision)
+
+
+def drafter(settings: Settings) -> Source | None:
+    if settings.draft_model and settings.speculative_tokens and settings.speculative_method in METHODS_WITH_A_DRAFTER:
+        return Source("drafter", settings.draft_model, settings.draft_revision)
+    return None
+
+
+def of(settings: Settings) -> list[Source]:
+    return [source for source in (model(settings), drafter(settings)) if source]
