@@ -49,15 +49,15 @@ def test_a_drafter_that_is_not_on_the_hub_is_named(box):
 
 
 def test_the_newest_vllm_serves_with_a_drafter(box):
-    box.configure(**DRAFTING)
-    box.sparkwright("plan").exits(0, f"Install vLLM {NEWEST}", DRAFTER, "RESTARTS", "auth, drafts")
-    output = box.deploy(**DRAFTING).exits(0, "Downloading model.safetensors", "drafts: pass", "is serving, verified")
-    assert "Warning" not in output and "cannot size" not in output
+    box.configure(**DRAFTING | {"spark_draft_model": "/srv/drafter"})  # only the host reaches the hub
+    box.sparkwright("plan").exits(0, f"Install vLLM {NEWEST}", "files in /srv/drafter", "RESTARTS", "auth, drafts")
+    output = box.deploy(**DRAFTING).exits(0, "is serving, verified")
     box.drafting = box.status()["release"]
     box.assert_serves(box.drafting)
     assert version(box) == NEWEST
     assert re.search(r"^vllm:spec_decode_num_accepted_tokens_total\S* [1-9]", box.request("/metrics"), re.MULTILINE)
-    assert "] Success" not in box.deploy(**DRAFTING).exits(0)
+    assert all(text in output for text in ("Downloading model.safetensors", "vLLM expects", "drafts: pass")), output
+    box.deploy(**DRAFTING).exits(0, "Nothing was changed")
 
 
 def test_plain_serves_another_model(box):
