@@ -1,5 +1,6 @@
-"""The flags that `bench` and `ladder` share."""
+"""The flags that `bench`, `ladder` and `tune` share."""
 
+import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
@@ -17,14 +18,27 @@ def add(parser: ArgumentParser, example: str) -> None:
     flag("--model", metavar="NAME", help="at a URL; default: the first in /v1/models")
     flag("--api-key-file", dest="keys", action="append", default=[], type=arguments.key_file, metavar="FILE",
          help="for a URL; default: the key in OPENAI_API_KEY")  # fmt: skip
+    add_outputs(parser)
+
+
+def add_outputs(parser: ArgumentParser) -> None:
+    flag = parser.add_argument
     flag("--json", type=arguments.output, metavar="FILE", help="write the results as JSON")
     flag("--html", type=arguments.output, metavar="FILE", help="write them as one page with plots")
 
 
-def check(args: Namespace, urls: int, uses_inventory: bool) -> list[str | None]:
-    """Refuses flags that contradict each other or would do nothing, and returns a key for each URL."""
+def spare(args: Namespace, inputs: Sequence[str | Path]) -> None:
+    """Refuses results that would be written over an input, or over each other."""
     if args.json and args.json == args.html:
         raise BadInput("--json and --html name the same file. Give each its own.")
+    for path in inputs:
+        if Path(os.path.realpath(path)) in (args.json, args.html):
+            raise BadInput(f"{path} is read by this command. Give --json and --html other names.")
+
+
+def check(args: Namespace, urls: int, uses_inventory: bool) -> list[str | None]:
+    """Refuses flags that contradict each other or would do nothing, and returns a key for each URL."""
+    spare(args, [])
     if not uses_inventory and (args.limit or args.inventory != Path("inventory")):
         raise BadInput("-i and --limit choose hosts, and this command line measures none. Leave them out.")
     if not urls and (args.keys or args.model):

@@ -15,14 +15,14 @@ FIGURES = {
 
 def bench_page(report: Json) -> str:
     runs = [(run, [_plot(figure, run["cells"]) for figure in FIGURES]) for run in report["runs"]]
-    return render("bench", runs=runs, wording=wording)
+    return render("bench", runs=runs, comparisons=report.get("comparisons", []), wording=wording)
 
 
 def _plot(figure: str, cells: list[Json]) -> Plot:
     steps = sorted({cell["concurrency"] for cell in cells})
     series: dict[str, list[Point]] = {}
     for cell in cells:
-        points = series.setdefault(f"prompt of {cell['prompt_tokens']:,}", [])
+        points = series.setdefault(f"prompt of {cell['prompt_tokens']:,}" if cell["prompt_tokens"] else "", [])
         if cell[figure] is not None:
             points.append(Point(steps.index(cell["concurrency"]), cell[figure], alarming=bool(cell["failed"])))
     return Plot(FIGURES[figure], "streams at once", list(map(str, steps)), series, logarithmic=figure == "ttft_seconds")

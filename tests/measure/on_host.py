@@ -20,6 +20,7 @@ def assert_bench_and_ladder_work(box, tmp_path):
     counts = [(cell["prompt_tokens"], cell["generated_tokens"], cell["failed"]) for cell in cells]
     assert counts == [(256, 8, 0), (256, 16, 0), (512, 8, 0), (512, 16, 0)]
     assert [cell["prefix_cache_hit_rate"] for cell in cells if cell["concurrency"] == 1] == [0, 0]
+    assert json.loads(report.read_text())["runs"][0]["settings"]["spark_max_num_seqs"] == 16
     assert len(Page(page.read_text("utf-8")).all("svg")) == 4
     assert key not in output + report.read_text() + box.sh(f"cat {paths.BENCH_LOG}")
 

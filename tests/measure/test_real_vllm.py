@@ -62,6 +62,20 @@ def test_bench_measures_each_cell_with_new_prompts_of_the_length_asked(start, se
     start("bench", "--prompt-tokens", 4096).exits(2, "do not fit the server's context of 4,096")
 
 
+def test_a_workload_hits_the_cache_only_where_its_requests_share_a_prefix(start, server, tmp_path):
+    def bench(*openings):
+        lines = [{"messages": [{"role": "user", "content": f"{each * 900} {n}"}]} for n, each in enumerate(openings)]
+        (tmp_path / "work.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        start("bench", "--workload", "work.jsonl", "--concurrency", 1, "--rounds", 4).exits(0, "workload work.jsonl")
+        return results(tmp_path)[0]["runs"][0]["cells"][0]
+
+    shared, repeated = bench("a", "a"), bench("a")
+    assert shared["prefix_cache_hit_rate"] == pytest.approx(0.45, abs=0.06) and repeated["prefix_cache_hit_rate"] == 0
+    assert (shared["empty"], shared["other_traffic"]) == (0, False) and shared["decode_tokens_per_second"] > 0
+    assert shared["generated_tokens"] > 4 * BUDGETS["medium"]  # it thought, as the server's clients would have it
+    start("bench", "--workload", "agent", "--concurrency", 1).exits(1, "agent, request 1: HTTP 400", "is too long")
+
+
 def test_ladder_outlives_an_outage_ctrl_c_and_a_kill_then_differs_from_the_raw_model(start, server, tmp_path):
     def ladder(*flags):
         return start("ladder", *TWO_TASKS, *flags)

@@ -1,4 +1,7 @@
-"""Speed across concurrency and prompt length."""
+"""Speed across concurrency and prompt length, or on a workload of real text."""
 
 CONCURRENCY = (1, 4, 16)
 PROMPT_TOKENS = (512, 4096, 16384)
+OUTPUT_TOKENS = 256
+WORKLOADS = ("code", "chat", "agent")
+WORKLOAD_OUTPUT_TOKENS = 512  # at most, for a request that names no limit of its own

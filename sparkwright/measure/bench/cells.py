@@ -24,6 +24,7 @@ class Timing(NamedTuple):
     first_token_seconds: float = 0
     decode_seconds: float = 0
     error: str = ""
+    empty: bool = False  # a workload's reply with neither an answer nor a tool call
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Measured:
         return round((self.after.since(self.before, f"{part}_total") or 0) / total, 4) if total else None
 
 
-def figures(cell: Cell, measured: Measured) -> Json:
+def figures(measured: Measured, concurrency: int, prompt_tokens: int | None = None) -> Json:
     good = [each for each in measured.timings if not each.error]
     errors = [each.error for each in measured.timings if each.error]
     generated = sum(each.output_tokens for each in good)
@@ -46,10 +47,11 @@ def figures(cell: Cell, measured: Measured) -> Json:
     decode = [(each.output_tokens - 1) / each.decode_seconds for each in good if each.decode_seconds > 0]
     by_everyone = measured.after.since(measured.before, "generation_tokens_total") if measured.before.text else None
     return {
-        "prompt_tokens": cell.prompt_tokens,
-        "concurrency": cell.concurrency,
-        "requests": cell.requests,
+        "prompt_tokens": prompt_tokens,
+        "concurrency": concurrency,
+        "requests": len(measured.timings),
         "failed": len(errors),
+        "empty": sum(each.empty for each in good),
         "error": errors[0] if errors else None,
         "seconds": round(measured.seconds, 4),
         "counted_prompt_tokens": _median([each.prompt_tokens for each in good]),

@@ -38,10 +38,10 @@ def _cell(server: Server, cell: Cell, prompts: list[str]) -> Measured:
                 sent.append(failure)
         return sent
 
-    before, began = _metrics(server), time.monotonic()
+    before, began = metrics(server), time.monotonic()
     streams = threads.each(stream, range(cell.concurrency))
     seconds = time.monotonic() - began  # replies are read only now, so that reading delays no other stream
-    return Measured(seconds, [_timing(sent) for sent in chain(*streams)], before, _metrics(server))
+    return Measured(seconds, [_timing(sent) for sent in chain(*streams)], before, metrics(server))
 
 
 def _timing(sent: Exchange | Failed) -> Timing:
@@ -57,7 +57,7 @@ def _timing(sent: Exchange | Failed) -> Timing:
     return Timing(reply.prompt_tokens, reply.completion_tokens, times[0], times[-1] - times[0])
 
 
-def _metrics(server: Server) -> Metrics:
+def metrics(server: Server) -> Metrics:
     try:
         return Metrics.read(server.probe())
     except Failed:

@@ -4,25 +4,38 @@ import json
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 
 from pyinfra.api import Host
 
 from checks.metrics import Metrics
-from checks.outcome import quote
+from checks.outcome import Json, quote
 from host.contract import paths
-from host.contract.calls import BENCH_RESULT
+from host.contract.calls import BENCH_RESULT, Supervisor
 from sparkwright import remote
 from sparkwright.errors import Failure
 from sparkwright.measure.bench.cells import Cell, Measured, Timing
 from sparkwright.remote import program
+from sparkwright.secrecy import masked
 
 PROGRAM = paths.RUN / "bench.pyz"  # this kit's own, since the host's supervisor may be an earlier one
 NAME = "vllm bench serve on the host, with random tokens through completions"
 
 
-def measure(host: Host, cells: Sequence[Cell]) -> Generator[Measured, None, None]:
+def settings_of(host: Host, release_id: str) -> Json:
+    """What the inventory said when the release was placed."""
+    stored = _supervisor(host).describe_release(release_id=release_id).settings
+    return stored | {"spark_extra_args": masked(stored.get("spark_extra_args", []))}  # once stored in clear
+
+
+@cache
+def _supervisor(host: Host) -> Supervisor:
     program.upload(host, PROGRAM)
-    supervisor = remote.supervisor(host, PROGRAM)
+    return remote.supervisor(host, PROGRAM)
+
+
+def measure(host: Host, cells: Sequence[Cell]) -> Generator[Measured, None, None]:
+    supervisor = _supervisor(host)
     supervisor.start_bench(cells=[asdict(cell) for cell in cells])
     lines: list[str] = []
     waiting = list(cells)
