@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-Phase = Literal["queued", "checking", "draining", "waiting", "starting", "verifying"]
-Outcome = Literal["confirmed", "refused", "reverted", "failed", "interrupted"]
+Phase = Literal["queued", "checking", "draining", "waiting", "starting", "verifying", "trying"]
+Outcome = Literal["confirmed", "refused", "reverted", "failed", "interrupted", "tried"]
+ON_TRIAL = "it is a trial of `sparkwright tune`, after which the last good release comes back"
 
 
 @dataclass
@@ -14,6 +15,15 @@ class Verdict:
     detail: str
     at: str
     machine: dict[str, str]  # the kernel, driver and OS on which it was reached; empty if that was lost
+
+
+@dataclass
+class Trial:
+    """How a release fared that only borrows the host. It gets no verdict, and so never becomes a good release."""
+
+    outcome: Literal["passed", "refused", "failed"] | None = None
+    failure: str = ""
+    dismissed: bool = False  # the controller wants no further trial
 
 
 @dataclass
@@ -27,6 +37,7 @@ class Activation:
     outcome: Outcome | None = None
     failure: str = ""
     leaves: str | None = None  # the release that a plain `rollback` goes back from
+    trial: Trial | None = None  # if set, `release` is the latest of a series, which ends with the last good one back
 
 
 @dataclass
@@ -72,6 +83,10 @@ class State:
         return next((activation for activation in self.activations if activation.outcome is None), None)
 
     @property
+    def is_lent_to_trials(self) -> bool:
+        return bool(self.pending and self.pending.trial)
+
+    @property
     def known_releases(self) -> set[str]:
         return {*self.placed, *self.good, *self.verdicts, *(activation.release for activation in self.activations)}
 
@@ -86,6 +101,8 @@ class State:
 
     def why_unverified(self, release: str, machine: dict[str, str]) -> str | None:
         verdict = self.verdicts.get(release)
+        if self.is_lent_to_trials and release not in self.good[:1]:
+            return ON_TRIAL
         if verdict is None:
             return "it has not passed its checks yet"
         if not verdict.passed or not verdict.machine:
@@ -108,7 +125,7 @@ class State:
         activation = self.activations[-1]
         activation.reverting, activation.failure = True, failure
         # The last good release stays on the list even if it failed: it is the best that the next boot has.
-        if activation.release in self.good[1:] and not self.has_passed(activation.release):
+        if activation.release in self.good[1:] and not self.has_passed(activation.release) and not activation.trial:
             self.good.remove(activation.release)
 
     def end_activation(self, outcome: Outcome, failure: str, serving: str | None) -> None:
@@ -127,8 +144,10 @@ class State:
         """A frozen box runs no clean-up, so this closes what an earlier boot left open."""
         if self.starting and self.starting.boot_id != boot_id:
             culprit, self.starting = self.starting.release, None
-            self.blocked.append(culprit)
-            self.note(now, f"The box went down while {culprit} was starting; it will not start by itself.")
+            # After trials, the last good release gets one more start, which is blamed like any other.
+            if not (self.is_lent_to_trials and culprit in self.good[:1]):
+                self.blocked.append(culprit)
+                self.note(now, f"The box went down while {culprit} was starting; it will not start by itself.")
         if (pending := self.pending) and pending.boot_id != boot_id:
             pending.outcome = "interrupted"
             pending.failure = f"{pending.failure}\nThe box went down in phase '{pending.phase}'.".strip()

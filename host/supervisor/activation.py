@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from host.contract import paths
-from host.contract.decisions import activating
-from host.contract.decisions.activating import Move, Readings
+from host.contract.decisions import activating, trying
+from host.contract.decisions.activating import Readings
 from host.contract.errors import Problem, worded
 from host.contract.replies import News
-from host.contract.state import Activation, Stop
-from host.records import releases, state
+from host.contract.state import Activation, State, Stop
+from host.records import lease, releases, state
 from host.records.releases import Release
 from host.server import engine, peer, routing
 from host.system import machine, systemd
@@ -26,14 +26,14 @@ def request(release_id: str | None, by: str) -> None:
         candidate = releases.load(release_id or activating.rollback_target(host_state, leaves))
         host_state.activations.append(Activation(candidate.id, by, state.now(), machine.boot_id(), leaves=leaves))
         progress.reset()
-    _result()
+    result()
 
 
 def watch(seen: int) -> News[Activation]:
-    return progress.watch(seen, _result)
+    return progress.watch(seen, result)
 
 
-def _result() -> Activation | None:
+def result() -> Activation | None:
     """Also starts the unit, if the activation is waiting for that."""
     host_state = state.load()
     if not host_state.activations:
@@ -57,20 +57,35 @@ def stop_by_hand(by: str) -> None:
 
 
 def run() -> None:
-    if (pending := state.load().pending) is None:
+    _make_moves()
+    while state.load().is_lent_to_trials:  # a trial's moves break off wherever they need new readings
+        _make_moves()
+
+
+def _make_moves() -> None:
+    host_state = state.load()
+    if (pending := host_state.pending) is None:
         return
-    readable = {each.id: each for each in releases.all_readable()}
-    found = Readings(releases.current_id(), {each.id: each.engine for each in readable.values()})
-    if candidate := readable.get(pending.release):
-        found = replace(found, on_worker=candidate.node == "worker", reusable=_can_reuse_engine(candidate))
-    move: Move | None = activating.first_move(state.load(), found)
+    rules, found = trying if pending.trial else activating, _readings(host_state, pending)
+    move: trying.Move | None = rules.first_move(host_state, found)
     while move:
         failure = None
         try:
             moves.make(move)
         except (Problem, OSError) as problem:
             failure = worded(problem)
-        move = activating.next_move(state.load(), found, move, failure)
+        move = rules.next_move(state.load(), found, move, failure)
+
+
+def _readings(host_state: State, pending: Activation) -> Readings:
+    readable = {each.id: each for each in releases.all_readable()}
+    found = Readings(releases.current_id(), {each.id: each.engine for each in readable.values()})
+    if candidate := readable.get(pending.release):
+        found = replace(found, on_worker=candidate.node == "worker", reusable=_can_reuse_engine(candidate))
+    if pending.trial:
+        runs = any(_can_reuse_engine(readable[good]) for good in host_state.good[:1] if good in readable)
+        found = replace(found, incumbent_runs=runs, has_controller=lease.is_held_by(pending.by))
+    return found
 
 
 def _can_reuse_engine(candidate: Release) -> bool:

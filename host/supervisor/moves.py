@@ -1,4 +1,4 @@
-"""Carries out an activation's moves. contract/decisions/activating.py chooses them."""
+"""Carries out an activation's moves. activating.py and trying.py in contract/decisions/ choose them."""
 
 import shutil
 import time
@@ -6,12 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from host.contract import paths
-from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Move, Repair, TurnBack
+from host.contract.decisions import trying
+from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Repair, TurnBack
 from host.contract.decisions.starting import keeps_trying
+from host.contract.decisions.trying import Announce, Hold, Move
 from host.contract.errors import Problem, worded
 from host.contract.state import Phase
 from host.installer import repair
-from host.records import releases, state
+from host.records import lease, releases, reports, state
 from host.records.progress import Progress
 from host.records.releases import Release
 from host.server import crash, engine, gate, peer, routing, start
@@ -21,6 +23,7 @@ from host.system import systemd
 
 progress = Progress("activation")
 WORKER_CHECK_SECONDS = 8 * 3600  # it may compile; a worker that dies is noticed sooner
+HOLD_POLL_SECONDS = 0.5
 
 
 def make(move: Move) -> None:
@@ -28,7 +31,7 @@ def make(move: Move) -> None:
         case Check():
             _check(releases.load(move.release))
         case BringUp():
-            _bring_up(releases.load(move.release), move.restart)
+            _bring_up(releases.load(move.release), move.restart, move.on_trial)
         case Repair():
             _repair(move)
         case TurnBack():
@@ -37,6 +40,10 @@ def make(move: Move) -> None:
             _give_up(move)
         case End():
             _end(move)
+        case Announce():
+            _announce(move)
+        case Hold():
+            _hold()
 
 
 def _check(candidate: Release) -> None:
@@ -46,9 +53,10 @@ def _check(candidate: Release) -> None:
         precheck(candidate, progress.say)
         if on_worker:
             on_worker.result()
+    _drop_an_unwanted_trial()
 
 
-def _bring_up(target: Release, restart: bool) -> None:
+def _bring_up(target: Release, restart: bool, on_trial: bool) -> None:
     since, this_start = None, None
     try:
         systemd.systemctl("stop", paths.VERIFY_UNIT)
@@ -65,20 +73,53 @@ def _bring_up(target: Release, restart: bool) -> None:
             _enter("verifying", f"The running engine takes up release {target.id}")
             since = time.time()
             routing.withdraw()
+            if on_trial:  # no later drain would wait for what the routers have sent
+                routing.await_idle(target)
             engine.take_up(target)
         this_start = engine.running()
-        engine.await_ready(target, this_start, Milestones(since, progress.say).tell)
+        _await_ready(target, this_start, since, on_trial)
         if state.load().starting:
             start.warm_up(target, progress.say)
         _enter("verifying", f"Verifying release {target.id}: {', '.join(target.gate)}")
-        report = gate.run(target, progress.say)
+        report = gate.run(target, progress.say, reports.of_trial(target.id) if on_trial else None)
         if engine.running() != this_start:
             raise Problem("The engine crashed during its checks.")
     except (Problem, OSError) as problem:
         failure = "\n".join([worded(problem), *(_evidence(target, since, this_start) if since else [])])
-        state.judge(target.id, False, failure)
+        if not on_trial:
+            state.judge(target.id, False, failure)
         raise Problem(failure) from problem
-    state.judge(target.id, True, f"Passed {', '.join(target.gate)}. Report: {report}")
+    if not on_trial:
+        state.judge(target.id, True, f"Passed {', '.join(target.gate)}. Report: {report}")
+
+
+def _await_ready(target: Release, this_start: engine.Running | None, since: float, on_trial: bool) -> None:
+    milestones = Milestones(since, progress.say)
+
+    def meanwhile() -> None:
+        milestones.tell()
+        if on_trial:
+            _drop_an_unwanted_trial()
+
+    engine.await_ready(target, this_start, meanwhile)
+
+
+def _drop_an_unwanted_trial() -> None:
+    host_state = state.load()
+    if (pending := host_state.pending) and trying.is_abandoned(host_state, lease.is_held_by(pending.by)):
+        raise Problem(trying.CONTROLLER_GONE)
+
+
+def _announce(move: Announce) -> None:
+    with state.edit() as host_state:
+        trying.announce(host_state, move)
+    if move.stop_engine:
+        engine.stop()
+
+
+def _hold() -> None:
+    while (pending := state.load().pending) and trying.holds(pending, lease.is_held_by(pending.by)):
+        time.sleep(HOLD_POLL_SECONDS)
 
 
 def _drain() -> None:
@@ -117,6 +158,9 @@ def _repair(move: Repair) -> None:
 def _turn_back(move: TurnBack) -> None:
     with state.edit() as host_state:
         host_state.turn_back(move.failure)
+    if host_state.is_lent_to_trials:
+        progress.say("The trials are over. Going back to the last good release")
+        return
     failed = host_state.activations[-1].release
     progress.say(f"Release {failed} failed. Going back to the last good release, if there is one")
     if not move.engine_kept and failed not in host_state.good and releases.load(failed).node:

@@ -21,6 +21,7 @@ def unneeded(keep: int) -> list[Path]:
     on_disk = _on_disk()
     kept_ids = releases_to_keep(host_state, on_disk, [releases.current_id(), now.started_from if now else None], keep)
     doomed = [paths.RELEASES / name for name in on_disk - kept_ids]
+    doomed += [reports.of_warm_up(name) for name in on_disk - kept_ids]
     kept = [each for each in releases.all_readable() if each.id in kept_ids]
     if len(kept) == len(kept_ids):  # nobody knows what a release with a damaged manifest needs
         doomed += _unused_runtimes({each.runtime for each in kept})

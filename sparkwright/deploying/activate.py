@@ -30,7 +30,10 @@ def activate(host: Host, release_id: str | None, say: Say) -> Status:
     supervisor, result = remote.supervisor(host), None
     status = supervisor.status()
     # A rollback follows only a rollback. The host refuses it during any other activation.
-    if status.activating and (release_id or status.activations[-1].leaves):
+    if status.activating and status.activations[-1].trial:  # we hold the lease, so their controller is gone
+        say("Waiting for the host to come back from the trials of `sparkwright tune`")
+        follow(supervisor.watch_activation, say)
+    elif status.activating and (release_id or status.activations[-1].leaves):
         say(f"Following the activation of {status.activating}, which is already under way")
         result = follow(supervisor.watch_activation, say)
     if result is None or release_id not in (None, result.release):

@@ -35,9 +35,9 @@ def owed(world):
     return [release for release in world.confirmed[: world.keep] if release not in world.failed_since]
 
 
-def live(commands, faults, keep):
+def live(commands, faults, keep, kind=World):
     """Checks the promises after each command, and the way back at the end. Returns the number of steps."""
-    world = World(faults, keep)
+    world = kind(faults, keep)
     for name, *arguments in commands:
         served = world.serving if world.enabled else None
         activations, world.struck_on_the_way_back = len(world.state.activations), False

@@ -6,8 +6,9 @@ The effects mirror host/supervisor/{moves,crashes}.py and host/server/start.py, 
 from contextlib import suppress
 from typing import NamedTuple
 
-from host.contract.decisions import activating, explaining, pruning, recovering, starting
+from host.contract.decisions import activating, explaining, pruning, recovering, starting, trying
 from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, Repair, TurnBack
+from host.contract.decisions.trying import Announce, Hold
 from host.contract.errors import Problem
 from host.contract.state import Activation, Start, State, Stop, Verdict
 from host.contract.wording import CRASHED
@@ -16,7 +17,7 @@ from host.contract.wording import CRASHED
 class Release(NamedTuple):
     id: str
     engine: str
-    flaw: str | None = None  # "refused", "crashes", "freezes" or "mute"
+    flaw: str | None = None  # "refused", "crashes", "freezes", "mute" or "dies under load"
 
 
 class Killed(Exception):
@@ -28,6 +29,8 @@ class PowerCut(Exception):
 
 
 FAULTS = {"failure": Problem, "kill": Killed, "power cut": PowerCut, "damage": Problem}
+# A dismissal is what a controller sends when its time is up. It restarts the supervisor.
+TRIAL_FAULTS = FAULTS | {"lost controller": None, "dismissal": Killed}
 
 
 class World:
@@ -41,6 +44,7 @@ class World:
         # What really happened, whatever the state says.
         self.confirmed, self.failed_since, self.struck_on_the_way_back = [], set(), False
         self.unexplained = set()
+        self.has_controller, self.to_try, self.routed = False, [], False
 
     def step(self, name, *, can_fail=False, booting=False):
         self.steps += 1
@@ -49,10 +53,15 @@ class World:
             self.unreadable.add(self.state.pending.release if self.state.pending else self.current)
         if (fault in ("failure", "damage") and not can_fail) or (fault == "kill" and booting):
             fault = None
+        if fault == "dismissal" and (booting or not self.dismiss()):
+            fault = None
         self.log.append(f"{name}: {fault}" if fault else name)
-        if fault:
+        assert not self.routed or self.serving in self.confirmed, f"routes to an unproven release: {self.log}"
+        if fault == "lost controller":
+            self.has_controller = False
+        elif fault:
             self.struck_on_the_way_back |= booting or bool(self.state.pending and self.state.pending.reverting)
-            raise FAULTS[fault](name)
+            raise TRIAL_FAULTS[fault](name)
 
     # What users do
 
@@ -62,6 +71,29 @@ class World:
         self.unreadable.discard(release.id)
         if self.activate(release.id) == "confirmed":
             self.prune()
+
+    def tune(self, candidates):
+        """The incumbent is tried first and last."""
+        if not self.serving or self.serving != self.state.good[0]:
+            return
+        incumbent = self.disk[self.serving]
+        self.has_controller, self.to_try = True, [incumbent, *candidates, incumbent]
+        self.ask_for_a_trial()
+        self.run_to_the_end()
+        if self.has_controller:
+            self.prune()
+
+    def ask_for_a_trial(self):
+        release = self.to_try.pop(0)
+        self.state.placed.append(release.id)
+        self.disk[release.id] = release
+        self.unexplained.discard(release.id)
+        trying.admit(self.state, Activation(release.id, "someone", "now", str(self.boots)))
+
+    def dismiss(self):
+        if under_way := self.state.is_lent_to_trials and not self.state.pending.reverting:
+            self.state.pending.trial.dismissed = True
+        return under_way
 
     def rollback(self):
         with suppress(Problem):
@@ -83,6 +115,7 @@ class World:
 
     def crash(self):
         """systemd starts the engine again, however often it comes to this."""
+        self.routed = False
         self.serving = self.started_from = self.state.starting = None
         self.retry()
 
@@ -111,22 +144,30 @@ class World:
         activation = Activation(release_id, "someone", "now", str(self.boots), leaves=leaves)
         self.state.activations.append(activation)
         self.unexplained.discard(release_id)
+        self.run_to_the_end()
+        return activation.outcome
+
+    def run_to_the_end(self):
         while self.state.pending:
             assert len(self.log) < 2000, "the activation never ends"
             try:
-                self.supervise(self.disk[release_id])
+                self.supervise(self.disk[self.state.pending.release])
             except Killed:
                 continue
             except PowerCut:
                 self.boot()
         self.retry()
-        return activation.outcome
+
+    def can_serve(self, release):
+        is_sound = bool(self.serving and self.state.has_passed(self.serving))
+        return is_sound and self.readable().get(self.started_from) == release.engine
 
     def supervise(self, candidate):
-        reusable = bool(self.serving and self.state.has_passed(self.serving))
-        reusable = reusable and self.readable().get(self.started_from) == candidate.engine
-        found = Readings(self.current, self.readable(), False, reusable)
-        move = activating.first_move(self.state, found)
+        rules = trying if self.state.is_lent_to_trials else activating
+        incumbent_runs = any(self.can_serve(self.disk[good]) for good in self.state.good[:1])
+        reusable = self.can_serve(candidate)
+        found = Readings(self.current, self.readable(), False, reusable, incumbent_runs, self.has_controller)
+        move = rules.first_move(self.state, found)
         while move:
             failure = None
             self.step(str(move))
@@ -134,7 +175,7 @@ class World:
                 self.make(move, candidate)
             except Problem as problem:
                 failure = str(problem)
-            move = activating.next_move(self.state, found, move, failure)
+            move = rules.next_move(self.state, found, move, failure)
 
     def make(self, move, candidate):
         match move:
@@ -142,12 +183,20 @@ class World:
                 self.enter("checking")
                 if candidate.flaw == "refused" or candidate.id in self.unreadable:
                     raise Problem("refused")
+                if trying.is_abandoned(self.state, self.has_controller):
+                    raise Problem(trying.CONTROLLER_GONE)
+            case Announce():
+                trying.announce(self.state, move)
+                if move.stop_engine:
+                    self.stop_engine()
+            case Hold():
+                self.hold(candidate)
             case Repair():
                 was_damaged, self.runtime_is_damaged = self.runtime_is_damaged, False
                 if not was_damaged:
                     raise Problem(move.failure)
             case BringUp():
-                self.bring_up(self.disk[move.release], move.restart)
+                self.bring_up(self.disk[move.release], move.restart, move.on_trial)
             case TurnBack():
                 self.state.turn_back(move.failure)
             case GiveUp() if move.spared and self.serving == move.spared:
@@ -158,7 +207,18 @@ class World:
             case End():
                 self.end(move)
 
-    def bring_up(self, target, restart):
+    def hold(self, candidate):
+        """The controller measures, and then says what comes next."""
+        if candidate.flaw == "dies under load" and self.serving == candidate.id:
+            self.crash()
+        if not trying.holds(self.state.pending or self.state.activations[-1], self.has_controller):
+            return
+        if self.to_try:
+            self.ask_for_a_trial()
+        else:
+            self.dismiss()
+
+    def bring_up(self, target, restart, on_trial):
         try:
             if restart:
                 self.enter("draining")
@@ -169,17 +229,22 @@ class World:
                 self.start_engine()
             else:
                 self.enter("verifying")
+                self.routed = False
                 self.current = self.serving = target.id
                 self.step("taken up", can_fail=True)
             self.enter("verifying")
-            self.gates.append((target.id, not self.disk[self.serving].flaw))
-            if self.disk[self.serving].flaw:
+            passes = self.disk[self.serving].flaw in (None, "dies under load")
+            if not on_trial:
+                self.gates.append((target.id, passes))
+            if not passes:
                 raise Problem("the gate failed")
         except Problem as problem:
-            self.failed_since.add(target.id)
-            self.state.judge(target.id, Verdict(False, str(problem), "now", {}))
+            if not on_trial:
+                self.failed_since.add(target.id)
+                self.state.judge(target.id, Verdict(False, str(problem), "now", {}))
             raise
-        self.state.judge(target.id, Verdict(True, "passed", "now", {}))
+        if not on_trial:
+            self.state.judge(target.id, Verdict(True, "passed", "now", {}))
 
     def end(self, end):
         if end.serving:
@@ -187,6 +252,7 @@ class World:
             self.step("enabled at boot")
             self.confirmed = list(dict.fromkeys([end.serving, *self.confirmed]))
             self.failed_since.discard(end.serving)
+            self.routed = True
         self.state.end_activation(end.outcome, end.failure, end.serving)
         self.unit_is_trying |= end.outcome == "failed" and starting.keeps_trying(self.state)
 
@@ -204,17 +270,20 @@ class World:
             self.state.starting = None
             raise Problem(CRASHED)
         self.serving = self.started_from = chosen.id
+        assert not booting or chosen.id in self.confirmed, f"starts an unproven release by itself: {self.log}"
         self.step("warming up", can_fail=not booting, booting=booting)
         self.state.starting = None
+        self.routed = not self.state.pending
 
     def stop_engine(self):
         self.serving = self.started_from = self.state.starting = None
-        self.unit_is_trying = False
+        self.unit_is_trying = self.routed = False
 
     def boot(self):
         self.boots += 1
         assert self.boots < 50, "the box reboots without end"
         self.serving = self.started_from = None
+        self.routed = self.has_controller = False
         self.state.close_earlier_boots(str(self.boots), "now")
         self.unit_is_trying = self.enabled
         self.retry()

@@ -15,6 +15,8 @@ class Readings:
     engines: dict[str, str]  # the engine id of each release whose manifest can be read
     on_worker: bool = False
     reusable: bool = False  # whether the running engine could take the candidate up
+    incumbent_runs: bool = False  # during trials: whether it could take the last good release up
+    has_controller: bool = False  # during trials: whether the one that asked for them still holds the lease
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class BringUp:
     release: str
     restart: bool
     may_repair: bool = True
+    on_trial: bool = False  # then no verdict is recorded
 
 
 @dataclass(frozen=True)
