@@ -49,6 +49,7 @@ CURRENT_THIS_BOOT = RUN / "current"
 UNSAVED_STATE = RUN / "state.json"
 UNSAVED_REPORTS = RUN / "reports"
 GUARD_NOTES = Path("/run/sparkwright-guard")  # the engine unit's RuntimeDirectory
+LEASE = RUN / "deploy.lease"  # a token, the pid of the holder's session, and the holder's name
 BENCH_LOG = RUN / "bench.log"
 LINK_PORT = 829  # where a cluster's worker takes orders
 

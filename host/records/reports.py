@@ -13,6 +13,11 @@ def of_gate(release_id: str) -> Path:
     return _folder() / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{release_id}.json"
 
 
+def of_trial(release_id: str) -> Path:
+    """Not among the gate's own reports, from which a lost state learns its good releases."""
+    return paths.UNSAVED_REPORTS / f"trial-{release_id}.json"
+
+
 def of_warm_up(release_id: str) -> Path:
     return _folder() / f"warm-up-{release_id}.json"
 

@@ -15,9 +15,9 @@ def warm_up(served: Release, say: Say) -> None:
     _require(served, reports.of_warm_up(served.id), ["--warm-up-only"], say)
 
 
-def run(served: Release, say: Say) -> Path:
+def run(served: Release, say: Say, report: Path | None = None) -> Path:
     """Runs the gate, and returns its report's path. Raises if a check fails."""
-    report = reports.of_gate(served.id)
+    report = report or reports.of_gate(served.id)
     _require(served, report, ["--only", ",".join(served.gate), "--save-dir", report.with_suffix("")], say)
     return report
 

@@ -5,7 +5,7 @@ from host.contract.replies import Holdings, Link
 from host.installer import environments, jobs, repair
 from host.records import keys, releases, store, weights
 
-from . import activation, bench, journal, pruning, verification
+from . import activation, bench, journal, pruning, trials, verification
 from .status import status
 
 describe_release, place_release, distrust = releases.describe, releases.place, releases.distrust_current
@@ -13,6 +13,7 @@ first_key, trust_routers = keys.first, keys.trust_routers
 start_job, watch_job = jobs.start, jobs.watch
 keep_wheel_source = repair.keep_source
 request_activation, watch_activation, stop = activation.request, activation.watch, activation.stop_by_hand
+request_trial, watch_trial, dismiss_trials = trials.request, trials.watch, trials.dismiss
 request_verification, watch_verification = verification.request, verification.watch
 start_bench, watch_bench = bench.start, bench.watch
 logs, prune = journal.read, pruning.prune

@@ -12,12 +12,13 @@ import gevent
 from pyinfra.api import Host
 
 from host.contract import paths
+from host.contract.calls import LEASE_EXPIRY_SECONDS
 from sparkwright import remote
 from sparkwright.errors import Failure
 
-FILE = paths.RUN / "deploy.lease"
+FILE = paths.LEASE
 TOKEN = secrets.token_hex(8)
-RENEW_SECONDS, EXPIRY_SECONDS = 20, 120
+RENEW_SECONDS, EXPIRY_SECONDS = 20, LEASE_EXPIRY_SECONDS
 
 # The holder is alive while its SSH session (or, for @local, pyinfra itself) is, and while it renews: the session of
 # a closed laptop lingers for hours.

@@ -12,6 +12,7 @@ OUTCOMES = {
     "reverted": "failed, and the host went back to its last good release",
     "failed": "failed",
     "interrupted": "was interrupted",
+    "tried": "was only tried",
 }
 
 
