@@ -91,7 +91,17 @@ def _target(host: str, groups: list[str], variables: Variables, folder: Path, pu
     reached_by, warnings = connection.read(variables)
     name = LOCAL if connection.kind(variables) == "local" else host
     own = OwnVariables(variables)
-    return Target(name, tuple(groups), reached_by, settings, folder, where, own_variables=own, warnings=tuple(warnings))
+    return Target(
+        name,
+        tuple(groups),
+        reached_by,
+        settings,
+        folder,
+        where,
+        own_variables=own,
+        warnings=tuple(warnings),
+        listed_as=host,
+    )
 
 
 def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:

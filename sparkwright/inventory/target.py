@@ -23,6 +23,7 @@ class Target:
     backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
     own_variables: Mapping[str, object] = field(repr=False, compare=False, default_factory=dict)
     warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
+    listed_as: str = ""  # its name in the inventory, where `name` is @local
 
     @property
     def is_worker(self) -> bool:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from getpass import getpass
 from typing import Any
 
@@ -30,10 +30,16 @@ def prepare(host: Host, password: str | None) -> None:
     password = password or host.state.config.SUDO_PASSWORD
     if not password and not sys.stdin.isatty():
         raise Failure("sudo wants a password. Run this in a terminal, or set ansible_become_password for the host.")
-    password = password or getpass(f"{host.print_prefix}sudo password: ")
+    password = password or _typed(host.print_prefix)
     if not run(StringCommand(f"{WITH_PASSWORD} true 2>/dev/null"), _stdin=password)[0]:
         raise Failure("sudo refused. Check the password (ansible_become_password), and that this user may use sudo.")
     host.connector.run_shell_command = partial(_with_password, run, password)
+
+
+@cache
+def _typed(prefix: str) -> str:
+    """Asked for once, since a command that runs all night connects again and again."""
+    return getpass(f"{prefix}sudo password: ")
 
 
 def _as_root(run: Callable[..., Any], command: StringCommand, **arguments: Any) -> Any:
