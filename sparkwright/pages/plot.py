@@ -1,4 +1,4 @@
-"""The geometry of a line plot over named steps. `templates/parts.html` draws it as SVG."""
+"""The geometry of a line plot over named steps, and of a scatter plot. `templates/parts.html` draws them as SVG."""
 
 import math
 from collections.abc import Sequence
@@ -41,9 +41,7 @@ class Plot:
         if self.logarithmic:
             lowest = math.floor(math.log10(min(values)))
             return [10.0**power for power in range(lowest, max(math.ceil(math.log10(max(values))), lowest + 1) + 1)]
-        unit = 10.0 ** math.floor(math.log10(max(values) / 5))
-        gap = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= max(values))
-        return [gap * count for count in range(math.ceil(max(values) / gap) + 1)]
+        return ticks_up_to(max(values))
 
     @property
     def labelled(self) -> range:
@@ -61,4 +59,54 @@ class Plot:
         return round(self.bottom - height * (self.bottom - self.top), 1)
 
     def show(self, value: float) -> str:
-        return f"{value:.0%}" if self.share else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        return f"{value:.0%}" if self.share else rounded(value)
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    x_interval: Sequence[float] | None
+    y_interval: Sequence[float] | None
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Both axes begin at 0. An interval over two rounds can be vast, so the axes end at twice the largest value."""
+
+    x_axis: str
+    y_axis: str
+    series: dict[str, list[Dot]]
+
+    left, right, top, bottom = Plot.left, Plot.right, Plot.top, Plot.bottom
+
+    @cached_property
+    def x_ticks(self) -> list[float]:
+        return self._ticks([(dot.x, dot.x_interval) for dots in self.series.values() for dot in dots])
+
+    @cached_property
+    def y_ticks(self) -> list[float]:
+        return self._ticks([(dot.y, dot.y_interval) for dots in self.series.values() for dot in dots])
+
+    def x(self, value: float) -> float:
+        return round(self.left + min(value / self.x_ticks[-1], 1) * (self.right - self.left), 1)
+
+    def y(self, value: float) -> float:
+        return round(self.bottom - min(value / self.y_ticks[-1], 1) * (self.bottom - self.top), 1)
+
+    def show(self, value: float) -> str:
+        return rounded(value)
+
+    def _ticks(self, values: list[tuple[float, Sequence[float] | None]]) -> list[float]:
+        largest = max((value for value, _ in values), default=0) or 1
+        return ticks_up_to(min(2 * largest, max([largest, *(interval[1] for _, interval in values if interval)])))
+
+
+def ticks_up_to(largest: float) -> list[float]:
+    unit = 10.0 ** math.floor(math.log10(largest / 5))
+    gap = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= largest)
+    return [gap * count for count in range(math.ceil(largest / gap) + 1)]
+
+
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import pytest
+
+from sparkwright.tune import journal, schedule, search, stats
+from sparkwright.tune.search import Result, Step, Unsuitable
+from tests.tune.lab import NOISES, Lab, a_round, share_won
+
+SEEDS = 200
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_among_equals_the_incumbent_is_kept_19_times_in_20(noise):
+    assert share_won({}, NOISES[noise], SEEDS) <= 0.05
+
+
+@pytest.mark.parametrize("noise", list(NOISES)[:2])
+def test_a_gain_of_15_percent_is_found_9_times_in_10(noise):
+    assert share_won({"d": 1.15}, NOISES[noise], SEEDS) >= 0.9
+
+
+def test_a_search_that_trusted_the_start_that_picked_its_leader_would_be_found_out(monkeypatch):
+    def trusting(incumbent, picked, repeats):
+        return stats.Estimate(lead := stats.ratio(picked, incumbent[0]), (lead, lead))
+
+    monkeypatch.setattr(stats, "gain", trusting)
+    assert share_won({}, NOISES["5% a round"], seeds=50) > 0.2
+
+
+def names(lab):
+    return " ".join(step.name for step in lab.steps)
+
+
+def test_each_knob_builds_on_the_best_of_the_one_before_and_the_winner_is_repeated():
+    lab = Lab({"a": 1.2, "b": 1.5, "c": 2, "d": 1.01})
+    found = lab.search()
+    assert names(lab) == "incumbent a b c d e f c incumbent"
+    assert found.winner.changes == {"b": True, "c": True} and found.gain.value == pytest.approx(3)
+    assert lab.steps[2].changes == {"b": True}
+
+
+def test_with_no_leader_the_incumbent_is_still_measured_last():
+    lab = Lab()
+    assert lab.search().sentence.startswith("Keep what you have") and names(lab) == "incumbent a b c d e f incumbent"
+
+
+def test_a_loser_is_dropped_early_and_a_near_one_later():
+    results = Lab({"a": 0.5, "b": 0.93, "c": 0.99}).search().results[1:4]
+    assert [(each.outcome, len(each.rates)) for each in results] == [("dropped", 2), ("dropped", 4), ("measured", 5)]
+    assert results[0].reason == "It was 50% slower than incumbent."
+
+
+@pytest.mark.parametrize(
+    ("flaw", "reason"),
+    [
+        ({"empty": 1}, "1 of 8 replies were empty"),
+        ({"wrong": 1}, "1 of 8 simple questions were answered wrongly"),
+        ({"failed": 2}, "2 of 8 requests failed under load: HTTP 500"),
+    ],
+)
+def test_a_candidate_that_is_faster_but_does_not_answer_is_rejected(flaw, reason):
+    found = Lab({"a": 9}, {"a": flaw}).search()
+    assert found.winner is None and found.results[1].outcome == "rejected" and reason in found.results[1].reason
+    found = Lab({"a": 9}, {("a", "repeat"): flaw}).search()
+    assert found.winner is None and "a was rejected when it was repeated" in found.sentence and reason in found.sentence
+
+
+def test_where_the_incumbent_errs_too_a_candidate_need_only_be_no_worse():
+    found = Lab({"a": 9, "b": 2}, {"incumbent": {"wrong": 1}, "a": {"wrong": 7}, "b": {"wrong": 1}}).search()
+    assert found.winner.changes == {"b": True}
+    assert [stats.errs_more(faults, 10, 1, 10) for faults in (0, 5, 6)] == [False, False, True]  # p = 0.070, 0.029
+
+
+def test_what_does_not_suit_or_was_tried_costs_no_trial():
+    def lay_over(name, base):
+        if name == "a":
+            raise Unsuitable("Not here.")
+        return {"x": 1}
+
+    lab = Lab()
+    found = search.search({"knob": ["a", "b", "c"]}, lay_over, lab.run)
+    assert names(lab) == "incumbent b incumbent"
+    assert [each.reason for each in found.results[1:4]] == ["Not here.", "", "These are the settings of b."]
+
+
+def test_the_interval_of_a_gain_is_students_over_the_starts():
+    gain = stats.gain([[100] * 5, [110] * 5], [200] * 5, [[220] * 5])
+    assert gain.value == pytest.approx(220 / 11000**0.5)
+    assert gain.interval[1] / gain.value == pytest.approx(1.1 ** (4.303 * 0.5**0.5 * 1.5**0.5))
+
+
+def test_starts_that_agree_by_chance_do_not_hide_the_noise_of_their_rounds():
+    rough, mirrored = [80, 125, 80, 125, 100], [125, 80, 125, 80, 100]
+    faster = [[1.1 * rate for rate in rates] for rates in (rough, mirrored)]
+    assert stats.gain([rough, mirrored], faster[0], faster[1:]).interval[0] < 1
+
+
+@pytest.mark.parametrize("minutes", [15, 44, 45, 50, 56, 90])
+def test_it_ends_in_time_and_never_leaves_a_leader_unconfirmed(minutes):
+    lab, done = Lab(dict.fromkeys("acdf", 1.2)), []
+
+    def run(step):
+        left = minutes * 60 - sum(each.seconds for each in done)
+        done.append(step.ended("skipped") if schedule.seconds_for(step, done, left) is None else lab.run(step))
+        return done[-1]
+
+    found = lab.search(run=run)
+    assert 6 * len(lab.steps) <= minutes and lab.steps[-1].name == "incumbent"
+    assert bool(found.winner) == (len(lab.steps) > 2) == (minutes > 44)
+
+
+def test_a_measurement_that_the_deadline_ends_does_not_count():
+    assert search.judge(Step("a", "candidate", {}), [a_round()] * 4).outcome == "skipped"
+
+
+def test_a_journal_gives_the_same_search_again_from_any_point(tmp_path):
+    path, whole = tmp_path / "journal.json", Lab({"b": 1.3}, round_noise=0.05).search()
+    journal.save(path, journal.Journal(results=whole.results))
+    kept, numbers = journal.load(path), iter(range(99))
+    assert Lab().search(run=lambda step: kept.recall(next(numbers), step)) == whole
+    assert kept.recall(3, Step("other", "candidate", {})) is None and kept.results == whole.results[:3]
+
+
+def test_time_is_kept_back_for_the_verdict():
+    first = Result("incumbent", "incumbent", {}, "measured", seconds=100)
+    earlier, step = [first, replace(first, seconds=200)], Step("a", "candidate", {}, starts_after=2)
+    assert [schedule.seconds_for(step, earlier, left) for left in (699, 700, 1000)] == [None, 200, 500]
+    assert schedule.seconds_for(Step("a", "repeat", {}, starts_after=1), earlier, 500) == 250
