@@ -11,7 +11,7 @@ from sparkwright.deploying.share import ROLES
 from sparkwright.remote.connections import target_of
 
 if TYPE_CHECKING:
-    from roles import base, plan, preflight, uninstall  # noqa: F401
+    from roles import base, checkpoint, plan, preflight, release, runtime, uninstall  # noqa: F401
 
 __all__ = ["configure_pyinfra", "deploy", "target_of", *ROLES]
 __path__ = [str(KIT / "roles")]  # they are imported under this module, which leaves the name `roles` to the user
