@@ -54,14 +54,15 @@ class Field:
         return knobs
 
     def settings(self, changes: Changes) -> Settings:
+        """Also with what follows from the changes, as when they drop a pin of the recipe's."""
         now, bare = self.target.settings, {name.removeprefix(PREFIX): value for name, value in changes.items()}
+        recipe, context = {"recipe": now.recipe, "model": now.model}, {"folder": self.target.folder}
         try:
-            given = {"recipe": now.recipe, "model": now.model} | bare
-            read = Settings.model_validate(given, context={"folder": self.target.folder})
+            plain, changed = (dict(Settings.model_validate(each, context=context)) for each in (recipe, recipe | bare))
         except ValidationError as error:
             first = error.errors()[0]
             raise Unsuitable(f"{PREFIX}{''.join(map(str, first['loc'][:1]))}: {first['msg']}.") from None
-        return now.model_copy(update={name: getattr(read, name) for name in bare})
+        return now.model_copy(update={name: new for name, new in changed.items() if name in bare or new != plain[name]})
 
     def lay_over(self, name: str, base: Changes) -> Changes:
         """The changes to the incumbent that this candidate makes together with `base`."""
@@ -77,8 +78,10 @@ class Field:
             raise Unsuitable("It would change nothing.")
         for setting, remedy in contradictions.find(after, self.target.folder):
             raise Unsuitable(f"Its settings are refused. {PREFIX}{setting}: {remedy}.")
-        then, now = self.target.settings.public(), after.public()
-        return {setting: value for setting, value in changes.items() if then[setting] != now[setting]}
+        for setting in list(changes):  # keeps only those that make a difference
+            fewer = {other: value for other, value in changes.items() if other != setting}
+            changes = fewer if self.settings(fewer) == after else changes
+        return changes
 
     def _lines_of(self, recipe: str | None) -> Changes:
         if recipe is None:

@@ -56,6 +56,9 @@ def test_what_a_candidate_changes(tmp_path):
     other = field.settings(field.lay_over("nvidia-checkpoint", changes))
     assert (other.model, other.served_model_name) == ("nvidia/Qwen3.8-27B-NVFP4", "unsloth/Qwen3.8-27B-NVFP4")
     assert (other.graph_mode, other.max_num_seqs) == (None, 32)
+    winner = field.lay_over("nvidia-checkpoint", changes)
+    recipe.select(tmp_path, field.target, won(field, changes=winner)["recipe"], other)
+    assert inventory.load(tmp_path)[0].settings.served_model_name == other.served_model_name
 
 
 def test_a_candidate_takes_only_the_own_lines_of_a_recipe(tmp_path):
@@ -116,9 +119,9 @@ def test_a_damaged_journal_is_named(tmp_path):
         journal.load(write(tmp_path, {"j.json": '{"format": 1, "results": [{}]}'}) / "j.json")
 
 
-def won(field, name="b"):
+def won(field, name="b", changes=WINNER):
     found = report.build(Lab({name: 2}, round_noise=0.02).search({"k": ["a", name]}), field, workloads.load("chat"))
-    found["winner"]["changes"] = WINNER
+    found["winner"]["changes"] = changes
     return found | {"recipe": recipe.write(field.target, found)}
 
 

@@ -87,8 +87,11 @@ def next_move(state: State, found: Readings, done: Move, failure: str | None) ->
             return Announce("refused", failure)
         case Check():
             return BringUp(done.release, restart=True, may_repair=False, on_trial=True)
+        case BringUp(on_trial=True) if failure:
+            again = activating.next_move(state, found, done, failure)  # a second start, where a deploy would get one
+            return again if isinstance(again, BringUp) else Announce("failed", failure, stop_engine=done.restart)
         case BringUp(on_trial=True):
-            return Announce("failed", failure, stop_engine=done.restart) if failure else Announce("passed")
+            return Announce("passed")
         case Announce() | Hold():
             return None
         case TurnBack():
