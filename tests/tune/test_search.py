@@ -6,14 +6,16 @@ from sparkwright.tune import journal, schedule, search, stats
 from sparkwright.tune.search import Result, Step, Unsuitable
 from tests.tune.lab import NOISES, Lab, a_round, share_won
 
-SEEDS = 200
+SEEDS = 400
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", NOISES)
 def test_among_equals_the_incumbent_is_kept_19_times_in_20(noise):
     assert share_won({}, NOISES[noise], SEEDS) <= 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", list(NOISES)[:2])
 def test_a_gain_of_15_percent_is_found_9_times_in_10(noise):
     assert share_won({"d": 1.15}, NOISES[noise], SEEDS) >= 0.9
