@@ -17,7 +17,7 @@ from tests.decisions.test_simulation import FLAWS, draw_commands, live
 from tests.decisions.test_tables import ENGINES, during
 from tests.decisions.world import TRIAL_FAULTS, Release, World
 
-HISTORIES = 2000
+HISTORIES = 10_000
 FOUND = Readings("good", ENGINES, has_controller=True)
 UNTOUCHED, ALONE = replace(FOUND, incumbent_runs=True), replace(FOUND, has_controller=False)
 TRIED = BringUp("new", restart=True, may_repair=False, on_trial=True)
@@ -154,6 +154,7 @@ def simulate():
             histories += 1
 
 
+@pytest.mark.slow
 def test_whatever_strikes_the_trials_the_incumbent_comes_back_and_no_good_release_is_lost():
     simulate()
 
