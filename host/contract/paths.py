@@ -70,6 +70,7 @@ UNSAVED_REPORTS = RUN / "reports"
 UNSAVED_USAGE = RUN / "usage"
 UNSAVED_ALERTS_STATE = RUN / "alerts.json"
 GUARD_NOTES = Path("/run/sparkwright-guard")  # the engine unit's RuntimeDirectory
+LEASE = RUN / "deploy.lease"  # a token, the pid of the holder's session, and the holder's name
 BENCH_LOG = RUN / "bench.log"
 LINK_PORT = 829  # where a cluster's worker takes orders
 

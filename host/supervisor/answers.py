@@ -7,7 +7,7 @@ from host.records import keys, releases, store, weights
 from host.records import usage as usage_records
 from host.server import https
 
-from . import activation, alerts, backups, bench, journal, metrics, people, pruning, verification
+from . import activation, alerts, backups, bench, journal, metrics, people, pruning, trials, verification
 from .status import status
 
 describe_release, place_release, distrust = releases.describe, releases.place, releases.distrust_current
@@ -15,6 +15,7 @@ first_key, trust_routers = people.owners_key, keys.trust_routers
 start_job, watch_job = jobs.start, jobs.watch
 keep_wheel_source = repair.keep_source
 request_activation, watch_activation, stop = activation.request, activation.watch, activation.stop_by_hand
+request_trial, watch_trial, dismiss_trials = trials.request, trials.watch, trials.dismiss
 request_verification, watch_verification = verification.request, verification.watch
 start_bench, watch_bench = bench.start, bench.watch
 logs, prune = journal.read, pruning.prune

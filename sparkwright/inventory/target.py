@@ -25,6 +25,7 @@ class Target:
     https_backends: tuple[str, ...] = ()  # those of them that speak HTTPS
     routers_certificates: Mapping[str, Path] = field(default_factory=dict)  # the first server watches these for them
     warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
+    listed_as: str = ""  # its name in the inventory, where `name` is @local
 
     @property
     def is_worker(self) -> bool:

@@ -15,6 +15,8 @@ class Readings:
     engines: dict[str, str]  # the engine id of each release whose manifest can be read
     on_worker: bool = False
     reusable: bool = False  # whether the running engine could take the candidate up
+    incumbent_runs: bool = False  # during trials: whether it could take the last good release up
+    has_controller: bool = False  # during trials: whether the one that asked for them still holds the lease
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class BringUp:
     restart: bool
     may_repair: bool = True
     may_retry: bool = True  # some starts come up accepting almost no drafts, and the next one does not
+    on_trial: bool = False  # then no verdict is recorded
 
 
 @dataclass(frozen=True)
