@@ -58,7 +58,7 @@ class Field:
         now, bare = self.target.settings, {name.removeprefix(PREFIX): value for name, value in changes.items()}
         recipe, context = {"recipe": now.recipe, "model": now.model}, {"folder": self.target.folder}
         try:
-            plain, changed = (dict(Settings.model_validate(each, context=context)) for each in (recipe, recipe | bare))
+            plain, changed = (vars(Settings.model_validate(each, context=context)) for each in (recipe, recipe | bare))
         except ValidationError as error:
             first = error.errors()[0]
             raise Unsuitable(f"{PREFIX}{''.join(map(str, first['loc'][:1]))}: {first['msg']}.") from None
