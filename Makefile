@@ -43,4 +43,4 @@ locks: install
 		--no-header --python-version 3.12 --only-binary :all: -o files/locks/tools.txt
 
 docs: install
-	$(BIN)/python -m sparkwright.pages.reference >docs/settings.md
+	$(BIN)/python -m sparkwright.pages.reference >docs/reference/settings.md

@@ -1,5 +1,5 @@
 # What `sparkwright tune` tries, knob by knob, in the order of the effects that Spark owners have published.
-# Each candidate is laid over the best settings so far. docs/tuning.md describes the keys.
+# Each candidate is laid over the best settings so far. docs/reference/tune.md describes the keys.
 format: 1
 knobs:
   drafter:

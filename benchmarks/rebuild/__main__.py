@@ -1,4 +1,4 @@
-"""Prints the table of docs/fleets.md. Needs root, 25 GiB of disk and an otherwise idle machine."""
+"""Prints the first table of docs/development/measurements.md. Needs root, 25 GiB of disk and an idle machine."""
 
 import shutil
 import statistics
@@ -82,7 +82,7 @@ def rows(folder: Path, held: ExitStack) -> Iterator[Row]:
     for clone in clones:
         clone.assert_serves(release)
     one, ansible, four = idle.measure(Fleet(folder / "fleet", clones, **box.settings), folder)
-    yield Row("Deploy with nothing to change", one, "Ansible", ansible, 1 / 4)
+    yield Row("Deploy with nothing to change", one, "Ansible", ansible, 1 / 10)
     yield Row("Four hosts with nothing to change", four, "One host", one, 2)
 
 

@@ -1,6 +1,6 @@
 """What differs between versions of vLLM. The controller, the guard, the dry run and the rehearsal all read it here.
 
-docs/vllm-versions.md says how to add one.
+docs/development/architecture.md says how to add one.
 """
 
 import re

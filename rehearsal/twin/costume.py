@@ -1,6 +1,6 @@
 """Dresses a disposable host as a Spark, so that a deploy with `spark_platform: gb10` runs on it.
 
-The costume ends where the engine opens the GPU: that start fails. docs/testing.md lists what is real in it.
+The costume ends where the engine opens the GPU: that start fails. docs/development/testing.md lists what is real in it.
 """
 
 import shutil

@@ -1,4 +1,4 @@
-"""The GPU, its driver and the kernel: the known-bad states of a GB10. docs/doctor.md gives the sources."""
+"""The GPU, its driver and the kernel: the known-bad states of a GB10. docs/reference/doctor.md gives the sources."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def examine(readings: Readings, wanted_gpu: str) -> Iterator[Finding]:
     yield from _load(readings["gpu_load"])
     yield from _tenants(readings)
     if links := re.findall(r"==> (\S+) \(Up\)", readings["links"]):
-        remedy = "If ib_write_bw to the other box gives under 25 Gb/s (healthy: over 90), see docs/doctor.md."
+        remedy = "If ib_write_bw to the other box gives under 25 Gb/s (healthy: over 90), see docs/reference/doctor.md."
         yield Finding("note", "connectx", f"{', '.join(sorted(links))} up; throughput was not measured.", remedy)
 
 

@@ -91,7 +91,8 @@ def _reword(details: ErrorDetails) -> tuple[str, str]:
     if details["type"] == "extra_forbidden":
         bare = shown(name).lower().replace("-", "_").removeprefix(PREFIX)
         close = difflib.get_close_matches(bare, Settings.model_fields, n=1)
-        return name, "no such setting. " + (f"Did you mean {PREFIX}{close[0]}" if close else "See docs/settings.md")
+        remedy = f"Did you mean {PREFIX}{close[0]}" if close else "See docs/reference/settings.md"
+        return name, f"no such setting. {remedy}"
     if details["type"] == "missing":
         return name, "this recipe leaves it to you. Set it in the inventory"
     if details["type"] == "string_type" and isinstance(details["input"], int | float):

@@ -1,4 +1,4 @@
-"""Prints docs/settings.md from the schema: `make docs`."""
+"""Prints docs/reference/settings.md from the schema: `make docs`."""
 
 import json
 
@@ -9,8 +9,8 @@ HEAD = """\
 
 <!-- Generated from sparkwright/settings/ and the default recipe by `make docs`. -->
 
-Set them in the [inventory](deploy.md#the-inventory). `sparkwright settings` shows what each host ends up with.
-A default marked * is that of the recipe `qwen3.8`, and [another recipe](recipes.md) has its own.
+Set them in the [inventory](inventory.md). `sparkwright settings` shows what each host ends up with.
+A default marked * is that of the recipe `qwen3.8`, and [another recipe](../recipes.md) has its own.
 
 | Setting | Default | Meaning |
 |---|---|---|

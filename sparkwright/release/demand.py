@@ -1,4 +1,4 @@
-"""The memory that a release will take, as far as its settings tell. docs/upgrades.md says what the terms rest on."""
+"""The memory that a release will take, as far as its settings tell. docs/reference/activation.md explains it."""
 
 from dataclasses import replace
 

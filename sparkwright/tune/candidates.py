@@ -106,7 +106,7 @@ class Field:
 def read(path: Path, asked_for: Collection[str] = ()) -> dict[str, Candidate]:
     document = yaml_file.read(path)
     if document.keys() - {"format", "knobs"} or str(document.get("format", 1)) != "1" or "knobs" not in document:
-        raise BadInput(f"{path}: write `format: 1` and `knobs:`, and nothing else. docs/tuning.md has an example.")
+        raise BadInput(f"{path}: write `format: 1` and `knobs:`, and nothing else. See docs/reference/tune.md.")
     found: dict[str, Candidate] = {}
     for knob, _ in _mappings(document["knobs"], document.where["knobs"]):
         for name, where in _mappings(document["knobs"][knob], document["knobs"].where[knob]):

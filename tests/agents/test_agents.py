@@ -88,5 +88,5 @@ def test_the_rehearsal_has_room_for_the_agent_with_the_longest_prompt(tmp_path):
 
 
 def test_the_manual_names_the_versions_tried():
-    page = (KIT / "docs/agents.md").read_text()
+    page = (KIT / "docs/reference/agents.md").read_text()
     assert [name for name, agent in AGENTS.items() if f"`{agent.package}` | {agent.version} |" not in page] == []

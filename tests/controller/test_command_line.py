@@ -54,7 +54,7 @@ def test_bash_completes(words, offered):
 
 
 def test_every_command_in_the_manual_parses():
-    pages = [KIT / "README.md", *(KIT / "docs").glob("*.md")]
+    pages = [KIT / "README.md", *(KIT / "docs").rglob("*.md")]
     blocks = [block for page in pages for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)]
     lines = re.findall(r"^sparkwright ([^#>|\n]*)", "\n".join(blocks), re.MULTILINE)
     assert len(lines) > 15

@@ -24,7 +24,7 @@ IN_FAULTS = (
     r"test_calls_in_thought.*(default_budget.*(responses|messages)-True|no_budget_harms.*True)",
     r"test_budgets.*(follows_the_effort.*chat|beam_search)",
 )
-# docs/vllm-versions.md lists these: a batch with a past tool call, and a raw prompt that exactly fills the context.
+# docs/reference/vllm-versions.md lists these: a batch with a past tool call, and a raw prompt that fills the context.
 VLLMS_OWN_FAULTS = (
     r"(arguments|fifth_image.*True).*/batch",
     r"overflow.*-4096-/v1/completions",

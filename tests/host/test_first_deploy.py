@@ -41,7 +41,8 @@ def bare(new_box, installed_disk):
 
 
 def add_the_manuals_role(kit):
-    role = re.search(r"```python\n(# roles/greeting.*?)```", (KIT / "docs/architecture.md").read_text(), re.S)[1]
+    page = (KIT / "docs/development/architecture.md").read_text()
+    role = re.search(r"```python\n(# roles/greeting.*?)```", page, re.S)[1]
     (kit / "roles/greeting").mkdir()
     (kit / "roles/greeting/__init__.py").write_text(role)
     (kit / "roles/greeting/greeting.sh").write_text("echo Welcome\n")

@@ -61,6 +61,12 @@ def test_what_a_candidate_changes(tmp_path):
     assert inventory.load(tmp_path)[0].settings.served_model_name == other.served_model_name
 
 
+def test_mtp_over_dflash_drops_the_drafter(tmp_path):
+    field = with_settings(tmp_path, "spark_recipe: qwen3.8-fast")
+    after = field.settings(field.lay_over("mtp", {}))
+    assert (after.speculative_method, after.draft_model, after.vllm_version) == ("mtp", None, "0.35.0")
+
+
 def test_a_candidate_takes_only_the_own_lines_of_a_recipe(tmp_path):
     files = {"recipes/deep.yml": "spark_speculative_tokens: 2", "group_vars/all.yml": "spark_max_model_len: 4096"}
     write(tmp_path, {"mine.txt": "knobs: {a: {b: {recipe: deep}, c: {recipe: gone}, d: {settings: {spark_gate: x}}}}"})
