@@ -1,7 +1,7 @@
 # Needs only python3 (3.11 or later) and make; everything else goes into .venv and the cache folder.
 BIN := .venv/bin
 # Disposable hosts need root. sudo would drop this machine's package settings.
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -H --preserve-env=CI,SSL_CERT_FILE,REQUESTS_CA_BUNDLE,PIP_INDEX_URL,UV_DEFAULT_INDEX,HF_ENDPOINT,http_proxy,https_proxy,XDG_CACHE_HOME env "PATH=$$PATH:/usr/sbin" PYTHONDONTWRITEBYTECODE=1)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -H --preserve-env env "PATH=$$PATH:/usr/sbin" PYTHONDONTWRITEBYTECODE=1)
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup -p no:cacheprovider --durations 10
 
 .PHONY: install rehearse test quick faults bench lint locks docs
