@@ -1,6 +1,12 @@
 import os
+import signal
 
 import pytest
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would each command that a test starts and then interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
