@@ -21,7 +21,7 @@ FOLDER = Path(".rehearsal")
 NAMES = FOLDER / "hosts"
 DISK_PER_HOST = 13 * GIB
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-KEPT_BY_SUDO = re.compile(r"(PIP|UV)_\w+|HF_ENDPOINT|SSL_CERT_FILE|https?_proxy|XDG_CACHE_HOME", re.IGNORECASE)
+KEPT_BY_SUDO = re.compile(r"(PIP|UV|HF|SSL_CERT)_\w+|\w+_proxy|\w+_CA_BUNDLE|XDG_CACHE_HOME|NO_COLOR", re.IGNORECASE)
 ANNOUNCEMENT = f"""\
 This rehearsal runs the real deploy on a disposable Debian host, with the real vLLM wheel on the CPU.
 It needs Linux, root or sudo, and for each host {gib(DISK_PER_HOST)} of disk, 4 GiB of memory and 4 GB of downloads.
