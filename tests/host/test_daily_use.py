@@ -44,7 +44,7 @@ def verify(box, *flags, status=0):
 def test_verify_runs_every_check_and_keeps_the_report(box, tmp_path):
     report, output = verify(box, "--junit", tmp_path / "junit.xml", "--html", tmp_path / "page.html")
     statuses = {check["name"]: check["status"] for check in report["checks"]}
-    assert statuses == dict.fromkeys(NAMES, "pass") | {"vision": "skip"}, output
+    assert statuses == dict.fromkeys(NAMES, "pass") | {"vision": "skip", "drafts": "skip"}, output
     assert report["ran_on"]["vllm"] == "0.27.1" and report["ran_on"]["kernel"] == os.uname().release
     assert report["ran_on"]["release"] == box.status()["release"] and report["compared_with"] is None
     assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")) == len(NAMES)
@@ -169,7 +169,7 @@ def test_ssh_aliases_jump_hosts_and_failures(box, tmp_path):
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_a_terminal_gets_colour_unless_told_otherwise(box, no_color, coloured):
     ours, theirs = pty.openpty()
-    command = [BIN / "sparkwright", "deploy", "-i", box.inventory]
+    command = [BIN / "sparkwright", "deploy", "-v", "-i", box.inventory]
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
     shown = b""
     with subprocess.Popen(command, env=os.environ | {"NO_COLOR": no_color}, **streams):
