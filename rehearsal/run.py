@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -56,7 +57,9 @@ def rehearse(hosts: int, keep: bool) -> int:
         if not kept:
             _clean_up()
     if keep:
-        print(f"The hosts are up. Their inventory is {FOLDER}/inventory; `sparkwright rehearse --down` removes them.")
+        kit = f"sudo {shlex.quote(sys.executable)} -m sparkwright" if "SUDO_USER" in os.environ else "sparkwright"
+        print(f"The hosts are up, and only root can reach them. Try: {kit} status -i {FOLDER}/inventory")
+        print("`sparkwright rehearse --down` removes them.")
     return status
 
 
@@ -105,6 +108,6 @@ def _clean_up() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not leave a host behind
     for name in re.findall(r"rehearsal-\d+-\d+", NAMES.read_text() if NAMES.exists() else ""):
-        print(f"Removing {name}...", file=sys.stderr)
+        print(f"Removing {name}, which can take a minute...", file=sys.stderr)
         Guest(name).down()
     shutil.rmtree(FOLDER, ignore_errors=True)

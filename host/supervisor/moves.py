@@ -61,7 +61,7 @@ def _bring_up(target: Release, restart: bool, on_trial: bool) -> None:
     try:
         systemd.systemctl("stop", paths.VERIFY_UNIT)
         if restart:
-            _enter("draining", "Letting running requests finish, and stopping the server")
+            _enter("draining", "Letting requests finish, and stopping the server if one runs")
             _drain()
             _enter("waiting", "Waiting for memory to come back")
             start.await_memory(target)

@@ -30,7 +30,8 @@ def run(args: Namespace) -> int:
         target, backup = connections.target_of(host), backups[host.name]
         if target.serves:
             back = remote.supervisor(host).restore(backup=backup, revoked_keys_too=args.all_keys)
-            print(f"{host.name}: Added keys {back.keys}, verifications {back.verifications}, requests {back.requests}.")
+            added = f"keys: {back.keys}, verifications: {back.verifications}, counted requests: {back.requests}"
+            print(f"{host.name}: Restored what the host lacked ({added}).")
             if back.keys_left_out:
                 print(f"  Left out {back.keys_left_out} of its keys, deleted since. --all-keys brings them back.")
         if ROUTERS in target.groups and backup.router_keys:

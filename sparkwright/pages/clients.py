@@ -37,7 +37,7 @@ def instructions(base_url: str, key: str, model: str, context: int) -> str:
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": "Hello"}]})
     served = agents.Served(base_url, model, context)
     setups = {
-        "Paste these into another terminal (bash or zsh)": "\n".join(
+        "Paste these into the terminal where you work (bash or zsh)": "\n".join(
             f"export {name}={shlex.quote(value)}" for name, value in variables.items()
         ),
         "curl": CURL.format(body=shlex.quote(body)),

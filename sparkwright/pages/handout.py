@@ -14,7 +14,7 @@ MODEST_CONTEXT = 32768  # where neither the inventory nor a running server says
 PRIVATE_CA = """\
 # If a client says that it does not trust the certificate, ask for the file of the lab's authority, and set:
 # export SSL_CERT_FILE=/path/to/ca.pem NODE_EXTRA_CA_CERTS=/path/to/ca.pem"""
-ON_LOOPBACK = "Others cannot reach that address. Set spark_tls_certificate, or spark_bind: 0.0.0.0, and deploy."
+ON_LOOPBACK = "Others cannot reach the server yet. Set spark_tls_certificate, or spark_bind: 0.0.0.0, and deploy."
 IN_CLEAR = "The key and all prompts will cross the network in clear. spark_tls_certificate turns HTTPS on."
 
 

@@ -23,6 +23,7 @@ SSH_REMEDIES = {
     "Authentication": "Check ansible_user and the key, as `ssh` would use them.",
     "No authentication methods": "Name a key in ansible_ssh_private_key_file, or add one to ssh-agent.",
     "rivate key": "Correct ansible_ssh_private_key_file.",
+    "Permission denied": "Run this as the user who owns that file, or name a key of your own.",
     "No host key": "Connect once with `ssh`, to accept the host's key.",
     "host key": "If the box was reinstalled, remove its old key with `ssh-keygen -R`.",
     "protocol banner": NO_SSH_THERE,

@@ -94,6 +94,8 @@ def verification(name: str, report: Json, results: str) -> str:
     if report["compared_with"]:
         changes = (f"      {change}" for change in report["changes"] or ["no change"])
         comparison = [f"Since the last good run, of {report['compared_with']}:", *changes]
+        if report["changes"] and report["passed"]:
+            comparison.append("None of these changes is a failure.")
     else:
         from_now_on = " Later runs are compared with this one." if report["passed"] else ""
         comparison = [f"Compared with no earlier run.{from_now_on}"]

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from sparkwright import KIT
+from sparkwright.remote.connections import with_remedy
 from tests.support.box import BIN, Run, until
 from tests.support.vllm import free_port
 
@@ -53,6 +54,10 @@ def test_plan_takes_data_as_deploy_does(unreachable):
     plan = [BIN / "sparkwright", "plan", "-i", unreachable, "--data"]
     Run([*plan, "spark_vllm_version=3.10"]).exits(2, "--data: spark_vllm_version", "in quotes")
     Run([*plan, "spark_port"]).exits(2, "KEY=VALUE")
+
+
+def test_a_key_that_cannot_be_read_is_not_blamed_on_the_box():
+    assert "owns that file" in with_remedy(PermissionError(13, "Permission denied", "/root/key"))
 
 
 def test_an_unreachable_host_fails(unreachable):
