@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -10,6 +11,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO, cast
 
 from pyinfra.api import Host
 
@@ -37,8 +39,10 @@ def packages(host: Host, settings: Settings, names: list[str], folder: Path) -> 
         stdin.close()
         with suppress(tarfile.ReadError), tarfile.open(fileobj=stdout, mode="r|") as archive:  # the status says why
             for member in (member for member in archive if member.isfile()):
-                archive.extract(member, folder, filter="data")
-                files.append(folder / member.name)
+                # Not extract(): its filter of unsafe names is missing from Debian 12's Python.
+                files.append(folder / Path(member.name).name)
+                with files[-1].open("wb") as file:
+                    shutil.copyfileobj(cast(IO[bytes], archive.extractfile(member)), file)
     return files, (folder / "made-for").read_text("utf-8").split()
 
 
