@@ -10,7 +10,7 @@ FLAGS = ("--num-gpu-blocks-override", "128", "--enable-scale-out")
 # Patterns of test ids. What vLLM's own sampler, parsers, routes or limits decide could differ by version.
 IN_CI = (
     r"test_door|test_custom_tools|test_images|test_limits",
-    r"test_killers.*(stop_token|cannot_take|forced_tool|their_kin|still_binds|did_not_reach)",
+    r"test_killers.*(stop_token|cannot_take|forced_tool|their_kin|still_binds|did_not_reach|would_overflow)",
     r"test_drafts.*(accepted_up_to|spent_budget_closes)",
     r"test_cut_calls.*(arguments|no_part_of_a_call.*auto-True)",
     r"test_repairs.*every_cause_is_answered.*True-chat",

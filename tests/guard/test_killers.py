@@ -95,6 +95,25 @@ def test_what_only_the_route_for_tokens_lets_through(server):
     assert "`features`" in refusal(server, TOKENS, body_for(server, TOKENS) | {"features": features})
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_tokens": 2**31},
+        {"max_tokens": 2**63 - 1},
+        {"seed": 2**63},
+        {"stop_token_ids": list(range(1, 200)), "min_tokens": 2},
+        {"allowed_token_ids": [5] * 1025},
+        {"bad_words": [f"a{number}" for number in range(200)]},
+        {"bad_words": ["a" * 1000, "b" * 1000]},
+    ],
+    ids=range(7),
+)
+def test_what_would_overflow_the_model_runners_arrays(server, options):
+    body = {"token_ids": [5, 6], "sampling_params": {"max_tokens": 4} | options}
+    assert post(server, TOKENS, body).status_code in (200, 400)
+    assert ask(server, "chat", BRIEF).content == ANSWER
+
+
 def test_keywords_are_told_from_names_and_from_those_that_xgrammar_enforces(server):
     properties = CITY_SCHEMA["properties"] | {
         "contains": {"type": "string", "format": "path"},

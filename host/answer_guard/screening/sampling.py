@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .. import installed
 from ..refusals import bad_request
 
 # These are searched or copied at every token, while the other clients wait.
@@ -11,6 +12,9 @@ PATTERN_TOKENS = 1024
 # Outside these, the sampler's 32-bit floats turn into infinities and then into NaN.
 REPETITION_PENALTY = (0.001, 1000)
 BIAS = 100
+MAX_TOKENS = 2**30  # the second model runner adds the prompt's length to it, in 32 bits
+# That runner keeps these lists in arrays of a fixed size, and a longer one kills the engine.
+ARRAY_ITEMS = {"allowed_token_ids": 1024, "logit_bias": 1024, "stop_token_ids": 128}
 
 
 def check_sizes(params: Any, request_id: str, cache_salt: str | None) -> None:
@@ -43,6 +47,12 @@ def check_request(request: Any, vllm_config: Any) -> None:
         raise bad_request("`bad_words` holds a word that is only white space.")
     if len(prompt) + params.min_tokens > context:
         raise bad_request(f"`min_tokens` is over the {context - len(prompt)} tokens that the context has left.")
+    if (params.max_tokens or 0) > MAX_TOKENS:
+        raise bad_request(f"`max_tokens` is over this server's limit of {MAX_TOKENS:,}.")
+    if not -(2**63) <= (params.seed or 0) < 2**63:
+        raise bad_request("`seed` must fit in a signed number of 64 bits.")
+    if installed.vllm().runner == 2:
+        _check_array_sizes(params)
     least, most = REPETITION_PENALTY
     if not least <= params.repetition_penalty <= most:
         raise bad_request(f"`repetition_penalty` must be from {least} to {most}.")
@@ -54,6 +64,17 @@ def check_request(request: Any, vllm_config: Any) -> None:
         # In a step with anyone's drafts, the rejection sampler takes these few logprobs for the whole vocabulary's.
         raise bad_request("`logprob_token_ids` and /generative_scoring need a server with spark_speculative_tokens: 0.")
     _check_a_token_is_left(params)
+
+
+def _check_array_sizes(params: Any) -> None:
+    stored = {
+        "allowed_token_ids": params.allowed_token_ids,
+        "logit_bias": params.logit_bias,
+        "stop_token_ids": params.all_stop_token_ids if params.min_tokens else None,
+    }
+    for name, tokens in stored.items():
+        if len(tokens or ()) > ARRAY_ITEMS[name]:
+            raise bad_request(f"`{name}` holds over {ARRAY_ITEMS[name]:,} items, which is this vLLM's limit.")
 
 
 def _check_a_token_is_left(params: Any) -> None:
