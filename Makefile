@@ -21,7 +21,7 @@ test: install
 	$(AS_ROOT) $(PYTEST) -m 'not faults'
 
 quick: install
-	$(BIN)/pytest -q -m 'not slow'
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not slow'
 
 faults: install
 	$(AS_ROOT) $(PYTEST) -m faults
