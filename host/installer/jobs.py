@@ -6,8 +6,9 @@ from pathlib import Path
 
 from host.contract import paths
 from host.contract.calls import Job
-from host.contract.errors import Problem, redact
+from host.contract.errors import Problem
 from host.contract.replies import Ending, News
+from host.contract.secrecy import redact
 from host.records import store
 from host.records.progress import Progress
 from host.system import systemd

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host.contract import paths
-from host.contract.errors import Problem, redact
+from host.contract.errors import Problem
 from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Manifest, id_of, secrets_id
 from host.contract.replies import Description, Link
+from host.contract.secrecy import redact, secrets_among
 from host.system import machine
 
 from . import state, store
@@ -79,7 +80,8 @@ class Release(Manifest):
         )
 
     def redact(self, text: str) -> str:
-        return redact(text, (self.environment[name] for name in self.secret_environment))
+        variables = [self.environment[name] for name in self.secret_environment]
+        return redact(text, [*variables, *secrets_among(self.arguments)])
 
 
 def own(folder: Path) -> None:

@@ -10,6 +10,7 @@ from pyinfra.api import FunctionCommand, Host, deploy
 from host.contract import paths
 from host.contract.manifest import TEMPLATE, secrets_id
 from host.contract.replies import Description
+from host.contract.secrecy import masked
 from sparkwright import release, remote
 from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
@@ -17,7 +18,6 @@ from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
 from sparkwright.release import sources
-from sparkwright.secrecy import masked
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
 from .. import checkpoint

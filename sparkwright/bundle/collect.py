@@ -15,7 +15,8 @@ from typing import IO, cast
 
 from pyinfra.api import Host
 
-from host.contract.errors import Problem, redact
+from host.contract.errors import Problem
+from host.contract.secrecy import redact
 from host.contract.wording import Say
 from sparkwright.errors import Failure
 from sparkwright.release.sources import Source

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from sparkwright import secrecy
+from host.contract import secrecy
 from sparkwright.inventory.target import Target
 from sparkwright.settings import PREFIX, Settings
 from sparkwright.settings.values import Located, shown

@@ -5,8 +5,8 @@ import shlex
 
 from host.contract import paths
 from host.contract.manifest import CommandLine
+from host.contract.secrecy import MASK, masked
 from sparkwright.release import serve, sources
-from sparkwright.secrecy import MASK, masked
 from sparkwright.settings import Settings
 
 # Preflight finds the real ones.

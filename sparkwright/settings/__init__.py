@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 import checks
-from sparkwright.secrecy import masked
+from host.contract.secrecy import masked
 
 from . import people, recipes
 from .kinds import (

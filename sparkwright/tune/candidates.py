@@ -9,11 +9,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from host.contract.secrecy import masked
 from sparkwright import KIT
 from sparkwright.errors import BadInput
 from sparkwright.inventory import contradictions
 from sparkwright.inventory.target import Target
-from sparkwright.secrecy import masked
 from sparkwright.settings import OUTSIDE_A_RELEASE, PREFIX, Settings, recipes, yaml_file
 from sparkwright.settings.values import Located, misread, shown
 

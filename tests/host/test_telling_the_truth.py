@@ -44,3 +44,12 @@ def test_rollbacks_go_further_back_and_none_follows_an_upgrade(box):
     box.sparkwright("rollback").exits(1, "no earlier verified release")
     box.configure(spark_keep_releases=2)
     box.sparkwright("plan").exits(0, "Prune what no kept release needs")
+
+
+def test_a_token_among_the_arguments_is_in_nothing_that_the_kit_prints(box):
+    token = "hf_0123456789abcdef"
+    printed = box.deploy(spark_extra_args=["--no-such-token", token]).exits(1, "--no-such-token ****")
+    printed += box.deploy(spark_extra_args=["--hf-token", token]).exits(0, "spark_hf_token")
+    box.sh(f"systemd-run --wait --collect --unit sparkwright-echo echo 'It was given {token}'")
+    printed += box.sparkwright("logs", "-n", "2000").exits(0, "It was given ****")
+    assert token not in printed + box.sparkwright("status").exits(0) + box.sparkwright("settings").exits(0)

@@ -12,11 +12,11 @@ from checks.metrics import Metrics
 from checks.outcome import Json, quote
 from host.contract import paths
 from host.contract.calls import BENCH_RESULT, Supervisor
+from host.contract.secrecy import masked
 from sparkwright import remote
 from sparkwright.errors import Failure
 from sparkwright.measure.bench.cells import Cell, Measured, Timing
 from sparkwright.remote import program
-from sparkwright.secrecy import masked
 
 PROGRAM = paths.RUN / "bench.pyz"  # this kit's own, since the host's supervisor may be an earlier one
 NAME = "vllm bench serve on the host, with random tokens through completions"
