@@ -1,6 +1,5 @@
 """The keys of this host's server."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +17,7 @@ class Named:
 
 
 def first(path: Path | None = None) -> str:
-    return next(iter(key_file.parse(text(path or paths.KEYS))), "")
+    return next(iter(key_file.parse(store.text(path or paths.KEYS))), "")
 
 
 def knows_names(release: Manifest) -> bool:
@@ -63,24 +62,15 @@ def revoke(name: str) -> bool:
 
 
 def router_ids() -> list[str]:
-    return sorted(map(id_of, key_file.of_routers(text(paths.KEYS))))
+    return sorted(map(id_of, key_file.of_routers(store.text(paths.KEYS))))
 
 
 def trust_routers(keys: list[str], only_these: bool) -> None:
-    write(paths.KEYS, key_file.with_routers(text(paths.KEYS), keys, only_these))
-
-
-def text(path: Path) -> str:
-    return path.read_text("utf-8-sig", "replace") if path.exists() else ""
+    write(paths.KEYS, key_file.with_routers(store.text(paths.KEYS), keys, only_these))
 
 
 def write(path: Path, content: str) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    draft.touch(0o640)
-    shutil.chown(draft, group=paths.USER)
-    draft.write_text(content, "utf-8")
-    store.flush(draft)
-    draft.replace(path)
+    store.write_text(path, content, 0o640, group=paths.USER)
 
 
 def _store(keys: dict[str, str]) -> None:

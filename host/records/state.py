@@ -1,6 +1,5 @@
 """Reads and edits the state. It is stored twice, and kept in memory while the disk refuses it."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from host.contract.wire import Json
 from host.system import machine
 
 from . import reports, store
+from .locking import locked
 
 HISTORY = 20
 BEHIND = 0  # the modification time of a file that has missed an edit. A full disk can still set one
@@ -29,15 +29,11 @@ def load() -> State:
 
 @contextmanager
 def edit() -> Iterator[State]:
-    mutex = os.open(paths.STATE.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(mutex, fcntl.LOCK_EX)
+    with locked(paths.STATE.parent):
         state, with_unknown_fields = _load()
         yield state
         del state.activations[:-HISTORY], state.events[:-HISTORY], state.crashes[:-HISTORY]
         _save(state, with_unknown_fields)
-    finally:
-        os.close(mutex)
 
 
 def judge(release_id: str, passed: bool, detail: str) -> None:

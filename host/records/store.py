@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from typing import TypeVar
@@ -44,14 +45,25 @@ def has_room(folder: Path) -> bool:
     return disk.f_bavail * disk.f_frsize > ROOM_BYTES and has_inodes and not disk.f_flag & os.ST_RDONLY
 
 
+def text(path: Path) -> str:
+    """Empty if there is no such file."""
+    return path.read_text("utf-8-sig", "replace") if path.exists() else ""
+
+
 def write(path: Path, content: object, mode: int = 0o644) -> None:
+    write_text(path, wire.dump({"format": FORMAT} | (content if isinstance(content, dict) else vars(content))), mode)
+
+
+def write_text(path: Path, content: str, mode: int, group: str | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
     try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "w") as file:
-            file.write(wire.dump({"format": FORMAT} | (content if isinstance(content, dict) else vars(content))))
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(content.encode())
             file.flush()
             os.fsync(file.fileno())
+        if group:
+            shutil.chown(draft, group=group)
     except OSError:
         draft.unlink(missing_ok=True)
         raise

@@ -59,7 +59,7 @@ def follow_the_engine() -> None:
     if settings() is None:
         return
     with locked(paths.HTTPS):
-        if (https := settings()) and _text(paths.HTTPS_CONFIG) != (wanted := _configuration(https)):
+        if (https := settings()) and store.text(paths.HTTPS_CONFIG) != (wanted := _configuration(https)):
             _replace(paths.HTTPS_CONFIG, wanted)
             systemd.systemctl("try-reload-or-restart", paths.HTTPS_UNIT)
 
@@ -78,9 +78,8 @@ def held(works: bool) -> HeldHttps | None:
     if not paths.HTTPS.exists():
         return None
     https, hop = settings(), _hop_certificate()
-    is_whole = (
-        https and hop and (_text(paths.HTTPS_PEM), _text(paths.HTTPS_CONFIG)) == (https.pem, _configuration(https))
-    )
+    on_disk = (store.text(paths.HTTPS_PEM), store.text(paths.HTTPS_CONFIG))
+    is_whole = https and hop and on_disk == (https.pem, _configuration(https))
     return HeldHttps(https.id if https and is_whole and works else "", hop, paths.HTTPS_ONLY.exists())
 
 
@@ -124,16 +123,8 @@ def _require_valid(https: Https, pem: Path) -> None:
 
 
 def _hop_certificate() -> str:
-    return first_certificate(_text(paths.HOP_PEM))
-
-
-def _text(path: Path) -> str:
-    return path.read_text(errors="replace") if path.exists() else ""
+    return first_certificate(store.text(paths.HOP_PEM))
 
 
 def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    draft.touch(0o600)
-    draft.write_text(text)
-    store.flush(draft)
-    draft.replace(path)
+    store.write_text(path, text, 0o600)

@@ -10,7 +10,7 @@ from host.contract.backup import Backup, Restored
 from host.contract.errors import Problem
 from host.contract.manifest import id_of
 from host.contract.usage import added
-from host.records import history, keys, usage
+from host.records import history, keys, store, usage
 
 
 def make() -> Backup:
@@ -29,10 +29,10 @@ def restore(backup: Backup, revoked_keys_too: bool) -> Restored:
     with_keys = revoked_keys_too or backup.installation != _installation()
     missing_keys = 0
     for path, lines in ((paths.OWNER_KEY, backup.owner_keys), (paths.KEYS, backup.api_keys)):
-        missing = key_file.lacking(keys.text(path), lines)
+        missing = key_file.lacking(store.text(path), lines)
         missing_keys += len(missing)
         if missing and with_keys:
-            keys.write(path, "".join(f"{line}\n" for line in missing) + keys.text(path))
+            keys.write(path, "".join(f"{line}\n" for line in missing) + store.text(path))
     reports = [each for each in backup.verifications if not (history.folder(each["at"]) / history.REPORT).exists()]
     kept = [history.keep(report) for report in reports]
     before = _requests()
@@ -66,7 +66,7 @@ def _installation() -> str:
 
 def _lines(path: Path) -> list[str]:
     """With their comments, which say whose they are. A router's come back with a deploy."""
-    lines = keys.text(path).splitlines()
+    lines = store.text(path).splitlines()
     return [line for line in lines if key_file.parse(line) and not key_file.of_routers(line)]
 
 
