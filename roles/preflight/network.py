@@ -9,6 +9,7 @@ from host.contract.alerts import CERTIFICATE_WARNING_DAYS
 from sparkwright.deploying.survey import Readings
 from sparkwright.inventory.target import Target
 
+from . import ports
 from .findings import Finding
 
 RULE = re.compile(r"^(\S.*?) +(ALLOW|LIMIT|DENY|REJECT) IN +(\S.*?) *(?:#.*)?$", re.MULTILINE)
@@ -20,7 +21,7 @@ def examine(readings: Readings, target: Target) -> Iterator[Finding]:
     ours = {"spark_metrics_port": settings.metrics_port if target.serves else None}
     ours["spark_tls_port"] = settings.tls_port if secured and target.answers else None
     for setting, port in ours.items():
-        if port and (holder := _other_holder(readings, port)):
+        if port and (holder := ports.other_holder(readings, port, readings["front_pids"])):
             yield Finding("stop", "port", f"{port} is taken by {holder}.", f"Stop it, or change {setting}.")
     if settings.tls_certificate and (target.answers or target.backends):
         yield _certificate(settings.tls_certificate)
@@ -28,16 +29,6 @@ def examine(readings: Readings, target: Target) -> Iterator[Finding]:
         plain = settings.port if target.answers and not secured else None
         for port in filter(None, [plain, *ours.values(), settings.router_port if target.backends else None]):
             yield from _ufw(readings["ufw"], port)
-
-
-def _other_holder(readings: Readings, port: int) -> str | None:
-    ours = readings["front_pids"].split()
-    for line in readings["listeners"].splitlines():
-        if line.split()[3:] and line.split()[3].endswith(f":{port}"):
-            owners = re.findall(r'"(.*?)",pid=(\d+)', line) or [("another program", "unknown")]
-            if not any(pid in ours for _, pid in owners):
-                return f"{owners[0][0]} (pid {owners[0][1]})"
-    return None
 
 
 def _certificate(path: Path) -> Finding:
@@ -76,9 +67,9 @@ def _ufw(status: str, port: int) -> Iterator[Finding]:
 def _covers(to: str, port: int) -> bool:
     """A rule's destination is an address, ports or both, as in "192.0.2.1 80,8000:8100/tcp on eth0"."""
     last = re.sub(r" on \S+| \(.*\)", "", to).split()[-1]
-    ports, _, protocol = last.partition("/")
+    spans, _, protocol = last.partition("/")
     if protocol.isalpha() and protocol != "tcp":
         return False
-    if not re.fullmatch(r"[\d,:]+", ports) or "::" in ports:
+    if not re.fullmatch(r"[\d,:]+", spans) or "::" in spans:
         return True  # an address alone, or "Anywhere"
-    return any(int(span.split(":")[0]) <= port <= int(span.split(":")[-1]) for span in ports.split(","))
+    return any(int(span.split(":")[0]) <= port <= int(span.split(":")[-1]) for span in spans.split(","))

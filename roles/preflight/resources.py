@@ -9,6 +9,7 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.survey import Readings
 from sparkwright.release import demand, locks, sources
 
+from . import ports
 from .findings import Finding, rows
 
 RUNTIME_BYTES = 10 * GIB  # 8 installed, and room to unpack
@@ -64,15 +65,11 @@ def _disks(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
 
 
 def _port(readings: Readings, port: int) -> Finding:
-    ours = readings["engine_pids"].split()
-    for line in readings["listeners"].splitlines():
-        if line.split()[3:] and line.split()[3].endswith(f":{port}"):
-            owners = re.findall(r'"(.*?)",pid=(\d+)', line) or [("another program", "unknown")]
-            # During an activation the engine may have come or gone between the two readings.
-            if not any(pid in ours for _, pid in owners) and readings["activating"] != "active":
-                detail = f"{port} is taken by {owners[0][0]} (pid {owners[0][1]})."
-                return Finding("stop", "port", detail, "Stop it, or change spark_port.")
-            return Finding("ok", "port", f"{port} is held by our own server.")
+    # During an activation the engine may have come or gone between the two readings.
+    if readings["activating"] != "active" and (holder := ports.other_holder(readings, port, readings["engine_pids"])):
+        return Finding("stop", "port", f"{port} is taken by {holder}.", "Stop it, or change spark_port.")
+    if ports.listeners(readings, port):
+        return Finding("ok", "port", f"{port} is held by our own server.")
     return Finding("ok", "port", f"{port} is free.")
 
 
