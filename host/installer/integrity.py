@@ -1,12 +1,16 @@
-"""Checks a runtime against the RECORD file of each wheel in it."""
+"""Checks a runtime against the RECORD file of each wheel in it, and that its bytecode can be loaded."""
 
 import csv
 import hashlib
+import marshal
 import re
 from base64 import urlsafe_b64encode
 from collections import defaultdict
+from importlib.util import MAGIC_NUMBER, cache_from_source
 from pathlib import Path
 from typing import NamedTuple
+
+BYTECODE_HEADER = 16
 
 
 class Entry(NamedTuple):
@@ -35,6 +39,8 @@ def damaged_wheels(site_packages: Path, lock: str, installed_at: float, thorough
     for name, claims in entries.items():
         if not _is_sound(site_packages / name, claims, installed_at, thorough):
             damaged |= {claim.wheel: name for claim in claims}
+        elif thorough and name.endswith(".py") and not _can_be_loaded(site_packages / name):
+            damaged |= {claim.wheel: cache_from_source(name) for claim in claims}
     return damaged
 
 
@@ -64,6 +70,19 @@ def _is_sound(path: Path, claims: list[Entry], installed_at: float, thorough: bo
     except OSError:
         return False
     return any(digest == claim.digest for claim in claims)
+
+
+def _can_be_loaded(module: Path) -> bool:
+    """No RECORD covers bytecode. Python does without it if it is gone or its header is wrong, and else trusts it."""
+    try:
+        bytecode = Path(cache_from_source(module)).read_bytes()
+        if len(bytecode) >= BYTECODE_HEADER and bytecode.startswith(MAGIC_NUMBER):
+            marshal.loads(bytecode[BYTECODE_HEADER:])
+    except (EOFError, ValueError, TypeError, SystemError, MemoryError):
+        return False
+    except OSError:
+        pass
+    return True
 
 
 def _normal(wheel: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import py_compile
 import shutil
 from base64 import urlsafe_b64encode
 
@@ -21,6 +22,10 @@ def write_unnoticed(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     os.utime(path, (INSTALLED_AT - 1, INSTALLED_AT - 1))
+
+
+def cut_bytecode(site, size):
+    os.truncate(py_compile.compile(site / "mine/a,b.py"), size)
 
 
 @pytest.fixture
@@ -47,6 +52,9 @@ def site(tmp_path):
         (lambda site: (site / "mine/a,b.py").touch(), [], []),
         (lambda site: write_unnoticed(site / "mine/a,b.py", b"mind"), [], ["my-wheel"]),
         (lambda site: write_unnoticed(site / "patched.so", b""), [], ["other"]),
+        (lambda site: py_compile.compile(site / "mine/a,b.py"), [], []),
+        (lambda site: cut_bytecode(site, 40), [], ["my-wheel"]),
+        (lambda site: cut_bytecode(site, 8), [], []),  # Python reads the source instead
         (lambda site: (site / "shared.py").unlink(), ["my-wheel", "other"], ["my-wheel", "other"]),
         (lambda site: (site / "My_Wheel-1.0.dist-info/RECORD").write_bytes(b"\xff"), ["my-wheel"], ["my-wheel"]),
         (lambda site: shutil.rmtree(site / "My_Wheel-1.0.dist-info"), ["my-wheel"], ["my-wheel"]),

@@ -55,6 +55,14 @@ def test_a_deploy_repairs_a_runtime_that_has_lost_a_module(box):
 
 
 @pytest.mark.faults
+def test_a_deploy_repairs_bytecode_that_was_cut_short(box):
+    box.sh(f"truncate -s 100 {SITE}/starlette/__pycache__/routing.*.pyc")
+    box.deploy(spark_max_num_seqs=3).exits(0, "Installing starlette again", "is serving, verified")
+    box.settings |= {"spark_max_num_seqs": 3}
+    box.good = box.status()["release"]
+
+
+@pytest.mark.faults
 def test_the_host_repairs_its_runtime_with_no_controller(box):
     box.sh(f"rm {paths.RUNTIMES}/*/bin/vllm; echo 'raise OSError' >$(ls {SITE}/uvicorn/config.py)")
     await_crash(box, lambda: box.signal_engine_core("KILL"))
