@@ -12,7 +12,7 @@ IN_CI = (
     r"test_door|test_custom_tools|test_images|test_limits",
     r"test_killers.*(stop_token|cannot_take|forced_tool|their_kin|still_binds|did_not_reach|would_overflow)",
     r"test_drafts.*(accepted_up_to|spent_budget_closes)",
-    r"test_cut_calls.*(arguments|no_part_of_a_call.*auto-True)",
+    r"test_cut_calls.*(arguments|no_part_of_a_call.*auto-True|stop_string_cuts.*12)",
     r"test_repairs.*every_cause_is_answered.*True-chat",
     r"test_calls_in_thought.*default_budget.*chat",
 )
@@ -23,6 +23,7 @@ IN_FAULTS = (
     r"test_repairs.*(every_cause_ends.*True-messages|is_rescued|disconnects.*True)",
     r"test_calls_in_thought.*(default_budget.*(responses|messages)-True|no_budget_harms.*True)",
     r"test_budgets.*(follows_the_effort.*chat|beam_search)",
+    r"test_usage.*(named_key|several_sequences.*(choices|prompts)|refusals_are_errors)",
 )
 # docs/reference/vllm-versions.md lists these: a batch with a past tool call, and a raw prompt that fills the context.
 VLLMS_OWN_FAULTS = (

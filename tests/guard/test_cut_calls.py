@@ -71,6 +71,18 @@ def test_no_part_of_a_call_passes_for_a_whole_one(server, stream, choice):
 
 
 @both_ways
+@pytest.mark.parametrize(("stop", "reason"), [("12", "stop"), ("</tool_call>", "tool_calls"), ("absent", "tool_calls")])
+def test_a_call_that_a_stop_string_cuts_is_no_whole_one(server, stream, stop, reason):
+    request = {"tools": CHAT_TOOLS, "stop": [stop], "max_tokens": 100, "thinking_token_budget": 0}
+    reply = post(server, "/v1/chat/completions", HELLO, stream=stream, **request)
+    choices = [choice for chunk in (events(reply) if stream else [reply.json()]) for choice in chunk["choices"]]
+    parts = [each.get("delta") or each.get("message") or {} for each in choices]
+    calls = [call for part in parts for call in part.get("tool_calls") or []]
+    arguments = "".join(call["function"].get("arguments") or "" for call in calls)
+    assert (choices[-1]["finish_reason"], is_json(arguments)) == (reason, reason == "tool_calls")
+
+
+@both_ways
 def test_messages_says_max_tokens(server, stream):
     found = replies(server, "/v1/messages", stream=stream, tools=[{"name": TOOL, "input_schema": TOOL_SCHEMA}])
     *cut, whole = [(chunks[-2]["delta"] if stream else chunks[0])["stop_reason"] for chunks in found]

@@ -1,4 +1,4 @@
-"""A choice that ran out of tokens says `length`, and its unfinished call does not pass for a whole one.
+"""A choice that ran out of tokens or met a stop string says so, and its unfinished call does not pass for a whole one.
 
 vLLM says `tool_calls` once a call has begun, and closes the JSON of whatever arguments it has by then.
 """
@@ -7,12 +7,18 @@ import json
 from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..reader import TOOL_CALL_END
+from ..reader import TOOL_CALL, TOOL_CALL_END
+
+
+class Cut(NamedTuple):
+    reason: str
+    finished_calls: int
+
 
 Stream = AsyncGenerator[Any, None]
-Cuts = dict[int, int]  # for the index of each choice that ran out of tokens, how many calls it had finished
+Cuts = dict[int, Cut]  # by the index of each choice that was cut off
 # Where there is the first, it yields chunks as objects, and each API's stream is made from those.
 STREAMERS = ("chat_completion_stream_generator_raw", "chat_completion_stream_generator")
 
@@ -26,9 +32,9 @@ def report_cut_calls(handler: Any) -> None:
         cuts: Cuts = {}
         reply = await whole(request, _noting(cuts, results), *args, **options)
         for choice in getattr(reply, "choices", ()):  # an error has none
-            if choice.index in cuts:
-                choice.finish_reason = "length"
-                del choice.message.tool_calls[cuts[choice.index] :]
+            if cut := cuts.get(choice.index):
+                choice.finish_reason = cut.reason
+                del choice.message.tool_calls[cut.finished_calls :]
         return reply
 
     def streamed_reply(request: Any, results: Stream, *args: Any, **options: Any) -> Any:
@@ -47,9 +53,20 @@ async def _noting(cuts: Cuts, results: Stream) -> Stream:
         async for result in results:
             for output in result.outputs:
                 texts[output.index].append(output.text)
-                if output.finish_reason == "length":
-                    cuts[output.index] = "".join(texts[output.index]).count(TOOL_CALL_END)
+                if output.finish_reason and (cut := _cut_of(output, "".join(texts[output.index]))):
+                    cuts[output.index] = cut
             yield result
+
+
+def _cut_of(output: Any, text: str) -> Cut | None:
+    if output.finish_reason == "length":
+        return Cut("length", text.count(TOOL_CALL_END))
+    if isinstance(stop_string := output.stop_reason, str):
+        # The text lacks the stop string, which may be the call's own end.
+        finished = (text.removesuffix(stop_string) + stop_string).count(TOOL_CALL_END)
+        if text.count(TOOL_CALL) > finished:
+            return Cut("stop", finished)
+    return None
 
 
 async def _corrected(cuts: Cuts, events: Stream) -> Stream:
@@ -64,17 +81,17 @@ async def _corrected(cuts: Cuts, events: Stream) -> Stream:
 
 def _cut_off(chunk: Any, cuts: Cuts) -> None:
     for choice in getattr(chunk, "choices", ()):  # an error has none
-        if choice.finish_reason and choice.index in cuts:
-            choice.finish_reason = "length"
-            choice.delta.tool_calls = [call for call in choice.delta.tool_calls if call.index < cuts[choice.index]]
+        if choice.finish_reason and (cut := cuts.get(choice.index)):
+            choice.finish_reason = cut.reason
+            choice.delta.tool_calls = [call for call in choice.delta.tool_calls if call.index < cut.finished_calls]
 
 
 def _as_cut_off(event: str, cuts: Cuts) -> str:
     chunk = json.loads(event.removeprefix("data: "))
     for choice in chunk["choices"]:
-        if choice["index"] in cuts:
-            choice["finish_reason"] = "length"
+        if cut := cuts.get(choice["index"]):
+            choice["finish_reason"] = cut.reason
             calls = choice["delta"].pop("tool_calls", [])
-            if finished := [call for call in calls if call["index"] < cuts[choice["index"]]]:
+            if finished := [call for call in calls if call["index"] < cut.finished_calls]:
                 choice["delta"]["tool_calls"] = finished
     return f"data: {json.dumps(chunk, separators=(',', ':'))}\n\n"
