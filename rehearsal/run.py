@@ -22,7 +22,6 @@ FOLDER = Path(".rehearsal")
 NAMES = FOLDER / "hosts"
 DISK_PER_HOST = 13 * GIB
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-KEPT_BY_SUDO = re.compile(r"(PIP|UV|HF|SSL_CERT)_\w+|\w+_proxy|\w+_CA_BUNDLE|XDG_CACHE_HOME|NO_COLOR", re.IGNORECASE)
 ANNOUNCEMENT = f"""\
 This rehearsal runs the real deploy on a disposable Debian host, with the real vLLM wheel on the CPU.
 It needs Linux, root or sudo, and for each host {gib(DISK_PER_HOST)} of disk, 4 GiB of memory and 4 GB of downloads.
@@ -98,10 +97,8 @@ def _become_root() -> None:
         if not shutil.which("sudo"):
             raise Failure("The rehearsal needs root or sudo.")
         os.environ["SPARKWRIGHT_ANNOUNCED"] = "1"
-        kept = ",".join(["SPARKWRIGHT_ANNOUNCED", *filter(KEPT_BY_SUDO.fullmatch, os.environ)])
-        os.execvp(
-            "sudo", ["sudo", "-H", f"--preserve-env={kept}", sys.executable, "-B", "-m", "sparkwright", *sys.argv[1:]]
-        )
+        # sudo would drop this machine's package settings.
+        os.execvp("sudo", ["sudo", "-H", "--preserve-env", sys.executable, "-B", "-m", "sparkwright", *sys.argv[1:]])
 
 
 def _clean_up() -> None:
