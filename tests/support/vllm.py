@@ -96,10 +96,10 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wa
         for flag in {"--middleware", "--worker-extension-cls"}.intersection(args):
             del args[(at := args.index(flag)) : at + 2]
 
-    with tempfile.TemporaryDirectory() as temporary:
+    # Under systemd the runtime directory is in memory. On a disk, the guard's notes would slow each request.
+    with tempfile.TemporaryDirectory() as temporary, tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:
         folder, key = Path(temporary), restart_of.key if restart_of else secrets.token_urlsafe()
-        notes = restart_of.notes if restart_of else folder / "notes"
-        notes.mkdir(exist_ok=True)
+        notes = restart_of.notes if restart_of else Path(in_memory)
         (folder / "keys").write_text(key + "\n")
         (folder / "chat_template.jinja").write_bytes(
             (resolved.template or KIT / "files/chat_template.jinja").read_bytes()
