@@ -1,19 +1,15 @@
-import hashlib
 import os
-import platform
-import shutil
 from contextlib import ExitStack
 
 import pytest
 
-from host.contract import paths
-from rehearsal import downloads, image, scene
-from rehearsal.cache import CACHE, exclusively
+from rehearsal import image, scene
 from rehearsal.guest import Guest
-from roles.base import packages
-from sparkwright.release import locks
-from tests.support import fleet
+from tests.support import disks, fleet
 from tests.support.box import MUTE, Box, unique
+from tests.support.certificates import Authority
+from tests.support.lab import SECRET, SMALL, WATCHED, Lab
+from tests.support.vllm import OLDEST
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,24 +50,7 @@ def lan():
 
 @pytest.fixture(scope="module")
 def installed_disk(new_box):
-    """A disk with the packages and the runtime on it, so that tests of later steps need not install them again."""
-    inputs = [locks.SHIPPED / "tools.txt", locks.SHIPPED / locks.name("0.27.1", platform.machine())]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs) + f"{image.BASE}{packages.ALL}".encode())
-    disk = CACHE / f"installed-{digest.hexdigest()[:12]}"
-    with exclusively("installed"):
-        if not disk.exists():
-            for outdated in CACHE.glob("installed-*"):
-                shutil.rmtree(outdated)
-            box = new_box("installing")
-            scene.place_standin(box.guest)
-            box.deploy(spark_extra_args="--stop-here").exits(1, "vLLM rejects the command line")
-            box.sh(f"systemctl stop {paths.SENTINEL_UNIT}; rm {paths.STATE_COPY} {paths.WHEEL_SOURCE}")
-            box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {scene.MODEL}")
-            box.sh(f"rm -r /var/log/journal/* {paths.OWNER_KEY} {paths.CHECKS_KEY}")
-            box.guest.kill()
-            downloads.keep(box.guest)
-            box.guest.disk.rename(disk)
-    return disk
+    return disks.with_runtime(OLDEST, new_box)
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +71,22 @@ def box(module_box):
     yield module_box
     module_box.deploy().exits(0)
     module_box.assert_serves(module_box.good)
+
+
+@pytest.fixture(scope="module")
+def lab(new_box, installed_disk, tmp_path_factory):
+    lab = Lab(new_box("lab", [installed_disk]), Authority(tmp_path_factory.mktemp("authority")))
+    lab.settings = SMALL | WATCHED | lab.authority.issue("127.0.0.1", "spark.lab.example")
+    lab.settings |= {"spark_bind": "0.0.0.0", "spark_metrics_port": 9840}
+    lab.furnish()
+    assert SECRET not in lab.deploy().exits(0, "https://127.0.0.1:8443/v1")
+    return lab
+
+
+@pytest.fixture
+def person(lab, request):
+    """Someone with a key. Whatever the test does, one more deploy must converge with the same engine."""
+    engine, added = lab.engine_start(), lab.add(f"{request.node.name[:40]} {os.getpid()}")
+    yield added | {"url": lab.from_outside(added["base_url"])}
+    lab.deploy().exits(0)
+    assert lab.engine_start() == engine

@@ -1,9 +1,12 @@
 """A disposable host that a lab shares: its people, and a receiver of its alerts and heartbeats."""
 
 import json
+import ssl
 import subprocess
 from urllib.parse import urlsplit
 
+import anthropic
+import openai
 import requests
 
 from rehearsal import scene
@@ -30,6 +33,11 @@ WATCHED = {
     "spark_notify": [f"json://127.0.0.1:9999/{SECRET}"],
     "spark_heartbeat_url": f"http://127.0.0.1:9999/beat/{SECRET}",
 }
+ZOE = 'Zoë "Z" <b>\\n'  # it stays text in the inventory, the usage and a label
+METRICS = "https://spark:9840/metrics"
+HELLO = [{"role": "user", "content": "Hello"}]
+SMALL = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0, "spark_gate": "health,auth"}
+OFF = dict.fromkeys(["spark_tls_certificate", "spark_tls_key", "spark_metrics_port", *WATCHED])
 
 
 class Lab(Box):
@@ -91,3 +99,28 @@ class Lab(Box):
         body = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 200, **fields}
         options = {"verify": str(self.authority.file), "timeout": 120, "stream": fields.get("stream", False)}
         return session.post(f"{url}/chat/completions", json=body, headers={"x-api-key": key}, **options)
+
+
+def ask_with_both_sdks(lab, person):
+    """The requests and tokens, as the client saw them."""
+    url, trust = lab.from_outside(person["base_url"]), ssl.create_default_context(cafile=lab.authority.file)
+    options, question = {"api_key": person["api_key"], "max_retries": 0}, {"model": person["model"], "messages": HELLO}
+    client = openai.OpenAI(base_url=url, http_client=openai.DefaultHttpxClient(verify=trust), **options)
+    chunks = list(client.chat.completions.create(**question, max_tokens=200, stream=True))
+    assert "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices) == scene.ANSWER
+    http_client = anthropic.DefaultHttpxClient(verify=trust)
+    client = anthropic.Anthropic(base_url=url.removesuffix("/v1"), http_client=http_client, **options)
+    message = client.messages.create(**question, max_tokens=200)
+    assert message.content[-1].text == scene.ANSWER
+    return {
+        "requests": 2,
+        "prompt_tokens": chunks[-1].usage.prompt_tokens + message.usage.input_tokens,
+        "completion_tokens": chunks[-1].usage.completion_tokens + message.usage.output_tokens,
+    }
+
+
+def accepts_connections(lab, port):
+    try:
+        return requests.get(lab.from_outside(f"http://spark:{port}/health"), timeout=3).ok
+    except requests.RequestException:
+        return False
