@@ -5,6 +5,7 @@ The costume ends where the engine opens the GPU: that start fails. docs/developm
 
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from host.contract import paths
@@ -13,12 +14,6 @@ from rehearsal.guest import Guest
 from . import HERE, build_driver
 
 CUDA = Path("/usr/local/cuda")
-# These take too long to compile in a test, so the costume says that they came compiled.
-ATTENTION = (
-    "batch_prefill_with_kv_cache_dtype_q_bf16_dtype_kv_e4m3_dtype_o_bf16_dtype_idx_i32_head_dim_qk_256_"
-    "head_dim_vo_256_posenc_0_use_swa_False_use_logits_cap_False_f16qk_False"
-)
-PRECOMPILED = (ATTENTION, "fp4_gemm_cutlass_sm120")
 
 
 def make_layer(folder: Path) -> Path:
@@ -32,7 +27,10 @@ def make_layer(folder: Path) -> Path:
     return folder
 
 
-def put_on(guest: Guest) -> None:
-    """For a guest that was booted from that layer, above a disk with the runtime on it. A reboot undoes it."""
+def put_on(guest: Guest, precompiled: Sequence[str]) -> None:
+    """For a guest that was booted from that layer, above a disk with the runtime on it. A reboot undoes it.
+
+    FlashInfer is told that the named modules came compiled, since they would take too long in a test.
+    """
     script = (HERE / "put-on.sh").read_bytes()
-    guest.ssh(f"sudo sh -es {paths.RUNTIMES} {' '.join(PRECOMPILED)}", script).check_returncode()
+    guest.ssh(f"sudo sh -es {paths.RUNTIMES} {' '.join(precompiled)}", script).check_returncode()

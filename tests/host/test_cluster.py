@@ -4,8 +4,10 @@ import pytest
 
 from host.contract import paths
 from rehearsal import scene
+from tests.support import disks, drafting
 from tests.support.box import ANSWERS_EMPTY, MUTE, until
 from tests.support.fleet import Fleet, table
+from tests.support.vllm import NEWEST
 
 pytestmark = pytest.mark.faults
 
@@ -78,3 +80,23 @@ def test_a_stop_frees_both(pair):
     pair.sparkwright("stop").exits(0)
     for box in pair.sparks:
         assert box.sh(f"pgrep -u {paths.USER} || true") == ""
+
+
+def test_two_nodes_serve_the_newest_vllm_with_a_drafter_and_survive_a_power_cut(new_box, lan, tmp_path):
+    disk, drafter = disks.with_runtime(NEWEST, new_box), drafting.make(tmp_path)
+    head, worker = nodes = [new_box(name, [disk]) for name in ("newest-head", "newest-worker")]
+    for box in nodes:
+        scene.place_standin(box.guest)
+        drafting.place_drafter(box, drafter)
+        lan.plug(box)
+    pair = Fleet(tmp_path / "pair", nodes, spark_cluster="pair", spark_max_model_len=4096, **drafting.FROM_A_FOLDER)
+    pair.deploy().exits(0, "drafts: pass", "clients use its head")
+    release, start = head.status()["release"], head.engine_start()
+    assert_serve_as_one(pair, release)
+    drafting.assert_drafts_on_the_newest(head)
+
+    worker.guest.kill()
+    worker.boot()
+    lan.plug(worker)
+    until(lambda: head.engine_start() not in (start, ""), 300, every=2)
+    assert_serve_as_one(pair, release)

@@ -1,8 +1,10 @@
 """`pyinfra inventory deploy.py` with the `gb10` platform, on a host dressed as a Spark. The tests run in order."""
 
 import platform
+import re
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -10,63 +12,101 @@ from host.contract import paths
 from rehearsal.twin import costume
 from sparkwright import KIT
 from sparkwright.release import locks
+from tests.support import disks
 from tests.support.box import BIN, Run, until
-from tests.support.vllm import runtime_python
+from tests.support.vllm import NEWEST, OLDEST, runtime_python
 
-MODEL = "/srv/qwen3.8-shape"
-SAMPLING = f"{paths.COMPILE_CACHES}/*/.cache/flashinfer/*/121a/cached_ops/sampling"
-BUILT = f"stat -c '%n %U %y' {SAMPLING}/*.o {SAMPLING}/sampling.so"
+MODEL, DRAFTER = "/srv/qwen3.8-shape", "/srv/dflash2-shape"
+MODULES = f"{paths.COMPILE_CACHES}/*/.cache/flashinfer/*/121a/cached_ops"
+ATTENTION = (
+    "batch_prefill_with_kv_cache_dtype_q_bf16_dtype_kv_e4m3_dtype_o_bf16_dtype_idx_i32_head_dim_qk_{size}_"
+    "head_dim_vo_{size}_posenc_0_use_swa_{sliding}_use_logits_cap_False_f16qk_False"
+)
+MODELS_ATTENTION = ATTENTION.format(size=256, sliding=False)
+DRAFTERS_ATTENTION = ATTENTION.format(size=128, sliding=True)
+FP4 = "fp4_gemm_cutlass_sm120"
+ENDS_AT_THE_GPU = "The engine crashed while starting"
 
 
 @pytest.fixture(scope="module")
-def spark(new_box, installed_disk, tmp_path_factory):
+def dress_up(new_box, tmp_path_factory):
     if not (costume.CUDA / "bin/nvcc").exists():
         pytest.skip(f"the costume borrows this machine's CUDA 13, and {costume.CUDA} has no nvcc")
     layer = tmp_path_factory.mktemp("costume")
-    subprocess.run([runtime_python(), "-m", "rehearsal.shapes", "qwen3.8", f"{layer}{MODEL}"], check=True, cwd=KIT)
-    box = new_box("spark", [costume.make_layer(layer), installed_disk])
-    costume.put_on(box.guest)
-    box.sh("touch /run/dropped; mount --bind /run/dropped /proc/sys/vm/drop_caches")
-    return box
+    for shape, folder in (("qwen3.8", MODEL), ("dflash2", DRAFTER)):
+        subprocess.run([runtime_python(), "-m", "rehearsal.shapes", shape, f"{layer}{folder}"], check=True, cwd=KIT)
+    costume.make_layer(layer)
+
+    def make(version, precompiled):
+        box = new_box(f"spark-{version}", [layer, disks.with_runtime(version, new_box)])
+        costume.put_on(box.guest, precompiled)
+        box.sh("touch /run/dropped; mount --bind /run/dropped /proc/sys/vm/drop_caches")
+        return box
+
+    return make
 
 
-def deploy(box):
+@pytest.fixture(scope="module")
+def spark(dress_up):
+    return dress_up(OLDEST, [MODELS_ATTENTION, FP4, "sampling"])
+
+
+def deploy(box, version=OLDEST, **settings):
     """With every default but the model's folder. The wheels are this machine's, under the aarch64 lock's name."""
-    box.configure()
+    box.configure(**settings)
     (box.inventory / "group_vars/all.yml").write_text(f"spark_platform: gb10\nspark_model: {MODEL}\n")
     (box.inventory / "locks").mkdir()
-    own_lock = locks.SHIPPED / locks.name("0.27.1", platform.machine())
-    shutil.copy(own_lock, box.inventory / "locks" / locks.name("0.27.1", "aarch64"))
+    own_lock = locks.SHIPPED / locks.name(version, platform.machine())
+    shutil.copy(own_lock, box.inventory / "locks" / locks.name(version, "aarch64"))
     return Run([BIN / "pyinfra", box.inventory, "deploy.py", "-y"])
 
 
+def built(box, module):
+    return box.sh(f"stat -c '%n %U %y' {MODULES}/{module}/*.o {MODULES}/{module}/{module}.so")
+
+
+def assert_is_compiled_once_inside_the_sandbox(box, module, deploying):
+    run = deploying().says("vLLM expects")
+    compiler = until(lambda: box.sh("pgrep -o nvcc || true"), 60)
+    confinement = box.sh(f"cat /proc/{compiler}/status; ! nsenter -m -t {compiler} touch {paths.VAR}/x 2>&1")
+    assert all(sign in confinement for sign in ("NoNewPrivs:\t1", "CapBnd:\t0000000000000000", "Read-only"))
+    output = run.exits(1, ENDS_AT_THE_GPU)
+    print(output)
+    last_step = re.search(r"Compiling the .* (\d+) of \1 ", output)
+    assert "Warning" not in output and last_step.start() < output.index("stopping the server")
+
+    first = built(box, module)
+    assert {line.split()[1] for line in first.splitlines()} == {paths.USER}
+    assert box.sh(f"grep -ow 'code=[a-z_0-9]*' {MODULES}/{module}/build.ninja | sort -u") == "code=sm_121a"
+    assert ".nv_fatbin" in box.sh(f"readelf --section-headers --wide {MODULES}/{module}/{module}.so")
+    assert "Compiling" not in deploying().exits(1, "vLLM expects", ENDS_AT_THE_GPU)
+    assert built(box, module) == first
+
+
 def test_the_deploy_runs_until_the_engine_opens_the_gpu(spark):
-    run = deploy(spark).says("vLLM expects 21.8 GiB of weights")
-    compiler = until(lambda: spark.sh("pgrep -o nvcc || true"), 60)
-    spark.confinement = spark.sh(f"cat /proc/{compiler}/status; ! nsenter -m -t {compiler} touch {paths.VAR}/x 2>&1")
-    output = run.exits(1, "graphs for up to 128 tokens", "4 of 4", "The engine crashed while starting")
-    assert "Warning" not in output and output.index("4 of 4") < output.index("stopping the server")
+    output = deploy(spark).exits(1, "vLLM expects 21.8 GiB of weights", "graphs for up to 128 tokens", ENDS_AT_THE_GPU)
+    assert "Warning" not in output
     assert "undefined symbol: cu" in output  # the first call that needs a real driver
     assert spark.sh("cat /run/dropped") == "1"
 
 
-def test_a_module_was_compiled_for_the_gb10_inside_the_sandbox(spark):
-    assert {line.split()[1] for line in spark.sh(BUILT).splitlines()} == {paths.USER}
-    assert spark.sh(f"grep -ow 'code=[a-z_0-9]*' {SAMPLING}/build.ninja | sort -u") == "code=sm_121a"
-    assert ".nv_fatbin" in spark.sh(f"readelf --section-headers --wide {SAMPLING}/sampling.so")
-    for sign in ("NoNewPrivs:\t1", "CapBnd:\t0000000000000000", "Read-only"):
-        assert sign in spark.confinement
-
-
-def test_a_second_deploy_compiles_nothing(spark):
-    before = spark.sh(BUILT)
-    assert "Compiling" not in deploy(spark).exits(1, "vLLM expects", "The engine crashed while starting")
-    assert spark.sh(BUILT) == before
+@pytest.mark.faults
+def test_a_module_is_compiled_ahead_for_the_gb10(spark):
+    spark.sh(f"rm -r {paths.RUNTIMES}/*/lib/*/site-packages/flashinfer/data/aot/sampling")
+    assert_is_compiled_once_inside_the_sandbox(spark, "sampling", partial(deploy, spark))
 
 
 @pytest.mark.faults
 def test_a_build_that_fails_is_a_warning_and_a_missing_compiler_is_a_refusal(spark):
-    spark.sh(f"rm -f /usr/local/cuda/include/curand.h {SAMPLING}/*.o")
+    spark.sh(f"rm -f /usr/local/cuda/include/curand.h {MODULES}/sampling/*.o")
     deploy(spark).exits(1, "Warning: the sampling kernels did not compile", "curand.h", "Starting release")
     spark.sh("rm /usr/bin/c++")
     deploy(spark).exits(1, "nothing was stopped", "c++, which is missing. Install g++")
+
+
+@pytest.mark.faults
+def test_the_fast_recipe_has_its_drafters_module_compiled_ahead(dress_up):
+    attention = [f"{module}_kv_stride_equal" for module in (MODELS_ATTENTION, DRAFTERS_ATTENTION)]
+    box = dress_up(NEWEST, [*attention, FP4, "sampling"])
+    deploying = partial(deploy, box, NEWEST, spark_recipe="qwen3.8-fast", spark_draft_model=DRAFTER)
+    assert_is_compiled_once_inside_the_sandbox(box, "topk", deploying)

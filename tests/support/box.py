@@ -130,6 +130,9 @@ class Box:
         command = f"python3 -c {shlex.quote(REQUEST)} http://127.0.0.1:8000{route}"
         return self.sh(command, json.dumps(body).encode() if body else b"")
 
+    def vllm_version(self):
+        return json.loads(self.request("/version"))["version"]
+
     def ask(self, text="Hello", **fields):
         body = {"messages": [{"role": "user", "content": text}], "max_tokens": 128, **fields}
         return json.loads(self.request("/v1/chat/completions", body))["choices"][0]["message"]["content"]
