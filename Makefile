@@ -24,7 +24,7 @@ quick: install
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not slow'
 
 faults: install
-	$(AS_ROOT) $(PYTEST) -m faults
+	$(AS_ROOT) $(PYTEST) -m faults --no-loadscope-reorder
 
 bench: install
 	$(AS_ROOT) $(BIN)/python -m benchmarks.rebuild

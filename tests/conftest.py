@@ -3,6 +3,9 @@ import signal
 
 import pytest
 
+# These start first in `make faults`, so that no worker is left alone with one at the end.
+LONG_FILES = {"test_cluster", "test_fleet", "test_offline", "test_soak", "test_spark_costume", "test_tuning"}
+
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and so would each command that a test starts and then interrupts.
@@ -12,6 +15,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
 def pytest_collection_modifyitems(items):
     """Tests that share a host or a server stay in one worker: a file of tests/host, or any other folder."""
+    items.sort(key=lambda item: item.path.stem not in LONG_FILES)
     for item in items:
         on_host = item.path.parent.name == "host"
         item.add_marker(pytest.mark.xdist_group(item.path.stem if on_host else item.path.parent.name))

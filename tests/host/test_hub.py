@@ -74,7 +74,7 @@ def test_qwens_template_is_refused_for_it_while_it_goes_on_serving(smol):
 
 @pytest.mark.faults
 def test_verify_passes_under_plain_and_says_what_it_left_out(smol):
-    smol.configure()
+    smol.deploy().exits(0)
     smol.sparkwright("verify").exits(0, "PASS  answer", "PASS  speed", "`--only tools` runs it")
     smol.sparkwright("verify", "--only", "tools").exits(1, "the server has no tool parser")
 

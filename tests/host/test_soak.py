@@ -29,7 +29,7 @@ class Client:
         self._guest, self._key = box.guest, box.sh(f"cat {paths.KEYS}")
         self._boot = self._port = None
         self._numbers, self._forwarding = count(), threading.Lock()
-        self.replies = Counter()
+        self.replies, self.fault = Counter(), "no fault"
 
     def ask(self):
         body = {"messages": [{"role": "user", "content": f"Hello {next(self._numbers)}"}], "thinking_token_budget": 2}
@@ -39,7 +39,7 @@ class Client:
         except OSError:
             return "no server"
         if not reply.ok:
-            return f"HTTP {reply.status_code}"
+            return f"HTTP {reply.status_code} after {self.fault}: {reply.text[:200]}"
         return "answered" if reply.json()["choices"][0]["message"]["content"] == scene.ANSWER else "WRONG"
 
     @contextmanager
@@ -106,6 +106,7 @@ def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_work
     client, outcomes = Client(box), Counter()
     with client.polling():
         for fault in faults:
+            client.fault = fault.__name__
             try:
                 fault(box, chance)
                 outcome = recover(box, client)
@@ -117,6 +118,7 @@ def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_work
             outcomes[fault.__name__, outcome] += 1
 
     lines = [f"{times:3}  {fault}: {outcome}" for (fault, outcome), times in sorted(outcomes.items())]
-    TALLY.write_text("\n".join([f"Seed {SEED}", *lines, f"The client's requests: {dict(client.replies)}", ""]))
+    replies = [f"{times:3}  {reply}" for reply, times in sorted(client.replies.items())]
+    TALLY.write_text("\n".join([f"Seed {SEED}", *lines, "The client's requests:", *replies, ""]))
     assert outcomes.total() >= 100 and "FAILED" not in TALLY.read_text()
     assert client.replies["answered"] and not client.replies["WRONG"]
