@@ -17,6 +17,7 @@ from .mending import mend
 from .outlet import Outlet, current_outlet
 from .quarantine import Quarantine, fingerprint_of
 from .refusals import RefusedError, bad_request
+from .shutdown import Shutdown, report_aborts, try_again
 from .usage import Tally, current_meter, metered
 
 CHAT_ROUTES = ("/v1/chat/completions", "/v1/chat/completions/batch", "/v1/responses", "/v1/messages", "/invocations")
@@ -61,8 +62,10 @@ class AnswerGuard:
         await screen_prompts(self._engine)
         self._engine.generate = metered(self._engine.generate)
         keep_errors_short(app)
+        report_aborts(self._engine)
         self._limits = Limits(self._engine.model_config.max_model_len)
-        self._quarantine = Quarantine(self._engine)
+        self._shutdown = Shutdown(self._engine)
+        self._quarantine = Quarantine(self._engine, self._shutdown)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._door is None:
@@ -91,10 +94,12 @@ class AnswerGuard:
             if mend(scope["path"], request, self._config):
                 body = json.dumps(request).encode()
             fingerprint = fingerprint_of(caller, scope["path"], request)
-        outlet, has_media = Outlet(scope, send, self._engine), reading.has_media
+        outlet, has_media = Outlet(scope, send, self._engine, self._shutdown), reading.has_media
         del reading, request  # vLLM parses the body again, and a response can last for minutes
 
         async def respond() -> bool:
+            if self._shutdown.has_begun and scope["method"] == "POST":
+                raise try_again()
             token = current_outlet.set(outlet)
             try:
                 await outlet.serve(partial(self._pass_on, exchange), replay(body, receive))

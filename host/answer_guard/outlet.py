@@ -10,6 +10,7 @@ from typing import Any
 
 from .asgi import App, Message, Receive, Scope, Send
 from .refusals import RefusedError, bad_request, clipped
+from .shutdown import Shutdown, try_again
 
 logger = logging.getLogger("vllm.answer_guard")
 
@@ -18,8 +19,8 @@ UNREADABLE = "The server cannot use this request"
 
 
 class Outlet:
-    def __init__(self, scope: Scope, send: Send, engine: Any) -> None:
-        self._scope, self._send, self._engine = scope, send, engine
+    def __init__(self, scope: Scope, send: Send, engine: Any, shutdown: Shutdown) -> None:
+        self._scope, self._send, self._engine, self._shutdown = scope, send, engine, shutdown
         self._path: str = scope["path"]
         self._head: Message = {"status": HTTPStatus.OK, "headers": []}
         self._held: list[Message] = []
@@ -49,7 +50,7 @@ class Outlet:
 
     def refuse(self, refusal: RefusedError) -> None:
         """This is sent in place of whatever vLLM makes of the failure."""
-        self._refusal = self._refusal or refusal
+        self._refusal = self._refusal or (try_again() if self._shutdown.has_begun else refusal)
 
     async def serve(self, app: App, receive: Receive) -> None:
         async def receive_watching() -> Message:
@@ -71,6 +72,8 @@ class Outlet:
         if refusal is None:
             await self._begin()
             return
+        if self._shutdown.has_begun and not self._accepted:
+            refusal = try_again()  # vLLM's readers of requests are the first to go
         headers = self._head["headers"]
         await refusal.answer(self._scope, self._send, [pair for pair in headers if not pair[0].startswith(OWN_HEADERS)])
 

@@ -122,3 +122,4 @@ def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_work
     TALLY.write_text("\n".join([f"Seed {SEED}", *lines, "The client's requests:", *replies, ""]))
     assert outcomes.total() >= 100 and "FAILED" not in TALLY.read_text()
     assert client.replies["answered"] and not client.replies["WRONG"]
+    assert not [reply for reply in client.replies if reply.startswith("HTTP 400")]  # no client would try again

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..refusals import bad_request
+from ..shutdown import Shutdown
 from .notes import Notes
 
 TURN_SECONDS = 600  # after this, the next suspect waits no longer
@@ -32,14 +33,13 @@ def fingerprint_of(caller: bytes, path: str, request: dict[str, Any]) -> str | N
 
 
 class Quarantine:
-    def __init__(self, engine: Any) -> None:
+    def __init__(self, engine: Any, shutdown: Shutdown) -> None:
         folder = os.environ.get("RUNTIME_DIRECTORY")
         self._notes = Notes(Path(folder) if folder else None)
         self._engine = engine
         self._turn = asyncio.Lock()
-        self._stopping = False
-        self._shut_engine_down = engine.shutdown
-        engine.shutdown = self._shut_down
+        self._shutdown = shutdown
+        shutdown.listeners.append(self._excuse_an_orderly_stop)
 
     async def run(self, fingerprint: str, serve: Callable[[], Awaitable[bool]]) -> None:
         """`serve` says whether the client stayed to the end."""
@@ -69,7 +69,7 @@ class Quarantine:
         """A client may have given up because its request hung the engine. The note must then last until the kill."""
         question = asyncio.ensure_future(self._engine.is_sleeping())  # the engine answers between two steps
         question.add_done_callback(lambda done: done.cancelled() or done.exception())
-        while not (question.done() or self._engine.errored or self._stopping):
+        while not (question.done() or self._engine.errored or self._shutdown.has_begun):
             await asyncio.wait([question], timeout=1)
 
     @asynccontextmanager
@@ -82,9 +82,6 @@ class Quarantine:
         finally:
             passed.cancel()
 
-    def _shut_down(self, *args: Any, **kwargs: Any) -> None:
-        """vLLM calls this on SIGTERM, and also on its way out after a death."""
-        self._stopping = True
+    def _excuse_an_orderly_stop(self) -> None:
         if not self._engine.errored:
             self._notes.close()
-        self._shut_engine_down(*args, **kwargs)
