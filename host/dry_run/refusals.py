@@ -1,6 +1,7 @@
 """Words what vLLM raises as a fault and its remedy."""
 
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -17,7 +18,14 @@ def step(fault: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if _is_a_damaged_module(error):
+            raise  # after a crash, the host reads the whole runtime and repairs it
         refuse(f"{fault}: {one_line(error)}", remedy)
+
+
+def _is_a_damaged_module(error: Exception) -> bool:
+    raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
+    return isinstance(error, SyntaxError) or raised_in == "<frozen importlib._bootstrap_external>"
 
 
 def require(condition: object, otherwise: str) -> None:

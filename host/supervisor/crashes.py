@@ -13,7 +13,7 @@ from host.server import crash, engine, start
 from host.system import systemd
 
 LAST_WORDS_SECONDS = 60
-THOROUGH_AT_RESTART = 3  # every byte of the runtime is read once in a run of failed starts
+THOROUGH_FROM_RESTART = 3  # from then on, each failed start has every byte of the runtime read
 
 
 def after_stop() -> None:
@@ -32,7 +32,7 @@ def after_stop() -> None:
         with state.edit() as host_state:
             host_state.crashes.append(Crash(state.now(), served.id, cause or "It left no message."))
         if before.starting and not before.pending and not repair.is_under_way():
-            _begin_repair(served.runtime, thorough=int(unit["NRestarts"]) == THOROUGH_AT_RESTART)
+            _begin_repair(served.runtime, thorough=int(unit["NRestarts"]) >= THOROUGH_FROM_RESTART)
 
 
 def _begin_repair(runtime: str, thorough: bool) -> None:

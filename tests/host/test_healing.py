@@ -10,6 +10,7 @@ from tests.support.box import RESTARTING, until
 from tests.support.disk import small_disk
 
 SITE = f"{paths.RUNTIMES}/*/lib/*/site-packages"
+CUT_BYTECODE = f"truncate -s 100 {SITE}/starlette/__pycache__/routing.*.pyc"
 
 
 def await_crash(box, action):
@@ -56,7 +57,7 @@ def test_a_deploy_repairs_a_runtime_that_has_lost_a_module(box):
 
 @pytest.mark.faults
 def test_a_deploy_repairs_bytecode_that_was_cut_short(box):
-    box.sh(f"truncate -s 100 {SITE}/starlette/__pycache__/routing.*.pyc")
+    box.sh(CUT_BYTECODE)
     box.deploy(spark_max_num_seqs=3).exits(0, "Installing starlette again", "is serving, verified")
     box.settings |= {"spark_max_num_seqs": 3}
     box.good = box.status()["release"]
@@ -65,9 +66,10 @@ def test_a_deploy_repairs_bytecode_that_was_cut_short(box):
 @pytest.mark.faults
 def test_the_host_repairs_its_runtime_with_no_controller(box):
     box.sh(f"rm {paths.RUNTIMES}/*/bin/vllm; echo 'raise OSError' >$(ls {SITE}/uvicorn/config.py)")
+    box.sh(CUT_BYTECODE)  # only a second, thorough repair finds it
     await_crash(box, lambda: box.signal_engine_core("KILL"))
     box.assert_serves(box.good)
-    assert "uvicorn, vllm" in str(box.status()["events"])
+    assert all(wheel in str(box.status()["events"]) for wheel in ("uvicorn", "vllm", "starlette"))
 
 
 @pytest.mark.faults
@@ -118,7 +120,7 @@ def test_with_the_state_and_its_copy_lost_no_release_is_pruned(box):
     box.deploy().exits(0)
     good, on_disk = box.status()["good_releases"], box.sh(f"ls {paths.RELEASES}")
     box.sh(f"rm {paths.STATE_COPY} {paths.REPORTS}/2*-{good[1]}.json; : >{paths.STATE}")
-    box.sparkwright("status").exits(1, "UNVERIFIED", f"never pruned: {good[1]}")
+    assert good[1] in box.sparkwright("status").exits(1, "UNVERIFIED").partition("never pruned:")[2]
     box.deploy().exits(0)
     assert box.sh(f"ls {paths.RELEASES}") == on_disk
     box.sparkwright("rollback", good[1]).exits(0)
