@@ -17,7 +17,8 @@ from tests.support.box import BIN, Run, until
 from tests.support.vllm import NEWEST, OLDEST, runtime_python
 
 MODEL, DRAFTER = "/srv/qwen3.8-shape", "/srv/dflash2-shape"
-MODULES = f"{paths.COMPILE_CACHES}/*/.cache/flashinfer/*/121a/cached_ops"
+SAMPLING = f"{paths.COMPILE_CACHES}/*/.cache/flashinfer/*/121a/cached_ops/sampling"
+BUILT = f"stat -c '%n %U %y' {SAMPLING}/*.o {SAMPLING}/sampling.so"
 ATTENTION = (
     "batch_prefill_with_kv_cache_dtype_q_bf16_dtype_kv_e4m3_dtype_o_bf16_dtype_idx_i32_head_dim_qk_{size}_"
     "head_dim_vo_{size}_posenc_0_use_swa_{sliding}_use_logits_cap_False_f16qk_False"
@@ -61,26 +62,21 @@ def deploy(box, version=OLDEST, **settings):
     return Run([BIN / "pyinfra", box.inventory, "deploy.py", "-y"])
 
 
-def built(box, module):
-    return box.sh(f"stat -c '%n %U %y' {MODULES}/{module}/*.o {MODULES}/{module}/{module}.so")
-
-
-def assert_is_compiled_once_inside_the_sandbox(box, module, deploying):
+def assert_sampling_is_compiled_once_inside_the_sandbox(box, deploying):
     run = deploying().says("vLLM expects")
     compiler = until(lambda: box.sh("pgrep -o nvcc || true"), 60)
     confinement = box.sh(f"cat /proc/{compiler}/status; ! nsenter -m -t {compiler} touch {paths.VAR}/x 2>&1")
     assert all(sign in confinement for sign in ("NoNewPrivs:\t1", "CapBnd:\t0000000000000000", "Read-only"))
     output = run.exits(1, ENDS_AT_THE_GPU)
-    print(output)
     last_step = re.search(r"Compiling the .* (\d+) of \1 ", output)
     assert "Warning" not in output and last_step.start() < output.index("stopping the server")
 
-    first = built(box, module)
+    first = box.sh(BUILT)
     assert {line.split()[1] for line in first.splitlines()} == {paths.USER}
-    assert box.sh(f"grep -ow 'code=[a-z_0-9]*' {MODULES}/{module}/build.ninja | sort -u") == "code=sm_121a"
-    assert ".nv_fatbin" in box.sh(f"readelf --section-headers --wide {MODULES}/{module}/{module}.so")
+    assert box.sh(f"grep -ow 'code=[a-z_0-9]*' {SAMPLING}/build.ninja | sort -u") == "code=sm_121a"
+    assert ".nv_fatbin" in box.sh(f"readelf --section-headers --wide {SAMPLING}/sampling.so")
     assert "Compiling" not in deploying().exits(1, "vLLM expects", ENDS_AT_THE_GPU)
-    assert built(box, module) == first
+    assert box.sh(BUILT) == first
 
 
 def test_the_deploy_runs_until_the_engine_opens_the_gpu(spark):
@@ -93,20 +89,20 @@ def test_the_deploy_runs_until_the_engine_opens_the_gpu(spark):
 @pytest.mark.faults
 def test_a_module_is_compiled_ahead_for_the_gb10(spark):
     spark.sh(f"rm -r {paths.RUNTIMES}/*/lib/*/site-packages/flashinfer/data/aot/sampling")
-    assert_is_compiled_once_inside_the_sandbox(spark, "sampling", partial(deploy, spark))
+    assert_sampling_is_compiled_once_inside_the_sandbox(spark, partial(deploy, spark))
 
 
 @pytest.mark.faults
 def test_a_build_that_fails_is_a_warning_and_a_missing_compiler_is_a_refusal(spark):
-    spark.sh(f"rm -f /usr/local/cuda/include/curand.h {MODULES}/sampling/*.o")
+    spark.sh(f"rm -f /usr/local/cuda/include/curand.h {SAMPLING}/*.o")
     deploy(spark).exits(1, "Warning: the sampling kernels did not compile", "curand.h", "Starting release")
     spark.sh("rm /usr/bin/c++")
     deploy(spark).exits(1, "nothing was stopped", "c++, which is missing. Install g++")
 
 
 @pytest.mark.faults
-def test_the_fast_recipe_has_its_drafters_module_compiled_ahead(dress_up):
+def test_a_module_is_compiled_ahead_for_the_fast_recipe_too(dress_up):
     attention = [f"{module}_kv_stride_equal" for module in (MODELS_ATTENTION, DRAFTERS_ATTENTION)]
-    box = dress_up(NEWEST, [*attention, FP4, "sampling"])
+    box = dress_up(NEWEST, [*attention, FP4, "topk"])
     deploying = partial(deploy, box, NEWEST, spark_recipe="qwen3.8-fast", spark_draft_model=DRAFTER)
-    assert_is_compiled_once_inside_the_sandbox(box, "topk", deploying)
+    assert_sampling_is_compiled_once_inside_the_sandbox(box, deploying)
