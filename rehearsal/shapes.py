@@ -1,8 +1,8 @@
 """Writes a checkpoint with a Qwen model's architecture, the stand-in's tokenizer and no weights.
 
 `qwen3.8` and `qwen3.6-35b` have the published dimensions of those recipes' checkpoints, for the twin. `tiny-hybrid` is
-small enough to serve on the CPU with `--load-format dummy`. `dflash2` is Qwen3.8's drafter, which has no tokenizer.
-Run it with the vLLM venv's Python.
+small enough to serve on the CPU with `--load-format dummy`. `dflash2` is Qwen3.8's drafter, which has no tokenizer,
+and `tiny-dflash2` is the tiny hybrid's. Run it with the vLLM venv's Python.
 """
 
 import argparse
@@ -22,12 +22,21 @@ CONFIGS = {
     "qwen3.6-35b": "qwen3.6-35b-config.json",
     "tiny-hybrid": "qwen3.8-config.json",
     "dflash2": "dflash2-config.json",
+    "tiny-dflash2": "dflash2-config.json",
 }
 VISION_TOKENS = {
     "vision_start_token_id": "<|vision_start|>",
     "vision_end_token_id": "<|vision_end|>",
     "image_token_id": "<|image_pad|>",
     "video_token_id": "<|video_pad|>",
+}
+TINY = {
+    "num_hidden_layers": 4,
+    "hidden_size": 128,
+    "intermediate_size": 128,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 1,
+    "vocab_size": 512,
 }
 PIXELS = {
     "processor_class": "Qwen3VLProcessor",
@@ -41,21 +50,23 @@ PIXELS = {
 
 
 def shrink(config: Json, tokenizer: Tokenizer) -> None:
-    """To three linear layers and one of full attention, unquantised, with the tokenizer's own vocabulary."""
+    """To three linear layers and one of full attention, unquantised, with a small vocabulary."""
     del config["quantization_config"]
     config |= {name: tokenizer.token_to_id(token) for name, token in VISION_TOKENS.items()}
     config["vision_config"].update(depth=1, hidden_size=64, intermediate_size=64, num_heads=2, out_hidden_size=128)
     config["text_config"].update(
-        num_hidden_layers=4,
-        hidden_size=128,
-        intermediate_size=128,
-        num_attention_heads=2,
-        num_key_value_heads=1,
+        TINY,
         linear_num_key_heads=1,
         linear_num_value_heads=2,
-        vocab_size=tokenizer.get_vocab_size(),
         eos_token_id=tokenizer.token_to_id("<|im_end|>"),
     )
+
+
+def shrink_drafter(config: Json) -> None:
+    """To one layer, which reads two of the tiny hybrid's."""
+    config.update(TINY, num_hidden_layers=1, max_window_layers=1, layer_types=["sliding_attention"])
+    config["num_target_layers"] = TINY["num_hidden_layers"]
+    config["dflash_config"].update(mask_token_id=0, selector_rank=16, target_layer_ids=[1, 2])
 
 
 def list_quantized_layers(config: Json) -> None:
@@ -75,7 +86,10 @@ def list_quantized_layers(config: Json) -> None:
 
 def write_drafter(shape: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "config.json").write_bytes(Path(__file__).with_name(CONFIGS[shape]).read_bytes())
+    config = json.loads(Path(__file__).with_name(CONFIGS[shape]).read_bytes())
+    if shape == "tiny-dflash2":
+        shrink_drafter(config)
+    (folder / "config.json").write_text(json.dumps(config, indent=2))
     (folder / "model.safetensors").write_bytes(save({"fc.weight": numpy.zeros(1)}))
 
 
@@ -105,4 +119,4 @@ if __name__ == "__main__":
     parser.add_argument("shape", choices=CONFIGS)
     parser.add_argument("directory", type=Path)
     args = parser.parse_args()
-    (write_drafter if args.shape == "dflash2" else write)(args.shape, args.directory)
+    (write_drafter if args.shape.endswith("dflash2") else write)(args.shape, args.directory)

@@ -5,8 +5,9 @@ source: >-
   the hashes in files/checkpoints/ are second-hand, from public download scripts.
 run: >-
   vLLM's CUDA platform has planned it with the real dimensions of both checkpoints, answering as a GB10. The template,
-  parsers, budgets and gate have run in vLLM 0.35.0 on a CPU, with a stand-in model and a tiny DFlash2 drafter.
-not_run: A GB10, either checkpoint, their download, and DFlash2 beside a model with linear attention.
+  parsers, budgets and gate have run in vLLM 0.35.0 on a CPU, with a stand-in model and a tiny DFlash2 drafter,
+  also as a cluster and from a bundle. Such a drafter has drafted for Qwen3.8's architecture, shrunk.
+not_run: A GB10, either checkpoint, their download, and the kernels of linear attention.
 
 # The checkpoint, template, parsers, budgets, cache and gate. A drafter adds the check `drafts` to any gate.
 builds_on: qwen3.8

@@ -40,5 +40,5 @@ class Platform(RehearsalPlatform):
         cpu_triton_utils.expand_kernel.func = rejection.repeat_for_drafts
         vars(torch)["Generator"] = Generator
         if vllm_config.load_config.load_format == "dummy":
-            hybrid.skip_linear_attention()
+            hybrid.skip_state_copies()
         super().check_and_update_config(vllm_config)

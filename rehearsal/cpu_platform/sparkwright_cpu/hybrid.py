@@ -18,12 +18,17 @@ def copy_no_state(*_: object, **__: object) -> None:
 def skip_linear_attention() -> None:
     # Not at the top: vLLM loads this module while it imports itself.
     from vllm.model_executor.layers.mamba.ops.cpu import gdn_attention
-    from vllm.utils.cpu_triton_utils import _FuncWrapper
-    from vllm.v1.worker import mamba_utils
 
     gdn_attention._cpu_gdn_attention_nonspec = give_zeros
     gdn_attention._cpu_gdn_attention_spec_aware = give_zeros
-    mamba_utils.precopy_mamba_align_fused_kernel = _FuncWrapper(copy_no_state)
-    mamba_utils.postprocess_mamba_fused_kernel = _FuncWrapper(copy_no_state)
     # On a CPU with Intel's matrix extensions, vLLM would repack these layers' weights with a kernel that is missing.
     torch.cpu._is_amx_tile_supported = lambda: False
+
+
+def skip_state_copies() -> None:
+    """For the first model runner. The second runs these kernels in Triton's interpreter."""
+    from vllm.utils.cpu_triton_utils import _FuncWrapper
+    from vllm.v1.worker import mamba_utils
+
+    mamba_utils.precopy_mamba_align_fused_kernel = _FuncWrapper(copy_no_state)
+    mamba_utils.postprocess_mamba_fused_kernel = _FuncWrapper(copy_no_state)
