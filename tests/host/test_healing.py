@@ -69,7 +69,8 @@ def test_the_host_repairs_its_runtime_with_no_controller(box):
     box.sh(CUT_BYTECODE)  # only a second, thorough repair finds it
     await_crash(box, lambda: box.signal_engine_core("KILL"))
     box.assert_serves(box.good)
-    assert all(wheel in str(box.status()["events"]) for wheel in ("uvicorn", "vllm", "starlette"))
+    events = str(box.status()["events"])
+    assert "uvicorn, vllm" in events and "starlette" in events
 
 
 @pytest.mark.faults
