@@ -1,22 +1,14 @@
 """Qwen3.8's architecture, shrunk, with its multi-token prediction (MTP) head or DFlash2. Its weights are random."""
 
-import subprocess
-
 import pytest
 
-from sparkwright import KIT
 from tests.guard.clients import chat, metric, repairs
-from tests.support.vllm import NEWEST, runtime_python, serve
+from tests.support.vllm import NEWEST, serve, write_shape
 
 pytestmark = pytest.mark.slow
 MTP = {"spark_speculative_method": "mtp", "spark_speculative_tokens": 3, "spark_prefix_caching": True}
 DFLASH2 = MTP | {"spark_vllm_version": NEWEST, "spark_speculative_method": "dflash", "spark_speculative_tokens": 7}
 BUDGET = 20
-
-
-def write_shape(name, folder):
-    subprocess.run([runtime_python(), "-m", "rehearsal.shapes", name, folder], check=True, cwd=KIT)
-    return folder
 
 
 def test_the_hybrid_drafts_with_its_mtp_head_and_answers(tmp_path):

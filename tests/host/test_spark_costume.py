@@ -3,18 +3,16 @@
 import platform
 import re
 import shutil
-import subprocess
 from functools import partial
 
 import pytest
 
 from host.contract import paths
 from rehearsal.twin import costume
-from sparkwright import KIT
 from sparkwright.release import locks
 from tests.support import disks
 from tests.support.box import BIN, Run, until
-from tests.support.vllm import NEWEST, OLDEST, runtime_python
+from tests.support.vllm import NEWEST, OLDEST, write_shape
 
 MODEL, DRAFTER = "/srv/qwen3.8-shape", "/srv/dflash2-shape"
 SAMPLING = f"{paths.COMPILE_CACHES}/*/.cache/flashinfer/*/121a/cached_ops/sampling"
@@ -35,7 +33,7 @@ def dress_up(new_box, tmp_path_factory):
         pytest.skip(f"the costume borrows this machine's CUDA 13, and {costume.CUDA} has no nvcc")
     layer = tmp_path_factory.mktemp("costume")
     for shape, folder in (("qwen3.8", MODEL), ("dflash2", DRAFTER)):
-        subprocess.run([runtime_python(), "-m", "rehearsal.shapes", shape, f"{layer}{folder}"], check=True, cwd=KIT)
+        write_shape(shape, f"{layer}{folder}")
     costume.make_layer(layer)
 
     def make(version, precompiled):

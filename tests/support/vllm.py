@@ -75,6 +75,11 @@ def make_drafter(model, directory):
     return Path(directory)
 
 
+def write_shape(name, folder):
+    subprocess.run([runtime_python(), "-m", "rehearsal.shapes", name, folder], check=True, cwd=KIT)
+    return folder
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

@@ -17,10 +17,10 @@ from host.contract.manifest import Checkpoint
 from host.contract.memory import GIB
 from host.server import forecast
 from rehearsal import twin
-from sparkwright import KIT, release
+from sparkwright import release
 from sparkwright.release import demand, serve
 from sparkwright.settings import Settings
-from tests.support.vllm import OLDEST, runtime_python
+from tests.support.vllm import OLDEST, runtime_python, write_shape
 
 NODES = [serve.Node("192.0.2.1", "link", ["roce"])] * 2
 
@@ -40,11 +40,6 @@ class Answer:
     def refusal(self):
         assert self.status == 1 and "Traceback" not in self.log, self.log
         return "\n".join(re.findall(r"^sparkwright: (.*)", self.log, re.MULTILINE))
-
-
-def write_shape(name, folder):
-    subprocess.run([runtime_python(), "-m", "rehearsal.shapes", name, folder], check=True, cwd=KIT)
-    return folder
 
 
 def memory_refusal(answer, **settings):

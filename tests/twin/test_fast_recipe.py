@@ -8,8 +8,8 @@ import pytest
 from host.contract.memory import GIB
 from sparkwright.release import sources
 from sparkwright.settings import Settings
-from tests.support.vllm import NEWEST, OLDEST
-from tests.twin.conftest import memory_refusal, write_shape
+from tests.support.vllm import NEWEST, OLDEST, write_shape
+from tests.twin.conftest import memory_refusal
 
 pytestmark = pytest.mark.slow
 FAST = {"recipe": "qwen3.8-fast"}

@@ -3,7 +3,8 @@
 import pytest
 
 from host.contract.memory import GIB
-from tests.twin.conftest import memory_refusal, write_shape
+from tests.support.vllm import write_shape
+from tests.twin.conftest import memory_refusal
 
 pytestmark = pytest.mark.slow
 RECIPE = "qwen3.6-35b"
