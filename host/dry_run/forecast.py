@@ -18,6 +18,7 @@ BORROWED = ("embed_tokens", "lm_head")  # a head that reads the model's hidden s
 def make(config: Any) -> dict[str, Any]:
     no_gpu.answer_for_the_peers(config)
     config.compilation_config.mode = CompilationMode.NONE  # nothing will run, so spare loading the compiler
+    config.device_config.device = torch.device("meta")  # where the Transformers backend puts its weights
     torch.set_default_dtype(config.model_config.dtype)
     drafts = config.speculative_config
     with set_current_vllm_config(config), torch.device("meta"):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.vllm import NEWEST, OLDEST
 from tests.twin.conftest import memory_refusal
 
 pytestmark = pytest.mark.slow
@@ -53,8 +54,9 @@ def test_each_setting_that_a_plain_model_cannot_have_is_named_with_a_value_that_
     assert works["cache_bytes"]["8192"] == pytest.approx(8192 * 2 * 2 * 1024, rel=0.01)  # layers, K and V, FP8
 
 
-def test_plain_takes_the_models_own_context_and_cache_type(ask, model_with):
-    forecast = ask(without_think_tags(model_with(LLAMA)), recipe="plain").forecast
+@pytest.mark.parametrize("version", [OLDEST, NEWEST])  # the newest builds Llama with its Transformers backend
+def test_plain_takes_the_models_own_context_and_cache_type(ask, model_with, version):
+    forecast = ask(without_think_tags(model_with(LLAMA)), recipe="plain", vllm_version=version).forecast
     assert max(map(int, forecast["cache_bytes"])) == 8192
     assert forecast["cache_bytes"]["8192"] == pytest.approx(8192 * 2 * 2 * 1024 * 2, rel=0.01)  # in 16 bits
 
