@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from host.contract import paths
-from host.contract.decisions.starting import activation_owns_the_start
+from host.contract.decisions.starting import activation_owns_the_start, repair_is_thorough
 from host.contract.errors import Problem, worded
 from host.contract.state import Crash
 from host.installer import repair
@@ -13,7 +13,6 @@ from host.server import crash, engine, start
 from host.system import systemd
 
 LAST_WORDS_SECONDS = 60
-THOROUGH_FROM_RESTART = 3  # from then on, each failed start has every byte of the runtime read
 
 
 def after_stop() -> None:
@@ -32,7 +31,7 @@ def after_stop() -> None:
         with state.edit() as host_state:
             host_state.crashes.append(Crash(state.now(), served.id, cause or "It left no message."))
         if before.starting and not before.pending and not repair.is_under_way():
-            _begin_repair(served.runtime, thorough=int(unit["NRestarts"]) >= THOROUGH_FROM_RESTART)
+            _begin_repair(served.runtime, repair_is_thorough(int(unit["NRestarts"])))
 
 
 def _begin_repair(runtime: str, thorough: bool) -> None:

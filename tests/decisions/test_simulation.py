@@ -12,7 +12,7 @@ from tests.decisions.world import FAULTS, Release, World
 
 HISTORIES = 20_000
 COMMANDS = ["deploy"] * 6 + ["deploy again", "rollback", "rollback", "start", "stop", "reboot"]
-MISHAPS = ["crash", "lose_a_module", "lose_the_state"]
+MISHAPS = ["crash", "lose_a_module", "rot_a_module", "lose_the_state"]
 FLAWS = [None] * 6 + ["refused", "crashes", "freezes", "mute"]
 
 
@@ -108,6 +108,7 @@ def strikes_off_whatever_was_being_activated(state, failure):
         (starting, "release_to_start", lambda state, current, startable: current, "unproven|without end"),
         (activating, "_way_back", lambda state, found, turn: activating.End("refused"), "unproven|did not go back"),
         (starting, "keeps_trying", lambda state: False, "stays down"),
+        (starting, "repair_is_thorough", lambda restarts: False, "stays down|did not go back"),
         (activating, "next_move", never_repairs, "did not repair|no way back"),
         (pruning, "releases_to_keep", prunes_the_unknown, "does not explain"),
     ],

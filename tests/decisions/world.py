@@ -39,7 +39,7 @@ class World:
         self.steps, self.boots, self.log = 0, 0, []
         self.state, self.disk = State(), {}
         self.current = self.serving = self.started_from = None
-        self.enabled = self.unit_is_trying = self.runtime_is_damaged = False
+        self.enabled = self.unit_is_trying = self.runtime_is_damaged = self.damage_is_silent = False
         self.unreadable, self.gates = set(), []  # releases whose manifests are damaged; the gate's reports
         # What really happened, whatever the state says.
         self.confirmed, self.failed_since, self.struck_on_the_way_back = [], set(), False
@@ -120,7 +120,11 @@ class World:
         self.retry()
 
     def lose_a_module(self):
-        self.runtime_is_damaged = True
+        self.runtime_is_damaged, self.damage_is_silent = True, False
+
+    def rot_a_module(self):
+        """Its size and date stay as they were."""
+        self.runtime_is_damaged = self.damage_is_silent = True
 
     def lose_the_state(self):
         stopped = self.state.stopped  # the disabled unit says as much
@@ -290,15 +294,17 @@ class World:
 
     def retry(self):
         """The unit's own starts. Its runtime is examined after each one that crashes."""
-        for _ in range(2):
+        for restarts in range(5):
+            if self.serving or not self.unit_is_trying:
+                return
             try:
-                if self.unit_is_trying and not self.serving:
-                    self.start_engine(booting=True)
+                self.start_engine(booting=True)
             except PowerCut:
                 self.boot()
             except Problem as problem:
                 self.log.append(f"not started: {problem}")
-                self.runtime_is_damaged &= str(problem) != CRASHED
+                if str(problem) == CRASHED and (starting.repair_is_thorough(restarts) or not self.damage_is_silent):
+                    self.runtime_is_damaged = False
 
     def prune(self):
         kept = pruning.releases_to_keep(self.state, set(self.disk), [self.current, self.started_from], self.keep)

@@ -7,6 +7,7 @@ from host.contract.state import State
 
 # The unit's pause before a restart grows with each one. It is reset when an engine has served this long.
 STEADY_SECONDS = 60
+THOROUGH_FROM_RESTART = 3
 
 
 def release_to_start(state: State, current: str | None, startable: Collection[str]) -> str:
@@ -29,6 +30,11 @@ def release_to_start(state: State, current: str | None, startable: Collection[st
 def keeps_trying(state: State) -> bool:
     """Whether the unit is left to restart without end when an activation has ended with nothing serving."""
     return bool(state.good) and not state.stopped
+
+
+def repair_is_thorough(restarts: int) -> bool:
+    """Whether a failed start has every byte of its runtime read. Otherwise only files written since the install are."""
+    return restarts >= THOROUGH_FROM_RESTART
 
 
 def activation_owns_the_start(state: State) -> bool:
