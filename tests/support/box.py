@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -65,7 +66,8 @@ class Run:
 
     def exits(self, status, *texts):
         assert self.process.wait(1800) == status, self.output
-        assert "Traceback" not in self.output, self.output
+        # `logs` passes on vLLM's own lines, and vLLM may log a traceback even in an orderly stop.
+        assert "Traceback" not in re.sub(r" vllm\[\d+\]: .*", "", self.output), self.output
         for text in texts:
             assert text in self.output, self.output
         return self.output
