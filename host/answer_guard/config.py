@@ -11,7 +11,7 @@ from typing import Any
 VARIABLE = "SPARKWRIGHT_GUARD_CONFIG"
 EFFORTS = ("low", "medium", "high", "xhigh")
 REPAIRS = ("budget", "rescue", "stop_strings", "thinking_off")
-LATER_KEYS: dict[str, Any] = {"max_images": 4}  # the values for a file that predates them
+LATER_KEYS: dict[str, Any] = {"max_images": 4, "share_prefix_cache": False}  # the values for a file that predates them
 _latest: dict[str, Any] = {}
 
 
@@ -34,6 +34,7 @@ class Config:
     max_body_bytes: int
     media_domains: list[str]
     max_images: int
+    share_prefix_cache: bool
 
 
 def is_budget(value: object) -> bool:
@@ -59,13 +60,14 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         "a list of host names",
     ),
     "max_images": (lambda value: type(value) is int and value >= 0, "a number of images, 0 or more"),
+    "share_prefix_cache": (lambda value: isinstance(value, bool), "true or false"),
 }
 
 
 def current_budgets() -> dict[str, int]:
     """A deploy changes budgets with no restart, by pointing the file's path at another release."""
     with suppress(OSError, CannotGuardError):  # a file broken since the start must not fail requests
-        found = Path(os.environ[VARIABLE]).stat()
+        found = _latest["file"].stat()
         if (version := (found.st_ino, found.st_mtime_ns)) != _latest.get("version"):
             _latest["version"] = version
             load_config()
@@ -90,5 +92,5 @@ def load_config() -> Config:
     if unknown := sorted(stored.keys() - RULES.keys()):
         raise CannotGuardError(f'{path}: "{unknown[0]}" is not a setting; the settings are {", ".join(RULES)}')
     del stored["format"]
-    _latest["budgets"] = stored["budgets"]
+    _latest.update(file=Path(path), budgets=stored["budgets"])
     return Config(**stored)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from .calls.offer import Offer
+
 
 @dataclass
 class Exchange:
@@ -14,6 +16,10 @@ class Exchange:
     # Set when vLLM builds a reasoning parser, which only the chat APIs do. vLLM goes on using this very dict.
     template_kwargs: dict[str, Any] | None = None
     parser_resets: list[Callable[[], None]] = field(default_factory=list)
+    # How to read the response, where the guard's parser does.
+    offer: Offer | None = None
+    starts_in_thought: bool = False
+    call_begun: bool = False  # in the prompt
 
     def template_kwarg(self, name: str, default: object = None) -> object:
         return (self.template_kwargs or {}).get(name, default)
@@ -25,7 +31,7 @@ class Exchange:
     def tell_parsers(self, *, thinking: bool) -> None:
         """vLLM's parser takes its first state from a kwarg, and is built before the prompt is rendered."""
         assert self.template_kwargs is not None
-        self.template_kwargs["enable_thinking"] = thinking
+        self.template_kwargs["enable_thinking"] = self.starts_in_thought = thinking
         for reset in self.parser_resets:
             reset()
 

@@ -1,4 +1,4 @@
-"""The ASGI layer: starts the guard with the server, and takes each request through the door."""
+"""The ASGI layer: starts the guard with the server, and takes each request through the entrance."""
 
 import json
 from contextlib import nullcontext
@@ -6,18 +6,18 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any
 
+from .admitting.entrance import Entrance, replay, unlogged
 from .asgi import App, Receive, Scope, Send
-from .budget import asked_budget
 from .config import CannotGuardError, load_config
-from .door import Door, replay
 from .exchange import Exchange, current_exchange
 from .fairness import Fairness
 from .limits import Limits, Reading
 from .mending import mend
-from .outlet import Outlet, current_outlet
 from .quarantine import Quarantine, fingerprint_of
-from .refusals import RefusedError, bad_request
-from .shutdown import Shutdown, report_aborts, try_again
+from .replying.outlet import Outlet, current_outlet
+from .replying.refusals import RefusedError, bad_request
+from .replying.shutdown import Shutdown, report_aborts, try_again
+from .thinking.budget import asked_budget
 from .usage import Tally, current_meter, metered
 
 CHAT_ROUTES = ("/v1/chat/completions", "/v1/chat/completions/batch", "/v1/responses", "/v1/messages", "/invocations")
@@ -26,13 +26,14 @@ CHAT_ROUTES = ("/v1/chat/completions", "/v1/chat/completions/batch", "/v1/respon
 class AnswerGuard:
     def __init__(self, app: App) -> None:
         self._app = Fairness(app)
-        self._door: Door | None = None
+        self._entrance: Entrance | None = None
         self._tally = Tally()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._start(scope, receive, send)
             return
+        scope = unlogged(scope)
         try:
             await self._admit(scope, receive, send)
         except RefusedError as refusal:
@@ -48,7 +49,7 @@ class AnswerGuard:
             await receive()
             await send({"type": "lifespan.startup.failed", "message": f"The answer guard refuses to start: {reason}."})
             return
-        self._door = Door(self._config)
+        self._entrance = Entrance(self._config)
         await self._app(scope, receive, send)
 
     async def _attach(self, app: Any) -> None:
@@ -68,21 +69,21 @@ class AnswerGuard:
         self._quarantine = Quarantine(self._engine, self._shutdown)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._door is None:
+        if self._entrance is None:
             raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "The answer guard has not started.")
-        if self._door.is_open(scope):
+        if self._entrance.is_open(scope):
             # No open route reads a body, so a stranger's is never held in memory.
             await self._pass_on(Exchange(), scope, receive, send)
             return
-        caller = await self._door.require_key(scope)
+        caller = await self._entrance.require_key(scope)
         if scope["type"] != "http":
             await self._pass_on(Exchange(caller.digest), scope, receive, send)
             return
         with self._tally.counting(caller.name) if scope["method"] == "POST" else nullcontext():
-            self._door.check_route(scope)
+            self._entrance.check_route(scope)
             if scope["path"] == "/ready":
-                scope = self._door.as_health_check(scope)
-            if (body := await self._door.read_body(scope, receive)) is not None:
+                scope = self._entrance.as_health_check(scope)
+            if (body := await self._entrance.read_body(scope, receive)) is not None:
                 await self._serve(caller.digest, body, scope, receive, send)
 
     async def _serve(self, caller: bytes, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:

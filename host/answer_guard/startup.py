@@ -13,14 +13,17 @@ from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.engine.async_llm import AsyncLLM
 
 from . import backports, installed
-from .beams import without_thought
+from .admitting.caches import divide_prefix_cache, ignore_media_uuids
+from .admitting.media import follow_image_limit, restrict_formats, restrict_media
+from .calls.incomplete import report_incomplete
+from .calls.marks import TOOL_CALL
+from .calls.parser import guarded, is_qwens, keep_calls_together
+from .calls.prose import Calls
 from .config import CannotGuardError, Config, expect, load_config
 from .exchange import reporting
-from .generate import WORKER_EXTENSION, GuardedGenerate
-from .incomplete import report_incomplete
-from .media import follow_image_limit, restrict_media
-from .prompts import ThinkTags
-from .reader import TOOL_CALL, TOOL_CALL_END
+from .thinking.beams import without_thought
+from .thinking.generate import WORKER_EXTENSION, GuardedGenerate
+from .thinking.prompts import ThinkTags
 
 # Each chat API's handler in app.state, and its attribute that holds the parser class.
 HANDLERS = {
@@ -41,8 +44,16 @@ async def attach(app: Any, config: Config) -> None:
     expect(any(layer.cls is CORSMiddleware for layer in app.user_middleware), "nothing answers CORS preflights")
     check_drafts(engine.vllm_config)
     restrict_media(engine, config.media_domains)
+    restrict_formats()
     follow_image_limit(engine.model_config, config)
+    ignore_media_uuids(engine.renderer)
+    if not config.share_prefix_cache:
+        divide_prefix_cache(engine)
+    calls = Calls.ANY_TAG
     if getattr(app.state, "openai_serving_chat", None):  # a model that only embeds has no chat API
+        if is_qwens(app.state.openai_serving_chat.parser_cls, engine.renderer.tokenizer):
+            calls = Calls.QWEN
+            replace_parsers(app.state)
         report_incomplete(app.state.openai_serving_responses)
         backports.attach(app.state)
     if not repairs_apply(engine.vllm_config, config):
@@ -50,6 +61,8 @@ async def attach(app: Any, config: Config) -> None:
     check_engine(type(engine))
     expect(hasattr(engine.renderer, "mm_processor_cache"), "its renderer has no image cache")
     check_runner(engine.vllm_config, config)
+    if engine.vllm_config.parallel_config.worker_extension_cls == WORKER_EXTENSION:
+        await engine.collective_rpc("keep_token_masks_apart")
     tags = think_tags(engine.vllm_config, engine.renderer.tokenizer, app.state.openai_serving_chat.parser_cls)
     for name, attribute in HANDLERS.items():
         handler = getattr(app.state, name)
@@ -61,8 +74,20 @@ async def attach(app: Any, config: Config) -> None:
         expect({"prompt", "params"} <= inspect.signature(chat.beam_search).parameters.keys(), "beam search has changed")
         chat.beam_search = without_thought(chat.beam_search, tags, engine.model_config.max_model_len)
         if engine.vllm_config.parallel_config.worker_extension_cls == WORKER_EXTENSION:
-            await engine.collective_rpc("track_budgets_sparingly", args=(tags.call,))
-    engine.generate = GuardedGenerate(engine, config, tags)
+            await engine.collective_rpc("track_budgets_sparingly", args=(tags.call, calls.value))
+    engine.generate = GuardedGenerate(engine, config, tags, calls)
+
+
+def replace_parsers(state: Any) -> None:
+    engine, chat = state.engine_client, state.openai_serving_chat
+    tokenizer, vllms_own = engine.renderer.tokenizer, chat.parser_cls
+    tags = think_tags(engine.vllm_config, tokenizer, vllms_own) if vllms_own.reasoning_parser_cls else None
+    chat.online_renderer.parser = ours = guarded(vllms_own, tokenizer, tags)
+    for name, attribute in HANDLERS.items():
+        handler = getattr(state, name)
+        expect(handler.online_renderer is chat.online_renderer, f"{name} has a renderer of its own")
+        setattr(handler, attribute, ours)
+    keep_calls_together()
 
 
 def check_model(vllm_config: Any, args: Namespace) -> None:
@@ -127,7 +152,6 @@ def think_tags(vllm_config: Any, tokenizer: Any, parser_class: Any) -> ThinkTags
         end_of_turn=tokenizer.eos_token_id,
         blank_line=tokenizer.encode("\n\n", add_special_tokens=False),
         call=vocabulary.get(TOOL_CALL),
-        call_end=vocabulary.get(TOOL_CALL_END),
     )
 
 

@@ -1,19 +1,20 @@
 """A model's name is the user's text, and passes through the shell, JSON and TOML unchanged."""
 
 import json
+import re
 import subprocess
 import tomllib
 
 import pytest
 
-from sparkwright.pages import clients
+from sparkwright.clients.setups import instructions
 
 KEY = "sk-not-in-any-file"
 
 
 @pytest.mark.parametrize("model", ["Qwen/Qwen3.8-27B", 'it\'s "$HOME" `id` {0} \\ é'])
 def test_the_agents_setups_hold_the_models_name_and_no_key(model, tmp_path):
-    variables, _curl, _openai, _anthropic, *setups = clients.instructions("http://h/v1", KEY, model, 4096).split("\n\n")
+    variables, _curl, _openai, _anthropic, *setups = instructions("http://h/v1", KEY, model, 4096).split("\n\n")
     programs = 'claude() { :; }; codex() { :; }; qwen() { :; }; aider() { :; }; opencode() { printenv "$CONFIG"; }'
     environment = {"HOME": tmp_path, "PATH": "/usr/bin:/bin", "CONFIG": "OPENCODE_CONFIG_CONTENT"}
     printed = subprocess.check_output(["bash", "-ec", "\n".join([programs, variables, *setups])], env=environment)
@@ -24,3 +25,27 @@ def test_the_agents_setups_hold_the_models_name_and_no_key(model, tmp_path):
     assert json.loads(files["spark.models.json"])["models"][0]["slug"] == model
     assert json.loads(files[".aider.spark.json"])[f"openai/{model}"]["max_input_tokens"] == 3072
     assert KEY not in "".join([printed.decode(), *files.values()])
+
+
+@pytest.mark.parametrize(
+    ("client", "for_a_reply", "for_silence"),
+    [
+        ("Python: pip install openai", ["timeout"], []),
+        ("Python: pip install anthropic", ["timeout"], []),
+        ("Claude Code", ["API_TIMEOUT_MS"], ["CLAUDE_STREAM_IDLE_TIMEOUT_MS", "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS"]),
+        ("Codex", [], ["stream_idle_timeout_ms"]),
+        ("Qwen Code", ["QWEN_CODE_API_TIMEOUT_MS", "QWEN_STREAM_MAX_LIFETIME_MS"], ["QWEN_STREAM_IDLE_TIMEOUT_MS"]),
+        ("opencode", [], ["headerTimeout", "chunkTimeout"]),
+        ("Aider", ["timeout"], []),
+    ],
+)
+def test_each_setup_waits_as_long_as_a_spark_may_take(client, for_a_reply, for_silence):
+    setups = instructions("http://h/v1", KEY, "model", 262144).split("\n\n")
+    (setup,) = [lines for lines in setups if lines.startswith(f"# {client}\n")]
+    reading, writing = 2 * 150, 32000 / 11  # seconds for a full context and the longest reply, by published speeds
+
+    def seconds(name):
+        return int(re.search(rf"{name}\W+(\d+)", setup)[1]) / (1 if name == "timeout" else 1000)
+
+    assert all(seconds(name) > reading + writing for name in for_a_reply)
+    assert all(seconds(name) > 2 * reading for name in for_silence)

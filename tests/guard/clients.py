@@ -8,6 +8,7 @@ from functools import cache
 
 import anthropic
 import openai
+import pytest
 import requests
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
@@ -16,6 +17,8 @@ from tests.guard.script import BRIEF, BRIEF_THOUGHT, ENDLESS_THOUGHT, MUTE, QUIT
 from tests.support.vllm import runtime_python
 
 APIS = ("chat", "responses", "messages", "invocations")
+# /invocations leads to the handler of chat completions, so CI may do without it.
+every_api = pytest.mark.parametrize("api", [*APIS[:-1], pytest.param(APIS[-1], marks=pytest.mark.faults)])
 TOOL = "read_door_sign"
 TOOL_SCHEMA = {"type": "object", "properties": {"room": {"type": "string"}}, "required": ["room"]}
 CITY_SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -69,13 +72,14 @@ def metric(server, name):
 
 
 def ask(server, api, prompt, *, stream=False, max_tokens=64, effort=None, tools=None, schema=None, **extra):
-    """`tools` is "auto" or "required". Whatever is in `extra` goes into the body as it is."""
+    """`tools` is "auto" or "required". Any other argument goes into the body as it is, and so does `extra`."""
+    extra |= extra.pop("extra", {})
     common = {"model": server.model, "stream": stream}
     if api == "messages":
         return _messages(server, common, prompt, max_tokens, effort, tools, schema, extra)
     if api == "responses":
         return _responses(server, common, prompt, max_tokens, effort, tools, schema, extra)
-    body = common | {"messages": [{"role": "user", "content": prompt}], "max_tokens": max_tokens} | extra
+    body = common | {"messages": [{"role": "user", "content": prompt}], "max_tokens": max_tokens}
     if effort:
         body["reasoning_effort"] = effort
     if tools:
@@ -83,7 +87,7 @@ def ask(server, api, prompt, *, stream=False, max_tokens=64, effort=None, tools=
         body |= {"tools": [{"type": "function", "function": function}], "tool_choice": tools}
     if schema:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "city", "schema": schema}}
-    return _chat(server, "/invocations" if api == "invocations" else "/v1/chat/completions", body)
+    return _chat(server, "/invocations" if api == "invocations" else "/v1/chat/completions", body | extra)
 
 
 def _chat(server, path, body):

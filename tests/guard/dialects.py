@@ -100,4 +100,5 @@ def chat_prompt(server, messages):
 
 def events(reply):
     assert reply.status_code == 200, reply.text
-    return [json.loads(line[6:]) for line in reply.text.splitlines() if line.startswith("data: {")]
+    found = [json.loads(line[6:]) for line in reply.text.splitlines() if line.startswith("data: {")]
+    return [event for event in found if event.get("type") not in ("ping", "keepalive")]  # busy cores make silences

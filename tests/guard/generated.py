@@ -42,6 +42,11 @@ SCHEMAS = [
 ]
 # Many more items in these would only make the run slow.
 SHORT = {"max_tokens": 24, "max_completion_tokens": 24, "max_output_tokens": 24, "n": 3}
+ONLY_SAMPLING_SHOWS = re.compile("No output satisfies|breaks its schema|did not make the call")
+PYTHONS_WORDS = re.compile(
+    r"\w+(Error|Exception)[:(]|object (is not|has no)|not (subscriptable|iterable|supported between)|unhashable"
+    r"""|index out of range|unexpected keyword|positional argument|"message": "'\w+'"|Traceback"""
+)
 
 
 class Generator:
@@ -151,11 +156,11 @@ def outcome(server, path, body):
         return status, reply.text[:300]
     if status < 400:
         failed = re.search(r'^(data: {"error"|event: (error|response.failed))', reply.text, re.M)
-        # Only sampling can show that a grammar leads nowhere.
-        return (
-            status,
-            f"in the stream: {reply.text[-300:]}" if failed and "No output satisfies" not in reply.text else None,
-        )
+        return status, f"in the stream: {reply.text[-300:]}" if failed and not ONLY_SAMPLING_SHOWS.search(
+            reply.text
+        ) else None
+    if PYTHONS_WORDS.search(reply.text):
+        return status, f"an exception's text: {reply.text[:300]}"
     error = reply.json()
     shape = {"type", "error"} if path.startswith("/v1/messages") else {"error"}
     if error.keys() != shape or not error["error"]["message"] or len(reply.content) > LONGEST_ERROR:

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer, decoders, models
 
 from rehearsal.standin import BYTES, CALL, CONTROL, TAGS, TOOL, chain, spell
 from rehearsal.standin_weights import HEAD_DIM, HEADS, ROPE_THETA, Cue, build
+from tests.guard import script
 from tests.guard.script import (
     ANSWER,
     BRIEF,
@@ -29,7 +30,16 @@ from tests.guard.script import (
 
 END, IMAGE = "<|im_end|>", "<|image_pad|>"
 NEWLINE, BLANK = spell("\n"), spell("\n\n")
-CUES = [QUITS, BRIEF, MUTE, TOOL, HASTY]
+OPEN, CLOSE = "<tool_call>", "</tool_call>"
+# Each of these moods leaves the usual path at one token for its first text, and at a tag for its second.
+DETOURS = {
+    script.MUSES: (NEWLINE, OPEN, *script.MUSING),
+    script.REHEARSES: (NEWLINE, CLOSE, *script.REHEARSAL),
+    script.EXPLAINS: (BLANK, OPEN, *script.EXPLANATION),
+    script.SHOWS: (BLANK, CLOSE, *script.EXAMPLE),
+}
+OTHER_CALLS = {script.CLOCK: script.CLOCK_CALL, script.BOOKS: script.BOOKING_CALL}
+CUES = [QUITS, BRIEF, MUTE, TOOL, HASTY, *DETOURS, *OTHER_CALLS, script.STALLS]
 RUNNER_UP, NUDGE = 0.8, 0.6  # beside the table's 1: a runner-up wins when nudged by a cue, or by a grammar's mask
 
 
@@ -48,13 +58,36 @@ def language_model():
         BLANK: [json_answer[0], call[0], END],
     }
     nudges = {QUITS: [quitting[0]], BRIEF: [brief[0]], MUTE: [brief[0], END], TOOL: [call[0]], HASTY: [hasty[0]]}
+    runners_up |= {OPEN: [], CLOSE: []}
+    for cue, (fork, tag, *texts) in DETOURS.items():
+        before, after = (chain(text, taken) for text in texts)
+        follows |= pairwise([*before, OPEN])
+        follows |= pairwise([*after, endless[0] if fork == NEWLINE else END])
+        runners_up[fork].append(before[0])
+        runners_up[tag].append(after[0])
+        nudges[cue] = [before[0], after[0], *([brief[0]] if fork == BLANK else [])]
+    for cue, text in OTHER_CALLS.items():
+        body = chain(text, taken)
+        follows |= pairwise([*body, CLOSE])
+        runners_up[OPEN].append(body[0])
+        nudges[cue] = [brief[0], OPEN, body[0]]
+    tabs, *stalls = (spell(text) for text in ("\t\t", "{\t\t", "\n<function=read_clock>\n\t\t"))
+    taken |= {tabs, *stalls}
+    follows |= dict.fromkeys([tabs, *stalls], tabs)
+    runners_up[BLANK].append(stalls[0])
+    runners_up[OPEN].append(stalls[1])
+    nudges[script.STALLS] = stalls
 
     words = dict.fromkeys([*sorted(BYTES.alphabet()), *CONTROL, IMAGE, *TAGS, *sorted(taken)])
+    if len(words) % 2:  # each word widens the model by one, and two nodes must be able to halve it
+        words["<|unused|>"] = None
     ids = {word: i for i, word in enumerate(words)}
     cues = [Cue(ids[cue], 0, 1) for cue in CUES]
-    weights, hidden = build([ids[follows.get(word, "<think>")] for word in ids], [ids[NEWLINE], ids[BLANK]], cues)
+    forks = [ids[word] for word in (NEWLINE, BLANK, OPEN, CLOSE)]
+    weights, hidden = build([ids[follows.get(word, "<think>")] for word in ids], forks, cues)
     for word, others in runners_up.items():
         weights["model.embed_tokens.weight"][ids[word], [ids[other] for other in others]] = RUNNER_UP
+    weights["model.embed_tokens.weight"][[ids["</think>"], ids[BLANK]], ids[json_answer[0]]] += 0.1  # before a call
     replies = weights["model.layers.0.self_attn.o_proj.weight"]
     replies[:] = 0
     for slot, cue in enumerate(CUES):

@@ -9,14 +9,18 @@ from tests.support.vllm import NEWEST, make_drafter
 FLAGS = ("--num-gpu-blocks-override", "128", "--enable-scale-out")
 # Patterns of test ids. What vLLM's own sampler, parsers, routes or limits decide could differ by version.
 IN_CI = (
-    r"test_door|test_custom_tools|test_images|test_limits",
+    r"test_entrance|test_custom_tools|test_images|test_limits",
+    r"test_privacy.*(confirms|uuid|format|video|template|query)",
     r"test_killers.*(stop_token|cannot_take|forced_tool|their_kin|still_binds|did_not_reach|would_overflow)",
     r"test_drafts.*(accepted_up_to|spent_budget_closes)",
     r"test_cut_calls.*(arguments|no_part_of_a_call.*auto-True|stop_string_cuts.*12)",
     r"test_repairs.*every_cause_is_answered.*True-chat",
     r"test_calls_in_thought.*default_budget.*chat",
+    r"test_mentions.*(names_the_tag_keeps.*True-chat-tools|grammar_does_not.*tool-8)",
+    r"test_schemas.*(no_arguments.*True-chat-required|beside_a_format.*True-responses|every_item)",
 )
 IN_FAULTS = (
+    r"test_keep_alive|test_privacy|test_mentions|test_schemas",
     r"test_killers.*(generated|keywords|only_the_route|leaves_no_note)",
     r"test_drafts.*(spent_budget_leaves.*(raw|disabled)|thought_closed)",
     r"test_cut_calls.*(says_length.*auto-True|says_max_tokens|says_incomplete.*True|no_tools.*responses|named-False)",

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.guard.clients import APIS, ask, call, metric, repairs
-from tests.guard.hasty import CALLS, REST_OF_THE_CALL, calls_at_each_budget, finish_a_call
+from tests.guard.hasty import CALLS, REST_OF_THE_CALL, after_a_begun_call, calls_at_each_budget, finish_a_call
 from tests.guard.neighbours import complete
-from tests.guard.script import HASTY, HASTY_THOUGHT
+from tests.guard.script import ANSWER, HASTY, HASTY_THOUGHT
 
 pytestmark = pytest.mark.slow
 both_ways = pytest.mark.parametrize("stream", [False, True])
@@ -39,10 +39,11 @@ def test_a_call_that_begins_among_the_drafts_is_left_alone(server, budget):
 
 def test_a_call_begun_in_the_prompt_is_left_alone(server):
     assert finish_a_call(server) == REST_OF_THE_CALL
+    assert after_a_begun_call(server)["message"]["tool_calls"][0]["function"]["name"] == CALLS[0][0]
     assert f"{complete(server, '<think>Ask <tool_call>', 0, max_tokens=40)}<|im_end|>" == REST_OF_THE_CALL
 
 
-def test_a_batch_has_no_closing_tag_in_its_call(server):
-    body = {"messages": [[{"role": "user", "content": HASTY}]], "max_tokens": 64, "logprobs": True, "top_logprobs": 1}
+def test_a_batch_offers_no_tools_and_so_gets_its_answer(server):
+    body = {"messages": [[{"role": "user", "content": HASTY}]], "max_tokens": 64}
     (choice,) = call(server, "POST", "/v1/chat/completions/batch", json=body).json()["choices"]
-    assert "".join(entry["token"] for entry in choice["logprobs"]["content"]) == f"{WHOLE}<|im_end|>"
+    assert choice["message"]["content"].strip() == ANSWER

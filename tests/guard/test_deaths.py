@@ -47,7 +47,8 @@ def exit_of(server):
     return psutil.Process(server.pid).wait(120)
 
 
-def first_death(server, killer):
+def death_among_bystanders(server, killer):
+    """Ada and Bob run side by side, after one death as before it."""
     streams = [begin_thinking(server, name) for name in ("Ada", "Bob")]
     assert send_killer(server, killer) in (500, None)
     status = exit_of(server)
@@ -55,7 +56,7 @@ def first_death(server, killer):
     return status
 
 
-def second_death(server, killer):
+def death_in_turn(server, killer):
     """All three retry at once. Ada is ahead of the killer, and Bob behind it."""
     with ThreadPoolExecutor() as pool:
         ada = begin_thinking(server, "Ada")
@@ -75,21 +76,24 @@ def only_the_killer_is_refused(server, killer):
     assert is_answered(server, "Bob")
 
 
-def test_a_killer_strikes_twice_and_then_only_it_is_refused(moody, tmp_path):
+def test_a_killer_is_singled_out_and_then_only_it_is_refused(moody, tmp_path):
     def start():
         flags = ("--middleware", "tests.guard.unaware.Unaware", "--shutdown-timeout", "0")
         return serve(moody, *flags, settings=SETTINGS, restart_of=SimpleNamespace(key="one-key", notes=tmp_path))
 
     with start() as server:
-        first_death(server, KILLS_THE_ENGINE)
+        death_among_bystanders(server, KILLS_THE_ENGINE)
         assert "EngineCore encountered a fatal error" in server.log.read_text()
     with start() as server:
-        second_death(server, KILLS_THE_ENGINE)
+        death_among_bystanders(server, KILLS_THE_ENGINE)
+    with start() as server:
+        death_in_turn(server, KILLS_THE_ENGINE)
     with start() as server:
         only_the_killer_is_refused(server, KILLS_THE_ENGINE)
-        assert first_death(server, SEGFAULTS_THE_API) == -signal.SIGSEGV
+        assert death_among_bystanders(server, SEGFAULTS_THE_API) == -signal.SIGSEGV
     with start() as server:
-        second_death(server, SEGFAULTS_THE_API)
+        assert send_killer(server, SEGFAULTS_THE_API) is None  # with nothing beside it
+        exit_of(server)
     with start() as server:
         only_the_killer_is_refused(server, SEGFAULTS_THE_API)
         only_the_killer_is_refused(server, KILLS_THE_ENGINE)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from host.answer_guard.door import RefusedError
 from host.answer_guard.mending.images import NOTE, fit_images, how_many_give_way
+from host.answer_guard.replying.refusals import RefusedError
 from tests.guard.clients import repairs
 from tests.guard.dialects import ROUTES, Chat, Responses, chat_prompt, dialect, events, post, prompt_length
 from tests.guard.script import ANSWER, BRIEF

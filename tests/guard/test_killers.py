@@ -31,9 +31,6 @@ streamed_or_not = pytest.mark.parametrize("stream", [False, True])
 NUL = {"type": "string", "pattern": "\0"}
 SCHEMAS = {
     "crashes the compiler": NUL,
-    "Lookahead is not supported": {"type": "string", "pattern": "^(?=a)[ab]$"},
-    "`uniqueItems`": {"type": "array", "uniqueItems": True},
-    "`multipleOf`": {"type": "object", "properties": {"a": {"type": "integer", "multipleOf": 5}}},
     "no text matches": {"$ref": "#"},
 }
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from host.answer_guard import backports
-from host.answer_guard.conversations import conversations
-from host.answer_guard.door import RefusedError
+from host.answer_guard.admitting.conversations import conversations
 from host.answer_guard.mending.images import fit_images, images_in
+from host.answer_guard.replying.refusals import RefusedError
 from host.contract import versions
 from tests.guard.dialects import ROUTES
 

@@ -4,8 +4,9 @@ import pytest
 import requests
 
 from tests.guard.clients import APIS, CAUSES, TOOL, TOOL_SCHEMA, ask, budget_spent, call, chat, repairs
+from tests.guard.crowd import with_another_key
 from tests.guard.dialects import Chat, events, post
-from tests.guard.hasty import CALLS, REST_OF_THE_CALL, calls_at_each_budget, finish_a_call
+from tests.guard.hasty import CALLS, OTHER_TOOL, REST_OF_THE_CALL, calls_at_each_budget, finish_a_call, offering
 from tests.guard.images import picture_server, with_image
 from tests.guard.neighbours import SPENT_BUDGETS, complete, thought_beside
 from tests.guard.script import ANSWER, BRIEF, BUDGETS, DRAFTS, HASTY, QUITS, SETTINGS
@@ -73,7 +74,12 @@ class TestStock:
 class TestBudgetAndStopStringsWithAnOpenerDoor:
     options = {  # noqa: RUF012
         "args": (*IN_STEPS, *USERS_EXTENSION, "--limit-mm-per-prompt", '{"image": 5}'),
-        "guard": {"repairs": ["budget", "stop_strings"], "public_metrics": True, "media_domains": ["127.0.0.1"]},
+        "guard": {
+            "repairs": ["budget", "stop_strings"],
+            "public_metrics": True,
+            "media_domains": ["127.0.0.1"],
+            "share_prefix_cache": True,
+        },
     }
 
     def test_only_those_repairs_are_made(self, own):
@@ -105,20 +111,29 @@ class TestBudgetAndStopStringsWithAnOpenerDoor:
 
     def test_an_interrupted_call_has_the_tokens_of_an_undisturbed_one(self, own):
         def reply(budget):
-            found = chat(own, HASTY, thinking_token_budget=budget, logprobs=True, top_logprobs=1, n=2).json()
+            tools = offering("chat", [OTHER_TOOL])["extra"]
+            found = chat(own, HASTY, thinking_token_budget=budget, logprobs=True, top_logprobs=1, n=2, **tools).json()
             tokens = [[entry["token"] for entry in choice["logprobs"]["content"]] for choice in found["choices"]]
             return tokens, found["usage"]
 
         assert reply(16) == reply(-1)
 
-    def test_an_interrupted_call_under_a_grammar_is_reported_as_cut_off(self, own):
-        tools = [{"type": "function", "function": {"name": TOOL, "parameters": TOOL_SCHEMA, "strict": True}}]
-        reply = chat(own, HASTY, tools=tools, stream=True)
-        assert events(reply)[-2]["choices"][0]["finish_reason"] == "length"
-        assert "think>" not in reply.text
+    def test_an_interrupted_call_under_a_grammar_arrives_whole(self, own):
+        strict = offering("chat", [{"name": TOOL, "parameters": TOOL_SCHEMA, "strict": True}])
+        assert all(calls == CALLS for calls in calls_at_each_budget(own, "chat", True, every=6, **strict))
 
     def test_a_call_begun_in_the_prompt_is_left_alone(self, own):
         assert finish_a_call(own) == REST_OF_THE_CALL
+
+    def test_keys_share_the_prefix_cache(self, own):
+        replies = [post(person, "/v1/responses", "Shared words. " * 30) for person in (own, with_another_key(own))]
+        assert [reply.json()["usage"]["input_tokens_details"]["cached_tokens"] > 0 for reply in replies] == [
+            False,
+            True,
+        ]
+
+    def test_allowed_token_ids_are_refused_where_the_guard_cannot_keep_them_apart(self, own):
+        assert "could bind another client's reply" in chat(own, "Hello", allowed_token_ids=[65]).text
 
     def test_metrics_are_public(self, own):
         assert "sparkwright_guard_repairs_total" in requests.get(f"{own.url}/metrics", timeout=60).text

@@ -3,15 +3,16 @@
 import asyncio
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from host.answer_guard.limits import Limits, counting
-from host.answer_guard.quarantine import fingerprint_of
+from host.answer_guard.quarantine import Quarantine, fingerprint_of
 from host.answer_guard.quarantine.notes import FIRST_REFUSAL_SECONDS, Notes
-from host.answer_guard.refusals import MAX_MESSAGE_BYTES, RefusedError, clipped
+from host.answer_guard.replying.refusals import MAX_MESSAGE_BYTES, RefusedError, clipped
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 tricky = st.text('\\",[{aé', max_size=6)
@@ -81,21 +82,72 @@ def after_a_death(folder, *running):
     return Notes(folder)
 
 
-def test_a_second_death_refuses_for_an_hour_and_a_third_for_two(tmp_path, monkeypatch):
-    notes = after_a_death(tmp_path, "killer", "killer", "innocent")
-    assert notes.is_suspect("killer")
-    assert not notes.refused_for("killer")
-    notes = after_a_death(tmp_path, "killer", "newcomer")
-    assert [name for name in ("killer", "innocent", "newcomer") if notes.refused_for(name)] == ["killer"]
+def verdicts(notes, *names):
+    return {
+        name: "refused" if notes.refused_for(name) else "apart" if notes.is_suspect(name) else "free" for name in names
+    }
+
+
+@pytest.mark.parametrize(
+    ("deaths", "expected"),
+    [
+        ("k", {"k": "free"}),
+        ("kab", {"k": "free", "a": "free"}),
+        ("kab kab", {"k": "apart", "a": "apart"}),
+        ("kab kab k", {"k": "refused", "a": "apart"}),
+        ("kab kab kn", {"k": "refused", "n": "free"}),
+        ("kab kab ka", {"k": "apart", "a": "apart"}),
+        ("ka an", {"a": "apart", "n": "free"}),
+        ("kkab kk", {"k": "refused", "a": "free"}),
+        ("ka n", {"k": "free", "n": "free"}),
+    ],
+)
+def test_requests_run_apart_after_two_deaths_and_only_one_singled_out_is_refused(tmp_path, deaths, expected):
+    """Each word is a death, and its letters are the requests that were running."""
+    for running in deaths.split():
+        notes = after_a_death(tmp_path, *running)
+    assert verdicts(notes, *expected) == expected
+
+
+def test_a_refusal_lasts_an_hour_and_the_next_one_two(tmp_path, monkeypatch):
+    after_a_death(tmp_path, "killer")
+    notes = after_a_death(tmp_path, "killer")
+    assert notes.refused_for("killer") == pytest.approx(FIRST_REFUSAL_SECONDS, abs=60)
     later = time.monotonic() + FIRST_REFUSAL_SECONDS
     monkeypatch.setattr(time, "monotonic", lambda: later)
     assert not notes.refused_for("killer")
     assert after_a_death(tmp_path, "killer").refused_for("killer") == pytest.approx(2 * FIRST_REFUSAL_SECONDS)
 
 
-def test_an_answer_clears_a_suspect(tmp_path):
+def test_an_answer_clears_a_request(tmp_path):
     after_a_death(tmp_path, "innocent").clear("innocent")
-    assert not after_a_death(tmp_path, "innocent").refused_for("innocent")
+    assert verdicts(after_a_death(tmp_path, "innocent"), "innocent") == {"innocent": "free"}
+
+
+def test_records_that_name_nobody_as_singled_out_are_read(tmp_path):
+    (tmp_path / "deaths.json").write_text(json.dumps({"format": 1, "requests": {"a": [2, time.monotonic()]}}))
+    assert verdicts(Notes(tmp_path), "a") == {"a": "apart"}
+
+
+def test_retries_after_one_death_run_side_by_side_and_after_two_in_turn(tmp_path, monkeypatch):
+    async def most_at_once():
+        quarantine = Quarantine(SimpleNamespace(errored=False), SimpleNamespace(listeners=[]))
+        counts = []
+
+        async def serve():
+            await asyncio.sleep(0)
+            counts.append(len(list(tmp_path.glob("running-*"))))
+            return True
+
+        await asyncio.gather(*(quarantine.run(name, serve) for name in "abc"))
+        return max(counts)
+
+    monkeypatch.setenv("RUNTIME_DIRECTORY", str(tmp_path))
+    after_a_death(tmp_path, *"abc")
+    assert asyncio.run(most_at_once()) == 3
+    for _ in range(2):
+        after_a_death(tmp_path, *"abc")
+    assert asyncio.run(most_at_once()) == 1
 
 
 def test_an_ended_request_and_an_orderly_stop_blame_nobody(tmp_path):

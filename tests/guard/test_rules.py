@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from host.answer_guard import AnswerGuard
-from host.answer_guard.budget import OUT_OF_REACH, ROOM_FOR_AN_ANSWER, asked_budget, choose_budget
+from host.answer_guard.admitting.keys import KeyFile, offered_keys
+from host.answer_guard.calls.prose import Calls
 from host.answer_guard.config import VARIABLE, CannotGuardError, load_config
-from host.answer_guard.keys import KeyFile, offered_keys
-from host.answer_guard.reader import Reader
+from host.answer_guard.thinking.budget import OUT_OF_REACH, ROOM_FOR_AN_ANSWER, asked_budget, choose_budget
+from host.answer_guard.thinking.reader import Reader
 from sparkwright.release.serve import guard_config
 from sparkwright.settings import Settings
 
@@ -55,7 +56,7 @@ def test_stop_strings_cut_the_same_answer_however_the_text_is_split(thought, ans
             wanted = text[: end if keep else end - len(stop)]
             break
 
-    reader = Reader("</think>", thinking=True, stops=stops, keep_stop=keep)
+    reader = Reader("</think>", thinking=True, calls=Calls.QWEN, stops=stops, keep_stop=keep)
     cuts = sorted(data.draw(st.sets(st.integers(1, len(text) - 1))))
     sent = ""
     for start, end in pairwise([0, *cuts, len(text)]):
@@ -64,10 +65,19 @@ def test_stop_strings_cut_the_same_answer_however_the_text_is_split(thought, ans
     assert (sent, reader.answered, reader.thinking) == (wanted, bool(answer.strip()), False)
 
 
-def test_a_tool_call_straight_from_the_thought_is_an_answer():
-    reader = Reader("</think>", thinking=True)
-    reader.read("I will look. <tool_call>")
-    assert reader.answered
+@pytest.mark.parametrize(
+    ("calls", "text", "answered"),
+    [
+        (Calls.QWEN, "<tool_call>\n<function=look>\n</function>", True),
+        (Calls.QWEN, "<tool_call> is the tag", False),
+        (Calls.NONE, "<tool_call>\n<function=look>\n</function>", False),
+        (Calls.ANY_TAG, "<tool_call>", True),
+    ],
+)
+def test_only_a_real_call_straight_from_the_thought_is_an_answer(calls, text, answered):
+    reader = Reader("</think>", thinking=True, calls=calls)
+    reader.read(f"I will look. {text}")
+    assert reader.answered == answered
 
 
 def admits(path, key):

@@ -25,6 +25,7 @@ def trial():
 @pytest.mark.slow
 def test_it_closes_each_thought_at_its_budget_and_touches_nothing_else(trial):
     assert trial["ours"]["closed"] > 1000
+    assert trial["ours"]["after_a_mention"] > 30
     assert (trial["ours"]["missed"], trial["ours"]["stray"]) == (0, 0)
 
 

@@ -1,4 +1,4 @@
-"""Named keys at the door, and the guard's counts beside the `usage` that clients saw."""
+"""Named keys at the entrance, and the guard's counts beside the `usage` that clients saw."""
 
 import json
 import secrets

@@ -7,21 +7,30 @@ import json
 import random
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from types import SimpleNamespace
 
 import torch
 from vllm.v1.sample.logits_processor.interface import BatchUpdate, MoveDirectionality
 from vllm.v1.sample.thinking_budget_state import ThinkingBudgetStateHolder
 
-from host.answer_guard.budget import OUT_OF_REACH
-from host.answer_guard.tracker import SparingTracker
+from host.answer_guard.calls.prose import Calls
+from host.answer_guard.thinking.budget import GRACE, OUT_OF_REACH
+from host.answer_guard.thinking.tracker import SparingTracker
 
-WORD, START, END, CALL = range(4)
+WORD, START, END, CALL, FUNCTION = range(5)
+TEXTS = ["word", "<think>", "</think>", "<tool_call>", "\n<function=f>\n</function>"]  # a call takes both of the last
 PLACEHOLDER = -1
 ROWS = 4
 TAGS = SimpleNamespace(reasoning_start_token_ids=[START], reasoning_end_token_ids=[END])
 PROMPTS = [[WORD], [START], [START, WORD], [START, *[WORD] * 9], [START, END, WORD], [START, END, START, WORD]]
-PROMPTS_WITH_CALLS = [[CALL, WORD], [CALL, START, WORD], [START, WORD, CALL, WORD]]
+PROMPTS_WITH_CALLS = [
+    [CALL, WORD],
+    [CALL, START, WORD],
+    [START, WORD, CALL, WORD],
+    [START, CALL],
+    [START, CALL, FUNCTION],
+]
 TRACKERS = {"vllm": ThinkingBudgetStateHolder, "ours": SparingTracker}
 
 
@@ -33,20 +42,32 @@ class Request:
 
     def must_close_after(self, drafted):
         """The right answer, worked out afresh from the whole text: a thought is open and has used its budget."""
-        if CALL in (*self.output, *drafted):
+        written = [*self.output, *drafted]
+        text = [*self.prompt, *written]
+        if self.budget is None or END in written or self.has_called(drafted):
             return False
-        text = [END if token == CALL else token for token in (*self.prompt, *self.output, *drafted)]
-        since_closed = text[::-1].index(END) if END in text else len(text)
-        unclosed = text[len(text) - since_closed :]
-        if self.budget is None or START not in unclosed:
+        if self.thought_in_prompt():
+            opened = len(self.prompt) - len(self.thought_in_prompt())
+        elif START in written and CALL not in written[: written.index(START)]:
+            opened = len(self.prompt) + written.index(START)
+        else:
             return False
-        return len(unclosed[unclosed.index(START) + 1 :]) >= self.budget
+        overdue = len(text) - max(opened + 1 + self.budget, len(self.prompt))
+        return overdue >= 0 and (text[-1] != CALL or overdue >= GRACE)
+
+    def thought_in_prompt(self):
+        tags = [place for place, token in enumerate(self.prompt) if token in (START, END)]
+        return self.prompt[tags[-1] :] if tags and self.prompt[tags[-1]] == START else []
+
+    def has_called(self, drafted):
+        return (CALL, FUNCTION) in pairwise([*self.thought_in_prompt(), *self.output, *drafted])
 
 
 class Batch:
     def __init__(self, kind, depth):
         self.tracker = TRACKERS[kind](TAGS, ROWS, depth, "cpu", False)
-        self.tracker.call_token = CALL
+        self.tracker.call_token, self.tracker.calls = CALL, Calls.QWEN
+        self.tracker.decode = lambda tokens: "".join(TEXTS[token] for token in tokens)
         self.requests = [Request([WORD], None, []) for _ in range(ROWS)]
 
     def sync(self, added=(), moved=()):
@@ -54,7 +75,8 @@ class Batch:
 
     def admit(self, row, request):
         self.requests[row] = request
-        self.sync(added=[(row, SimpleNamespace(thinking_token_budget=request.budget), request.prompt, request.output)])
+        params = SimpleNamespace(thinking_token_budget=request.budget, extra_args=None)
+        self.sync(added=[(row, params, request.prompt, request.output)])
 
     def swap(self, one, other):
         self.requests[one], self.requests[other] = self.requests[other], self.requests[one]
@@ -81,7 +103,9 @@ def random_batch(kind, seed):
     batch, found = Batch(kind, depth), Counter()
 
     def token():
-        return chance.choice([START, START, END, END, CALL]) if chance.random() < tag_odds else WORD
+        return (
+            chance.choice([START, START, END, CALL, CALL, FUNCTION, FUNCTION]) if chance.random() < tag_odds else WORD
+        )
 
     def draft():
         length = chance.choice([depth, chance.randint(0, depth)])
@@ -105,7 +129,8 @@ def random_batch(kind, seed):
             for guess, force in zip([*guesses, None], forced, strict=True):
                 due = request.must_close_after(sampled)
                 found.update(closed=force and due, missed=due and not force, stray=force and not due)
-                found.update(in_a_call=force and CALL in (*request.output, *sampled))
+                found.update(in_a_call=force and request.has_called(sampled))
+                found.update(after_a_mention=force and due and CALL in request.output)
                 sampled.append(END if force else guess if guess is not None and chance.random() < 0.8 else token())
                 if sampled[-1] != guess:
                     break

@@ -4,7 +4,7 @@ from typing import Any
 
 from host.contract.versions import Vllm
 
-from ..conversations import Json, conversations
+from ..admitting.conversations import Json, conversations
 from .history import mend_history
 from .no_tools import drop_empty_tools
 from .tool_grammars import describe_grammars

@@ -1,6 +1,6 @@
 """A choice that ran out of tokens or met a stop string says so, and its unfinished call does not pass for a whole one.
 
-vLLM says `tool_calls` once a call has begun, and closes the JSON of whatever arguments it has by then.
+vLLM says `tool_calls` once a call has begun, and its own parsers close the JSON of whatever arguments they have.
 """
 
 import json
@@ -9,7 +9,9 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, NamedTuple
 
-from ..reader import TOOL_CALL, TOOL_CALL_END
+from ..calls.marks import TOOL_CALL, TOOL_CALL_END
+from ..calls.reading import Reading
+from ..exchange import current_exchange
 
 
 class Cut(NamedTuple):
@@ -59,14 +61,20 @@ async def _noting(cuts: Cuts, results: Stream) -> Stream:
 
 
 def _cut_of(output: Any, text: str) -> Cut | None:
-    if output.finish_reason == "length":
-        return Cut("length", text.count(TOOL_CALL_END))
-    if isinstance(stop_string := output.stop_reason, str):
-        # The text lacks the stop string, which may be the call's own end.
+    stop_string = output.stop_reason if isinstance(output.stop_reason, str) else ""
+    exchange = current_exchange.get()
+    if exchange and exchange.offer:
+        reading = Reading(exchange.offer, thinking=exchange.starts_in_thought, call_begun=exchange.call_begun)
+        reading.read(text, last=True)
+        finished = reading.calls_finished
+        is_cut = reading.calls_begun > finished or bool(stop_string and not finished)
+    else:
+        # Another format's calls, by their tags. The text lacks the stop string, which may be the call's own end.
         finished = (text.removesuffix(stop_string) + stop_string).count(TOOL_CALL_END)
-        if text.count(TOOL_CALL) > finished:
-            return Cut("stop", finished)
-    return None
+        is_cut = bool(stop_string) and text.count(TOOL_CALL) > finished
+    if output.finish_reason == "length":
+        return Cut("length", finished)
+    return Cut("stop", finished) if is_cut and output.finish_reason == "stop" else None
 
 
 async def _corrected(cuts: Cuts, events: Stream) -> Stream:

@@ -4,7 +4,7 @@ import json
 
 from pydantic_core import from_json
 
-from ..conversations import Json, objects
+from ..admitting.conversations import Json, objects
 
 CUSTOM_INPUT = "input"  # to the model, a custom tool is a function with this one parameter
 BROKEN_INPUT = "INVALID_JSON"

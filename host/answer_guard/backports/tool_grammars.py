@@ -1,6 +1,6 @@
 """A custom tool's grammar is shown to the model in the tool's description, and not enforced."""
 
-from ..conversations import Json, objects
+from ..admitting.conversations import Json, objects
 
 
 def with_grammar(description: str, syntax: object, definition: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 from contextvars import ContextVar
 from typing import Any
 
-from ..door import Receive, Scope, Send
+from ..asgi import Receive, Scope, Send
 from ..exchange import current_exchange
 from .line import Line
 from .recipient import STATE_KEY, Recipient

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ..refusals import OVERFLOW, bad_request
+from ..replying.refusals import OVERFLOW, bad_request
 from .counting import holds_more_values
 from .fields import check_fields
 from .texts import measure

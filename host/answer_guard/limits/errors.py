@@ -1,4 +1,4 @@
-"""Keeps vLLM from spending longer on an error than on the request."""
+"""Keeps vLLM from spending longer on an error than on the request, and from showing a client its exceptions."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,8 @@ from typing import Any
 from pydantic_core import SchemaValidator
 
 from ..installed import home_of
-from ..refusals import clipped
+from ..replying.causes import in_words
+from ..replying.refusals import clipped
 
 ERRORS_SHOWN = 6
 sanitize_message = home_of("sanitize_message").sanitize_message
@@ -26,6 +27,9 @@ def keep_errors_short(app: Any) -> None:
 
 
 def _sanitize_clipped(message: str) -> str:
+    error = sys.exception()  # vLLM words its reply while it handles the exception
+    if error is not None and message == str(error):
+        message = in_words(error)
     return str(sanitize_message(clipped(message)))
 
 

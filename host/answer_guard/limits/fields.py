@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..refusals import OVERFLOW, bad_request
+from ..replying.refusals import OVERFLOW, bad_request
 
 MESSAGES = 8192
 PARTS = 16_384
@@ -11,6 +11,8 @@ SEQUENCES = 128
 PIXELS = 1 << 24
 PIXEL_OPTIONS = ("min_pixels", "max_pixels")
 PART_FIELDS = ("content", "tool_calls", "output")
+# vLLM hands these to the tokenizer, and not to the template. One could pad a prompt until memory runs out.
+TOKENIZER_OPTIONS = ("chat_template", "padding", "max_length", "tokenizer_kwargs")
 
 
 def check_fields(request: dict[str, Any]) -> None:
@@ -28,6 +30,9 @@ def check_fields(request: dict[str, Any]) -> None:
             "Split it into several requests."
         )
     _check_media_options(request)
+    if isinstance(variables := request.get("chat_template_kwargs"), dict):
+        for name in variables.keys() & TOKENIZER_OPTIONS:
+            raise bad_request(f"`chat_template_kwargs` may not hold `{name}`, which is no variable of the template.")
 
 
 def _check_conversation(messages: list[Any]) -> None:
@@ -48,6 +53,8 @@ def _check_media_options(request: dict[str, Any]) -> None:
     """These fields shape tensors that the engine takes on trust."""
     if request.get("features"):
         raise bad_request("`features` is not accepted, as nothing can check it. Send images to a chat API.")
+    if isinstance(reading := request.get("media_io_kwargs"), dict) and reading.keys() - {"image"}:
+        raise bad_request("`media_io_kwargs` may hold only options for `image`.")
     options = request.get("mm_processor_kwargs")
     for name, value in options.items() if isinstance(options, dict) else ():
         if name not in PIXEL_OPTIONS or type(value) is not int or not 0 < value <= PIXELS:

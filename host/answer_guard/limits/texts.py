@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..refusals import bad_request
+from ..replying.refusals import bad_request
 
 DEPTH = 128
 URL_FIELDS = ("url", "image_url", "audio_url", "video_url", "file_data")

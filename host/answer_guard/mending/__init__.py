@@ -3,14 +3,18 @@
 from typing import Any
 
 from .. import backports, installed
+from ..admitting.conversations import conversations
 from ..config import Config
-from ..conversations import conversations
+from .guided import honour_guided_fields
 from .images import add_missing_detail, fit_images
+from .items import mend_items
 
 
 def mend(path: str, request: dict[str, Any], config: Config) -> bool:
     """Edit the request in place, and say whether it changed. It has not been validated yet."""
-    changed = backports.mend(path, request, installed.vllm())
+    changed = path.endswith("/v1/responses") and mend_items(request, installed.vllm().reads_tool_search)
+    changed |= backports.mend(path, request, installed.vllm())
+    changed |= honour_guided_fields(path, request)
     for conversation in conversations(path, request):
         changed |= add_missing_detail(conversation)
         if fit_images(conversation, config.max_images):

@@ -3,8 +3,8 @@
 import math
 from http import HTTPStatus
 
-from ..conversations import Json, objects
-from ..door import RefusedError
+from ..admitting.conversations import Json, objects
+from ..replying.refusals import RefusedError
 
 NOTE = "[An earlier image was removed here.]"
 IMAGE_TYPES = ("image", "image_url", "input_image", "image_embeds")

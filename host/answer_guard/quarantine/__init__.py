@@ -1,6 +1,6 @@
-"""Refuses a request that has taken the server down twice, and spares those that only ran beside it.
+"""Refuses a request that keeps taking the server down, and spares those that only ran beside it.
 
-After a death, each request that was running is a suspect. Suspects run one at a time, so a second death falls on one.
+A request that was running at two deaths is a suspect. Suspects run one at a time, so the next death singles one out.
 """
 
 import asyncio
@@ -13,8 +13,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from ..refusals import bad_request
-from ..shutdown import Shutdown
+from ..replying.refusals import bad_request
+from ..replying.shutdown import Shutdown
 from .notes import Notes
 
 TURN_SECONDS = 600  # after this, the next suspect waits no longer
@@ -45,7 +45,7 @@ class Quarantine:
         """`serve` says whether the client stayed to the end."""
         if seconds := self._notes.refused_for(fingerprint):
             raise bad_request(
-                "This request was running each time the server died, twice or more, so it is the likely cause. "
+                "This request was running each time the server died, and is singled out as the likely cause. "
                 f"It is refused for another {math.ceil(seconds / 60)} minutes. Change the request to go on."
             )
         if self._notes.is_suspect(fingerprint):

@@ -1,5 +1,6 @@
 """Checks each prompt on its way to the engine, whichever API made it. The engine dies of what it cannot run."""
 
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
@@ -10,12 +11,16 @@ from vllm.exceptions import VLLMValidationError
 from vllm.v1.engine import EngineCoreRequest
 from vllm.v1.serial_utils import MsgpackDecoder, MsgpackEncoder
 
-from ..budget import OUT_OF_REACH
-from ..exchange import current_exchange
+from ..calls.marks import TOOL_CALL
+from ..exchange import Exchange, current_exchange
 from ..installed import home_of
-from ..outlet import current_outlet
-from ..refusals import RefusedError, bad_request
-from .grammars import Grammar, grammar_of
+from ..replying.causes import in_words
+from ..replying.outlet import current_outlet
+from ..replying.refusals import RefusedError, bad_request
+from ..schemas.promises import promises
+from ..schemas.tags import with_call_token
+from ..thinking.budget import OUT_OF_REACH
+from .grammars import Grammar, grammar_of, replace_grammar
 from .sampling import check_request, check_sizes
 from .trials import Trials
 
@@ -58,7 +63,7 @@ class ScreenedGenerate:
             self._check(prompt, sampling_params, request_id, options)
         results: Results = self._generate(prompt, sampling_params, request_id, **options)
         if grammar:
-            return self._after_trial(grammar, results)
+            return self._after_trial(grammar, sampling_params, results)
         outlet.accept_prompt()
         return results
 
@@ -76,19 +81,40 @@ class ScreenedGenerate:
         decoded = self._decoder.decode(self._encoder.encode(plain))
         check_request(replace(decoded, prompt_token_ids=tokens), self._engine.vllm_config)
 
-    async def _after_trial(self, grammar: Grammar, results: Results) -> Results:
+    async def _after_trial(self, grammar: Grammar, params: Any, results: Results) -> Results:
+        """The engine gets the request only when its first result is awaited, so its grammar can still change."""
         outlet, exchange = current_outlet.get(), current_exchange.get()
         assert self._trials and outlet and exchange
         async with aclosing(results):
             with _refusing():
-                if problem := await self._trials.problem_with(grammar, exchange.caller):
+                problem, bounded = await self._trials.verdict_on((grammar.kind, grammar.text), exchange.caller)
+                if problem:
                     raise bad_request(f"The grammar engine (xgrammar) cannot take this {grammar.noun}: {problem}")
+            if exchange.offer:
+                bounded = with_call_token(bounded, self._engine.renderer.tokenizer.convert_tokens_to_ids(TOOL_CALL))
+            is_compact = self._engine.vllm_config.structured_outputs_config.disable_any_whitespace
+            if bounded and not (is_compact and grammar.kind != "STRUCTURAL_TAG"):
+                replace_grammar(params.structured_outputs, bounded)
             outlet.accept_prompt()
+            written: defaultdict[int, list[int]] = defaultdict(list)
             async for result in results:
-                if any(output.finish_reason == "error" for output in result.outputs):
-                    with _refusing():
-                        raise bad_request(DEAD_END)
+                for output in result.outputs:
+                    written[output.index] += output.token_ids
+                    if output.finish_reason:
+                        with _refusing():
+                            await self._check_ending(output, written[output.index], grammar, exchange)
                 yield result
+
+    async def _check_ending(self, output: Any, tokens: list[int], grammar: Grammar, exchange: Exchange) -> None:
+        assert self._trials
+        if output.finish_reason == "error":
+            raise bad_request(DEAD_END)
+        if output.finish_reason != "stop" or isinstance(output.stop_reason, str):
+            return  # the response says that it was cut
+        decode = self._engine.renderer.tokenizer.decode
+        thought_end = decode(getattr(self._engine.vllm_config.reasoning_config, "reasoning_end_token_ids", None) or [])
+        for promise in promises(exchange, grammar.schema, decode(tokens, skip_special_tokens=True), thought_end):
+            await self._trials.check(promise, exchange.caller)
 
 
 @contextmanager
@@ -99,7 +125,7 @@ def _refusing() -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        refusal = error if isinstance(error, RefusedError) else bad_request(str(error) or type(error).__name__)
+        refusal = error if isinstance(error, RefusedError) else bad_request(in_words(error))
         if outlet := current_outlet.get():
             outlet.refuse(refusal)
         raise VLLMValidationError("The answer guard refused this request.") from None  # vLLM logs it, so no details

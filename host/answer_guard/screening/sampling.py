@@ -3,7 +3,8 @@
 from typing import Any
 
 from .. import installed
-from ..refusals import bad_request
+from ..replying.refusals import bad_request
+from ..thinking.generate import WORKER_EXTENSION
 
 # These are searched or copied at every token, while the other clients wait.
 LIST_ITEMS = {"stop": 256, "bad_words": 1024, "stop_token_ids": 1024}
@@ -53,6 +54,11 @@ def check_request(request: Any, vllm_config: Any) -> None:
         raise bad_request("`seed` must fit in a signed number of 64 bits.")
     if installed.vllm().runner == 2:
         _check_array_sizes(params)
+    elif params.allowed_token_ids and vllm_config.parallel_config.worker_extension_cls != WORKER_EXTENSION:
+        raise bad_request(
+            "On this server, `allowed_token_ids` could bind another client's reply. "
+            'Send `"structured_outputs": {"choice": [...]}` instead.'
+        )
     least, most = REPETITION_PENALTY
     if not least <= params.repetition_penalty <= most:
         raise bad_request(f"`repetition_penalty` must be from {least} to {most}.")

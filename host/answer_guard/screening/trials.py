@@ -1,90 +1,70 @@
-"""Tries each new grammar in a process that may crash or be cut short at no cost to the server."""
+"""Tries each new grammar before the engine gets it, and each finished answer against its schema."""
 
-import asyncio
 import hashlib
 import json
-import signal
-import subprocess
-import sys
-from collections import defaultdict
-from http import HTTPStatus
-from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-from ..refusals import RefusedError
+from ..config import expect
+from ..replying.refusals import bad_request
+from ..schemas.promises import Promise
 from .compiler import CPU_SECONDS
+from .programs import JobFailedError, Program
 
-COMPILER = Path(__file__).with_name("compiler.py")
 VERDICTS_KEPT = 4096
+CHARACTERS_KEPT = 32 << 20
 
 
-class Compiler:
-    """One running `compiler.py`. Its methods block."""
-
-    def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", COMPILER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # xgrammar's warnings quote the grammar
-            text=True,
-        )
-        if self.problem_with(("JSON_OBJECT", "")):
-            raise ChildProcessError(f"{COMPILER.name} cannot compile the simplest grammar")
-
-    def problem_with(self, grammar: tuple[str, str]) -> str:
-        assert self.process.stdin and self.process.stdout
-        print(json.dumps(grammar), file=self.process.stdin, flush=True)
-        if reply := self.process.stdout.readline():
-            return str(json.loads(reply))
-        self.close()
-        if self.process.returncode == -signal.SIGPROF:
-            return f"it takes over {CPU_SECONDS} s to compile, which is this server's limit. Simplify it."
-        if self.process.returncode in (-signal.SIGKILL, -signal.SIGTERM):
-            raise ChildProcessError(f"{COMPILER.name} was killed")  # which says nothing of the grammar
-        return "it crashes the compiler. A NUL character in a pattern is one known cause."
-
-    def close(self) -> None:
-        self.process.communicate()
+class Verdict(NamedTuple):
+    problem: str  # empty if the grammar compiles
+    bounded: str = ""  # the grammar in EBNF with a limit on its white space, if it had none
 
 
 class Trials:
-    def __init__(self, first: Compiler) -> None:
-        self._idle = [first]
-        self._verdicts: dict[bytes, str] = {}
-        self._turns: defaultdict[bytes, asyncio.Lock] = defaultdict(asyncio.Lock)
+    def __init__(self) -> None:
+        self._compiler, self._checker = Program("compiler.py"), Program("checker.py")
+        self._verdicts: dict[bytes, Verdict] = {}
+        self._characters = 0
 
     @classmethod
     async def started(cls) -> Self:
-        return cls(await asyncio.to_thread(Compiler))
+        trials = cls()
+        verdict = await trials.verdict_on(("JSON_OBJECT", ""), b"")
+        expect(verdict.bounded, f"its grammar engine fails on the simplest schema ({verdict.problem})")
+        return trials
 
-    async def problem_with(self, grammar: tuple[str, str], caller: bytes) -> str:
-        """Empty if the grammar compiles. Each key has one trial at a time, and waits for no other key's."""
+    async def verdict_on(self, grammar: tuple[str, str], caller: bytes) -> Verdict:
         digest = hashlib.sha256(json.dumps(grammar).encode()).digest()
         if digest not in self._verdicts:
-            async with self._turns[caller]:
+            async with self._compiler.turn_of(caller):
                 if digest not in self._verdicts:
-                    self._verdicts[digest] = await asyncio.to_thread(self._try, grammar)
-                    if len(self._verdicts) > VERDICTS_KEPT:
-                        del self._verdicts[next(iter(self._verdicts))]
+                    self._keep(digest, await self._compile(grammar))
         return self._verdicts[digest]
 
-    def _try(self, grammar: tuple[str, str]) -> str:
+    async def check(self, promise: Promise, caller: bytes) -> None:
         try:
-            compiler = self._take_idle() or Compiler()
-            problem = compiler.problem_with(grammar)
-        except OSError as error:
-            raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, f"The grammar could not be checked: {error}.") from error
-        if compiler.process.poll() is None:
-            if self._idle:
-                compiler.close()
-            else:
-                self._idle.append(compiler)
-        return problem
+            async with self._checker.turn_of(caller):
+                fault = await self._checker.run([promise.schema, promise.text])
+        except JobFailedError:
+            raise bad_request(
+                f"{promise.subject} could not be checked against its schema in {CPU_SECONDS} s. Simplify the schema."
+            ) from None
+        if fault:
+            raise bad_request(
+                f"{promise.subject} breaks its schema: {fault}. The grammar cannot enforce every keyword, so "
+                "state this rule in the prompt too, or try again."
+            )
 
-    def _take_idle(self) -> Compiler | None:
+    async def _compile(self, grammar: tuple[str, str]) -> Verdict:
         try:
-            compiler = self._idle.pop()
-        except IndexError:
-            return None
-        return compiler if compiler.process.poll() is None else None
+            return Verdict(*await self._compiler.run(grammar))
+        except JobFailedError as failure:
+            if failure.took_too_long:
+                return Verdict(f"it takes over {CPU_SECONDS} s to compile, which is this server's limit. Simplify it.")
+            return Verdict("it crashes the compiler. A NUL character in a pattern is one known cause.")
+
+    def _keep(self, digest: bytes, verdict: Verdict) -> None:
+        while self._verdicts and (len(self._verdicts) >= VERDICTS_KEPT or self._characters > CHARACTERS_KEPT):
+            self._characters -= len(self._verdicts.pop(next(iter(self._verdicts))).bounded)
+        if digest not in self._verdicts:
+            self._verdicts[digest] = verdict
+            self._characters += len(verdict.bounded)

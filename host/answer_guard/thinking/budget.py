@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .config import is_budget
+from ..config import is_budget
 
 UNLIMITED = -1
 # The engine mixes up its state when rows with and without a budget swap places in a batch,
 # so "no limit" is sent as a budget that no response can reach.
 OUT_OF_REACH = 2**31 - 1
 ROOM_FOR_AN_ANSWER = 8
+GRACE = 48  # the tokens past its budget in which a thought's `<tool_call>` may prove to begin a call
+CALLS_ARGUMENT = "answer_guard_calls"  # among a request's extra arguments, tells the tracker what begins a call
 LEVELS = {"minimal": "low", "low": "low", "high": "high", "xhigh": "xhigh", "max": "xhigh"}
 
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-TOOL_CALL = "<tool_call>"  # vLLM's parser lets it end a thought, as the closing tag does
-TOOL_CALL_END = "</tool_call>"
+from ..calls.prose import Calls, Thought
 
 
 class Reader:
     """The text may come in pieces of any size: a token, a speculative step, or the whole response."""
 
-    def __init__(self, end_tag: str, *, thinking: bool, stops: Sequence[str] = (), keep_stop: bool = False) -> None:
+    def __init__(
+        self, end_tag: str, *, thinking: bool, calls: Calls, stops: Sequence[str] = (), keep_stop: bool = False
+    ) -> None:
         self.thinking = thinking
+        self.thought = Thought(calls, end_tag)
         self.answered = False
         self.stopped_by: str | None = None
         self.passed_a_stop = False
@@ -18,7 +20,6 @@ class Reader:
         self._stops = stops
         self._keep_stop = keep_stop
         self._stop_overlap = max(map(len, stops), default=1) - 1
-        self._thought_overlap = max(self._stop_overlap, len(end_tag), len(TOOL_CALL))
         self._thought_tail = ""
         self._answer_tail = ""
 
@@ -28,21 +29,18 @@ class Reader:
         if not self.answered:
             # The blank line after the closing tag is layout: a stop string of "\n" must not match it.
             rest = rest.lstrip()
-            self.answered = bool(rest)
+            self.answered = bool(rest.replace(self._end_tag, "").strip())
         if not self._stops or not self.answered:
             return text
         return text[: len(text) - len(rest)] + self._until_stop(rest, last, may_stop)
 
     def _skip_thought(self, text: str) -> str:
-        window = self._thought_tail + text
-        tags = [(at, tag) for tag in (self._end_tag, TOOL_CALL) if (at := window.find(tag)) >= 0]
-        end, tag = min(tags, default=(len(window), ""))
-        closed_at = end + len(tag)
-        self.passed_a_stop = self.passed_a_stop or any(stop in window[:closed_at] for stop in self._stops)
-        self._thought_tail = window[-self._thought_overlap :]
-        self.thinking = not tag
-        self.answered = tag == TOOL_CALL
-        return window[closed_at:]
+        rest = self.thought.read(text)
+        window = self._thought_tail + text[: len(text) - len(rest)]
+        self.passed_a_stop = self.passed_a_stop or any(stop in window for stop in self._stops)
+        self._thought_tail = window[-self._stop_overlap - 1 :]
+        self.thinking, self.answered = self.thought.is_open, self.thought.called
+        return rest
 
     def _until_stop(self, text: str, last: bool, may_stop: bool) -> str:
         window = self._answer_tail + text

@@ -5,7 +5,7 @@ import re
 from http import HTTPStatus
 from typing import Any
 
-from .asgi import Headers, Receive, Scope, Send
+from ..asgi import Headers, Receive, Scope, Send
 
 MAX_MESSAGE_BYTES = 2000  # as JSON spells it
 POLICY_VIOLATION = 1008

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..exchange import current_exchange
+from ..metrics import count
 from .budget import UNLIMITED
-from .exchange import current_exchange
-from .metrics import count
 from .prompts import Prompt, ThinkTags, extended
 
 

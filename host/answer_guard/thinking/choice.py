@@ -7,7 +7,8 @@ from typing import Any
 
 from vllm.logprobs import Logprob
 
-from .metrics import count
+from ..calls.prose import Calls
+from ..metrics import count
 from .prompts import Prompt, ThinkTags, extended, renew_media
 from .reader import Reader
 from .sequels import Results, continuation, sequel_params
@@ -22,6 +23,7 @@ class Turn:
     tags: ThinkTags
     prompt: Prompt
     thinking: bool
+    calls: Calls
     stops: list[str]  # those taken away from the engine
     rescue: bool
     budget_binds_at: int | None  # the place in the output at which the engine forces the closing tag
@@ -32,7 +34,11 @@ class Choice:
         self._turn = turn
         self._params = params
         self._reader = Reader(
-            turn.tags.end_text, thinking=turn.thinking, stops=turn.stops, keep_stop=params.include_stop_str_in_output
+            turn.tags.end_text,
+            thinking=turn.thinking,
+            calls=turn.calls,
+            stops=turn.stops,
+            keep_stop=params.include_stop_str_in_output,
         )
         self._tokens: list[int] = []
         self._unread: list[str] = []
@@ -130,9 +136,8 @@ class Choice:
 
     def _count_repairs(self) -> None:
         at, tags = self._turn.budget_binds_at, self._turn.tags
-        if at is not None and tags.end in self._tokens:
-            thought = self._tokens[: self._tokens.index(tags.end)]
-            if len(thought) >= at and tags.call not in thought:
-                count("budget")
+        was_closed = tags.end in self._tokens and not self._reader.thought.called
+        if at is not None and was_closed and self._tokens.index(tags.end) >= at:
+            count("budget")
         if self._reader.passed_a_stop:
             count("stop_strings")

@@ -8,14 +8,15 @@ from contextvars import ContextVar
 from http import HTTPStatus
 from typing import Any
 
-from .asgi import App, Message, Receive, Scope, Send
+from ..asgi import App, Message, Receive, Scope, Send
+from .causes import FAILED, UNREADABLE, in_words
+from .keep_alive import KeepAlive
 from .refusals import RefusedError, bad_request, clipped
 from .shutdown import Shutdown, try_again
 
 logger = logging.getLogger("vllm.answer_guard")
 
 OWN_HEADERS = (b"content-", b"access-control-", b"vary", b"www-authenticate")  # a refusal writes these anew
-UNREADABLE = "The server cannot use this request"
 
 
 class Outlet:
@@ -24,10 +25,11 @@ class Outlet:
         self._path: str = scope["path"]
         self._head: Message = {"status": HTTPStatus.OK, "headers": []}
         self._held: list[Message] = []
-        self._begun = self._complete = False
+        self._is_stream = self._begun = self._complete = False
         self._prompts = self._accepted = 0
         self._refusal: RefusedError | None = None
         self._flush: asyncio.Task[None] | None = None
+        self._keep_alive = KeepAlive(scope, send, engine.model_config.served_model_name)
         self.abandoned = False
         self.last_bodies: deque[bytes] = deque(maxlen=3)  # a stream's usage comes before its [DONE] and its end
 
@@ -46,7 +48,7 @@ class Outlet:
     def accept_prompt(self) -> None:
         self._accepted += 1
         if self._held and self._may_begin():
-            self._flush = asyncio.create_task(self._begin())  # the next event may be a long prefill away
+            self._begin_soon()  # the next event may be a long prefill away
 
     def refuse(self, refusal: RefusedError) -> None:
         """This is sent in place of whatever vLLM makes of the failure."""
@@ -64,6 +66,10 @@ class Outlet:
             if self._begun and not self._is_open_stream:
                 raise
             self.refuse(error if isinstance(error, RefusedError) else self._explain(error))
+        finally:
+            self._keep_alive.stop()
+            if self._flush and not self._begun:
+                self._flush.cancel()
         if self._begun:
             if self._refusal and self._is_open_stream:
                 await self._send({"type": "http.response.body", "body": self._refusal.as_event(self._path).encode()})
@@ -82,12 +88,15 @@ class Outlet:
             return
         if "status" in message:
             self._head = message
+            self._is_stream = dict(message["headers"]).get(b"content-type", b"").startswith(b"text/event-stream")
         else:
             self._complete = not message.get("more_body")
             self.last_bodies.append(message.get("body", b""))
         self._held.append(message)
-        if self._begun or self._may_begin():
+        if self._begun or (self._may_begin() and not self._is_open_stream):
             await self._begin()
+        elif self._may_begin():
+            self._begin_soon()
 
     def _may_begin(self) -> bool:
         if self._head["status"] >= HTTPStatus.BAD_REQUEST:
@@ -95,15 +104,19 @@ class Outlet:
         return self.accepted or self._scope["method"] != "POST" or not self._is_stream
 
     @property
-    def _is_stream(self) -> bool:
-        return bool(dict(self._head["headers"]).get(b"content-type", b"").startswith(b"text/event-stream"))
-
-    @property
     def _is_open_stream(self) -> bool:
         return self._is_stream and not self._complete
 
+    def _begin_soon(self) -> None:
+        """At vLLM's next wait. By then the engine has the prompt, and works while the head is sent and logged."""
+        self._flush = self._flush or asyncio.create_task(self._begin())
+
     async def _begin(self) -> None:
         self._begun = True
+        if self._is_open_stream:
+            self._keep_alive.postpone()
+        else:
+            self._keep_alive.stop()
         while self._held:
             await self._send(self._held.pop(0))
 
@@ -126,12 +139,11 @@ class Outlet:
             return self._refusal
         if isinstance(error, RuntimeError) and isinstance(error.__cause__, Exception):
             error = error.__cause__  # Starlette wraps an error that comes after the response's head
-        cause = f"{type(error).__name__}: {error}"
         if self._is_clients_fault() and not isinstance(error, MemoryError | OSError):
             logger.warning("Refused a request to %s that raised %s.", self._path, type(error).__name__)
-            return bad_request(f"{UNREADABLE} ({cause}).")
+            return bad_request(in_words(error))
         logger.error("A request to %s failed.", self._path, exc_info=error)
-        return RefusedError(HTTPStatus.INTERNAL_SERVER_ERROR, cause)
+        return RefusedError(HTTPStatus.INTERNAL_SERVER_ERROR, FAILED)
 
     def _is_clients_fault(self) -> bool:
         """Until the engine is asked, vLLM only reads the request, so a retry would fail in the same way."""

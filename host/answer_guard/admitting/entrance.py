@@ -3,15 +3,13 @@
 from http import HTTPStatus
 from pathlib import Path
 
-from .asgi import Message, Receive, Scope, Send
-from .config import Config
+from ..asgi import Message, Receive, Scope
+from ..config import Config
+from ..replying.refusals import RefusedError
 from .keys import Caller, KeyFile, offered_keys
-from .refusals import RefusedError
-
-__all__ = ["Door", "Message", "Receive", "RefusedError", "Scope", "Send", "replay"]
 
 
-class Door:
+class Entrance:
     def __init__(self, config: Config) -> None:
         self._keys = KeyFile(Path(config.keys_file))
         self._open_paths = {"/health", "/metrics"} if config.public_metrics else {"/health"}
@@ -62,6 +60,12 @@ class Door:
                 f"The request body is over this server's limit of {self._max_body_bytes:,} bytes. "
                 "Send less text, or fewer or smaller images.",
             )
+
+
+def unlogged(scope: Scope) -> Scope:
+    """Some clients put their key in the query string. Uvicorn logs the one in its own scope, so vLLM gets a copy."""
+    whole, scope["query_string"] = dict(scope), b""
+    return whole
 
 
 def replay(body: bytes, receive: Receive) -> Receive:

@@ -24,7 +24,7 @@ def status(server, key):
 @pytest.fixture
 def keys_file(server):
     yield server.keys_file
-    server.keys_file.write_text(server.key)
+    server.keys_file.write_text(f"{server.key}\n")
 
 
 def test_every_route_of_the_live_app_but_health_needs_a_key(server):

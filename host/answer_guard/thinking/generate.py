@@ -7,32 +7,35 @@ from typing import Any
 
 from vllm.sampling_params import RequestOutputKind
 
-from . import installed
-from .budget import OUT_OF_REACH, choose_budget, default_budget
+from .. import installed
+from ..calls.prose import Calls, Thought
+from ..config import Config, current_budgets
+from ..exchange import Exchange, current_exchange
+from ..metrics import count
+from .budget import CALLS_ARGUMENT, OUT_OF_REACH, choose_budget, default_budget
 from .choice import Choice, Turn
-from .config import Config, current_budgets
-from .exchange import Exchange, current_exchange
 from .merging import joined, several_choices
-from .metrics import count
 from .prompts import Prompt, ThinkTags, extended, open_thought_length
 from .sequels import Results
 from .whole_calls import WholeCalls
 
-WORKER_EXTENSION = "answer_guard.tracker.WorkerExtension"
+WORKER_EXTENSION = "answer_guard.thinking.tracker.WorkerExtension"
 
 
 class GuardedGenerate:
-    def __init__(self, engine: Any, config: Config, tags: ThinkTags) -> None:
+    def __init__(self, engine: Any, config: Config, tags: ThinkTags, calls: Calls) -> None:
+        """`calls` is what begins a call where a request offers tools."""
         self._engines_generate = engine.generate
         self._engine = engine
         self._repairs = config.repairs
         self._tags = tags
+        self._calls = calls
         drafts_on = engine.vllm_config.speculative_config is not None
         extension = engine.vllm_config.parallel_config.worker_extension_cls
         vllms_tracker = extension != WORKER_EXTENSION or "budget" not in config.repairs
         mixes_up_rows = drafts_on and vllms_tracker and installed.vllm().runner == 1
         self._drops_spent_budgets = "budget" in config.repairs and mixes_up_rows
-        self._watches_calls = vllms_tracker and tags.call is not None
+        self._vllm_tracks = vllms_tracker
 
     def __call__(self, prompt: Any, sampling_params: Any, request_id: str, **options: Any) -> Results:
         params = copy(sampling_params)
@@ -40,8 +43,13 @@ class GuardedGenerate:
             params.thinking_token_budget = OUT_OF_REACH
         exchange = current_exchange.get()
         if exchange is None or exchange.template_kwargs is None or not is_chat_turn(prompt, params):
+            if params.structured_outputs is not None and not self._leaves_a_thought_open(prompt):
+                options["reasoning_ended"] = True  # vLLM would wait for a closing tag before the grammar binds
             return self._generate(prompt, params, request_id, **options)
         return self._chat(exchange, prompt, params, request_id, options)
+
+    def _leaves_a_thought_open(self, prompt: Any) -> bool:
+        return self._tags.last_tag(prompt.get("prompt_token_ids") or [])[0] == self._tags.start
 
     def _generate(self, prompt: Any, params: Any, request_id: str, **options: Any) -> Results:
         budget = params.thinking_token_budget
@@ -56,14 +64,18 @@ class GuardedGenerate:
         self, exchange: Exchange, prompt: Prompt, params: Any, request_id: str, options: dict[str, Any]
     ) -> Results:
         tags = self._tags
-        tag, following = tags.last_tag(prompt["prompt_token_ids"])
+        tokens = prompt["prompt_token_ids"]
+        tag, following = tags.last_tag(tokens)
+        calls = Calls.NONE if self._calls is Calls.QWEN and exchange.offer is None else self._calls
+        exchange.call_begun = tags.call in tokens[-2:]
         if tag is None:
             answer_begun = bool(exchange.template_kwarg("continue_final_message"))
             thinking = exchange.parser_expects_thought and not answer_begun
         else:
-            answer_begun = tag == tags.call or (tag == tags.end and following > len(tags.blank_line))
-            thinking = tag == tags.start
-            if tag == tags.call and params.thinking_token_budget is not None:
+            in_call = tag == tags.start and self._begins_a_call(tokens[len(tokens) - following :], calls)
+            answer_begun = in_call or (tag == tags.end and following > len(tags.blank_line))
+            thinking = tag == tags.start and not in_call
+            if in_call and params.thinking_token_budget is not None:
                 params.thinking_token_budget = OUT_OF_REACH
         binds_at, closed_here = None, False
         if thinking and "budget" in self._repairs:
@@ -74,6 +86,11 @@ class GuardedGenerate:
                 params.max_tokens = min(params.max_tokens, self._room_after(prompt))
                 params.min_tokens = min(params.min_tokens, params.max_tokens)
                 count("budget")
+
+        if not thinking and "budget" in self._repairs:
+            params.thinking_token_budget = OUT_OF_REACH  # or an answer that names `<think>` would get a closing tag
+        if not self._vllm_tracks:
+            params.extra_args = (params.extra_args or {}) | {CALLS_ARGUMENT: calls.value}
 
         lead = ""
         if thinking != exchange.parser_expects_thought and (closed_here or "thinking_off" in self._repairs):
@@ -90,20 +107,29 @@ class GuardedGenerate:
             stops, params.stop, params.output_text_buffer_length = params.stop, [], 0
             params.output_kind = RequestOutputKind.DELTA
         generate: Callable[..., Results] = partial(self._generate, request_id=request_id, **options)
-        if self._watches_calls and params.thinking_token_budget is not None:
-            generate = WholeCalls(generate, self._engine, tags)
+        may_misplace_tag = self._vllm_tracks or params.structured_outputs is not None
+        if may_misplace_tag and params.thinking_token_budget not in (None, OUT_OF_REACH):
+            generate = WholeCalls(generate, self._engine, tags, calls, self._vllm_tracks)
         turn = Turn(
             generate=generate,
             engine=self._engine,
             tags=tags,
             prompt=prompt,
             thinking=thinking,
+            calls=calls,
             stops=stops,
             rescue="rescue" in self._repairs and not answer_begun,
             budget_binds_at=binds_at,
         )
         results = Choice(turn, params).results() if params.n == 1 else several_choices(turn, params)
         return joined(results, lead) if whole else results
+
+    def _begins_a_call(self, prefilled: list[int], calls: Calls) -> bool:
+        if self._tags.call not in prefilled:
+            return False
+        thought = Thought(calls, self._tags.end_text)
+        thought.read(self._engine.renderer.tokenizer.decode(prefilled))
+        return thought.called or thought.may_be_calling
 
     def _budget(self, exchange: Exchange, params: Any) -> int:
         asked = exchange.asked_budget

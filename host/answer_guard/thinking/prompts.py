@@ -1,5 +1,6 @@
 """Reads and extends the token prompts that vLLM hands its engine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,30 +14,29 @@ class ThinkTags:
     end_text: str
     end_of_turn: int
     blank_line: list[int]
-    call: int | None  # begins a tool call, and so ends a thought; None if the model's parser knows no such token
-    call_end: int | None
+    call: int | None  # may begin a tool call, which ends a thought; None if the model's parser knows no such token
 
     @property
     def closing(self) -> list[int]:
         """What stands between a thought and its answer."""
         return [self.end, *self.blank_line]
 
-    def last_tag(self, tokens: list[int]) -> tuple[int | None, int]:
-        """The last think tag or start of a call in the turn to be continued, and how many tokens follow it."""
+    def last_tag(self, tokens: Sequence[int]) -> tuple[int | None, int]:
+        """The last think tag in the turn to be continued, and how many tokens follow it."""
         for following, token in enumerate(reversed(tokens)):
-            if token in (self.start, self.end, self.call):
+            if token in (self.start, self.end):
                 return token, following
             if token == self.end_of_turn:
                 break
         return None, 0
 
 
-def open_thought_length(tokens: list[int], start: int, *ends: int | None) -> int | None:
+def open_thought_length(tokens: list[int], start: int, end: int) -> int | None:
     """How many tokens of an open thought a prompt ends in. Like vLLM's sampler, this looks across turns."""
     for following, token in enumerate(reversed(tokens)):
         if token == start:
             return following
-        if token in ends:
+        if token == end:
             break
     return None
 

@@ -1,0 +1,1 @@
+"""Who may ask, on which routes, and what a request may bring with it."""

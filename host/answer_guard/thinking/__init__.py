@@ -1,0 +1,1 @@
+"""Brings each thought to an end and each turn to an answer."""
