@@ -1,5 +1,7 @@
 """Errors that are shown as a message, never as a traceback."""
 
+LOST = "The connection was lost. Work that had started goes on by itself: run this again to follow it."
+
 
 class Failure(Exception):
     """The work could not be done."""
@@ -11,3 +13,10 @@ class BadInput(Failure):
     """Wrong use, or a file or value that the user has to correct."""
 
     exit_status = 2
+
+
+class ConnectionLost(Failure, OSError):
+    """An OSError too, since pyinfra expects that of a connection."""
+
+    def __init__(self, message: str = LOST) -> None:
+        super().__init__(message)

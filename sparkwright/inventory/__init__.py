@@ -6,6 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+from host.contract.roster import key_id
 from sparkwright.errors import BadInput
 from sparkwright.inventory import choice, connection, sources, strays, topology, validation
 from sparkwright.inventory.ansible_process import Ansible
@@ -16,6 +17,7 @@ from sparkwright.inventory.tree import Tree
 from sparkwright.inventory.variable_files import VariableFiles
 from sparkwright.inventory.variables import Variables
 from sparkwright.purpose import Purpose
+from sparkwright.settings import people
 from sparkwright.settings.values import Located
 
 
@@ -57,7 +59,9 @@ def _targets(
             layers = files.layers(tree, host, groups)
             variables = Variables(host, layers, overrides, folder, ansible)
             if choice.SPARKS in groups or connection.is_manageable(variables):
-                targets.append(replace(_target(host, groups, variables, folder, purpose), serves=serves))
+                locked = tuple(layer.locked_vault for layer in layers if layer.locked_vault)
+                target = _target(host, groups, variables, folder, purpose)
+                targets.append(replace(target, serves=serves, locked_vaults=locked))
                 our_layers += layers
             else:
                 left_out.append(host)
@@ -65,7 +69,14 @@ def _targets(
         strays.warn(files.warnings)
     strays.warn(choice.announcement(path, tree, [each.name for each in targets if each.serves], left_out))
     strays.warn_of_variables(our_layers, KNOWN_NAMES)
-    return targets
+    return _with_revoked_keys(targets)
+
+
+def _with_revoked_keys(targets: list[Target]) -> list[Target]:
+    if any(each.locked_vaults for each in targets):  # a key may have moved into one
+        return targets
+    listed = {key_id(key_hash) for each in targets for key_hash in each.settings.keys.values()}
+    return [replace(each, revoked_keys=tuple(sorted(set(each.issued_keys) - listed))) for each in targets]
 
 
 def folder_of(path: Path) -> Path:
@@ -86,6 +97,7 @@ def make_target(
 
 
 def _target(host: str, groups: list[str], variables: Variables, folder: Path, purpose: Purpose) -> Target:
+    issued = people.issued(folder)  # first, or a key that is added between the two readings would count as revoked
     settings, where = validation.to_settings(variables, folder, purpose)
     where |= {connection.PYINFRA_NAMES[name]: where[name] for name in variables if name in connection.PYINFRA_NAMES}
     reached_by, warnings = connection.read(variables)
@@ -101,6 +113,7 @@ def _target(host: str, groups: list[str], variables: Variables, folder: Path, pu
         own_variables=own,
         warnings=tuple(warnings),
         listed_as=host,
+        issued_keys=tuple(issued),
     )
 
 

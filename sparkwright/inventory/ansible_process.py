@@ -5,6 +5,7 @@ It runs in a process of its own, because both Ansible and gevent change the inte
 
 import getpass
 import importlib.util
+import io
 import json
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 INSTALL = "install the extra `ansible`: pip install 'ansible-core>=2.19,<2.20'"
@@ -34,7 +36,7 @@ class Ansible:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
         self._turn = threading.Lock()  # hosts' own roles load side by side
-        self._decrypted: dict[str, bytes] = {}
+        self._decrypted: dict[str, str] = {}
         self.locked: list[Path] = []  # the files that could not be decrypted
 
     def read_ini(self, path: Path, text: str, known_groups: list[str]) -> list[Any]:
@@ -50,7 +52,7 @@ class Ansible:
             )
         return list(reply["entries"])
 
-    def decrypt(self, text: str) -> bytes:
+    def decrypt(self, text: str, where: str) -> str:
         if text not in self._decrypted:
             typed = _typed_password() if self._ask("wants_prompt")["prompt"] else ""
             reply = self._ask("decrypt", text=text, typed=typed)
@@ -59,7 +61,7 @@ class Ansible:
                 raise Unavailable(f"there is no vault password{trouble}. {GIVE_PASSWORD}")
             if "plain" not in reply:
                 raise WrongPassword("the vault password does not open it. Check the password, and that it is whole")
-            self._decrypted[text] = bytes.fromhex(reply["plain"])
+            self._decrypted[text] = user_files.text_of(io.BytesIO(bytes.fromhex(reply["plain"])), where)
         return self._decrypted[text]
 
     def close(self) -> None:

@@ -15,9 +15,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes, PublicKeyTypes
 
 from host.contract.https import HOP_NAME
+from sparkwright import user_files
 from sparkwright.errors import BadInput
+from sparkwright.settings import yaml_file
 
-MAX_BYTES = 1 << 20
 PEM = serialization.Encoding.PEM
 
 
@@ -100,13 +101,14 @@ def _key(path: Path) -> PrivateKeyTypes:
 
 def _content(setting: str, path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES)
-    except OSError as error:
-        raise Unusable(setting, path, f"cannot be read ({error.strerror}). Name a file on this machine") from None
-    if content.startswith(b"$ANSIBLE_VAULT"):
+        text = user_files.read(path)
+    except user_files.NotText:
+        return b""  # as in DER, which the caller's message about PEM suits better
+    except BadInput as error:
+        raise Unusable(setting, path, f"cannot be read. {error}".rstrip(".")) from None
+    if yaml_file.is_vault(text):
         raise Unusable(setting, path, "is in a vault. Keep it in clear, outside the inventory")
-    return content
+    return text.encode()
 
 
 def _bytes_of(key: PublicKeyTypes) -> bytes:

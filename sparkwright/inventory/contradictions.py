@@ -28,9 +28,10 @@ def find(settings: Settings, folder: Path) -> Mistakes:
 
 
 def _extras(settings: Settings) -> Mistakes:
+    refused = extra_args.refused_flags(settings)
     for argument in settings.extra_args:
-        if flag := extra_args.meant(argument, extra_args.OWNED_FLAGS):
-            yield "extra_args", f"remove {flag}: {extra_args.OWNED_FLAGS[flag]}"
+        if flag := extra_args.meant(argument, refused):
+            yield "extra_args", f"remove {flag}: {refused[flag]}"
     for name in settings.extra_env.keys() & extra_args.OWNED_ENV.keys():
         yield "extra_env", f"remove {name}: {extra_args.OWNED_ENV[name]}"
 

@@ -1,6 +1,5 @@
 """Finds the files that define an inventory's hosts, and reads each as YAML or INI. None of them is ever run."""
 
-import json
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -13,6 +12,7 @@ from sparkwright.inventory.ansible_process import Ansible, Unavailable
 from sparkwright.inventory.tree import SECTIONS, Tree
 from sparkwright.settings import yaml_file
 from sparkwright.settings.values import Located
+from sparkwright.user_files import NotText
 
 YAML_SUFFIXES = ("", ".yml", ".yaml", ".json")
 NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins", "recipes", "locks", "own_roles")
@@ -22,7 +22,7 @@ IGNORED_ENDINGS = (
     *(".jinja", ".j2", ".pem"),
 )
 LIKE_YAML = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:hosts|children|vars)["']?[ \t]*:""", re.MULTILINE)
-LIKE_INI = re.compile(r"^\[[^\]\s]+\][ \t\r]*(?:#.*)?$|^[\w\[][^\s=]*[ \t]+ansible_\w+=", re.MULTILINE)
+LIKE_INI = re.compile(r"^\[[^\]\s]+\][ \t]*(?:#.*)?$|^[\w\[][^\s=]*[ \t]+ansible_\w+=", re.MULTILINE)
 NOT_RUN = "Save its hosts with `ansible-inventory --list --yaml`, and use that file"
 
 
@@ -65,17 +65,16 @@ def _add(tree: Tree, path: Path, is_expected: bool, ansible: Ansible) -> Unread 
     if not is_expected and path.stat().st_size > yaml_file.MAX_BYTES:  # a bundle may lie here
         return None
     try:
-        content = yaml_file.content_of(path)
-    except BadInput:
+        text = yaml_file.content_of(path)
+    except BadInput as error:
         if is_expected:
             raise
-        return None
-    if was_encrypted := yaml_file.is_vault(content):
+        return Unread(str(error)) if isinstance(error, NotText) and path.suffix in (*YAML_SUFFIXES, ".ini") else None
+    if was_encrypted := yaml_file.is_vault(text):
         try:
-            content = ansible.decrypt(content.decode("utf-8-sig", "replace"))
+            text = ansible.decrypt(text, str(path))
         except Unavailable as reason:
             return Unread(f"{path}: it is encrypted, and {reason}.")
-    text = content.decode(json.detect_encoding(content), "replace")
     if text.startswith("#!") and os.access(path, os.X_OK):
         return Unread(f"{path}: this is a program, and the kit runs none. {NOT_RUN}.")
     like_yaml = bool(LIKE_YAML.search(text)) and (is_expected or path.suffix in YAML_SUFFIXES)
@@ -86,10 +85,9 @@ def _add(tree: Tree, path: Path, is_expected: bool, ansible: Ansible) -> Unread 
         return Unread(f"{path}: TOML is not read. {NOT_RUN}.")
     try:
         if not like_yaml and (like_ini or path.suffix not in YAML_SUFFIXES[1:]):
-            _refuse_undecodable(path, text)
             tree.add_ini(path, ansible.read_ini(path, text, [*tree.variables, "ungrouped"]), was_encrypted)
             return None
-        return _add_yaml(tree, path, yaml_file.parse(path, content, was_encrypted))
+        return _add_yaml(tree, path, yaml_file.parse(path, text, was_encrypted))
     except BadInput as error:
         return Unread(str(error), text)
 
@@ -107,9 +105,3 @@ def _add_yaml(tree: Tree, path: Path, document: object) -> Unread | None:
 
 def _is_group(name: str, value: object) -> bool:
     return name in ("all", "sparks", "routers") or (isinstance(value, Located) and bool(value.keys() & SECTIONS))
-
-
-def _refuse_undecodable(path: Path, text: str) -> None:
-    for number, line in enumerate(text.splitlines(), 1):
-        if "\N{REPLACEMENT CHARACTER}" in line and not line.lstrip().startswith(("#", ";")):
-            raise BadInput(f"{path}:{number}: not readable as text. Save it as UTF-8.")

@@ -26,6 +26,9 @@ class Target:
     routers_certificates: Mapping[str, Path] = field(default_factory=dict)  # the first server watches these for them
     warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
     listed_as: str = ""  # its name in the inventory, where `name` is @local
+    issued_keys: tuple[str, ...] = ()  # ids of all that the inventory's file of keys has held
+    revoked_keys: tuple[str, ...] = ()  # those of them that the inventory now gives to no host
+    locked_vaults: tuple[Path, ...] = ()  # files of its variables that could not be opened
 
     @property
     def is_worker(self) -> bool:

@@ -7,9 +7,9 @@ from typing import NoReturn
 
 from sparkwright.errors import BadInput
 from sparkwright.inventory import addresses
-from sparkwright.inventory.ssh_arguments import PROXY_COMMAND
 from sparkwright.inventory.target import Target
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+from sparkwright.ssh.options import ARGUMENTS
 
 ROUTERS = "routers"
 
@@ -42,7 +42,7 @@ def refuse_repeats(targets: list[Target]) -> None:
     seen: dict[tuple[object, ...], Target] = {}
     for target in (each for each in targets if each.serves):
         address = str(target.connection.get("ssh_hostname", target.name)).lower().rstrip(".")
-        route = (target.connection.get("ssh_config_file"), target.connection.get(PROXY_COMMAND))
+        route = (target.connection.get("ssh_config_file"), target.connection.get(ARGUMENTS))
         machine = (address, target.connection.get("ssh_port", 22), *map(str, route))
         if (first := seen.setdefault(machine, target)) is not target:
             where = target.where.get("ssh_hostname") or first.where.get("ssh_hostname") or target.folder

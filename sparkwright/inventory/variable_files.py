@@ -59,14 +59,16 @@ class VariableFiles:
         content = yaml_file.content_of(path)
         if was_encrypted := yaml_file.is_vault(content):
             try:
-                content = self._ansible.decrypt(content.decode("utf-8-sig", "replace"))
+                content = self._ansible.decrypt(content, str(path))
             except Unavailable as reason:
                 message = f"{path}: it is encrypted, and {reason}."
                 if isinstance(reason, WrongPassword) and self._purpose is not Purpose.RESCUE:
                     raise BadInput(message) from None
                 self.warnings.append(f"{message} Going on without it.")
                 self._ansible.locked.append(path)
-                return Located()
+                unread = Located()
+                unread.locked_vault = path
+                return unread
         return yaml_file.as_mapping(path, yaml_file.parse(path, content, was_encrypted))
 
 

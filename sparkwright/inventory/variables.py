@@ -8,6 +8,7 @@ from pathlib import Path
 from sparkwright.inventory.ansible_process import Ansible, Unavailable
 from sparkwright.settings.values import Encrypted, Located, Unreadable, Verbatim, shown
 from sparkwright.settings.yaml_file import MAX_BYTES, MAX_DEPTH
+from sparkwright.user_files import NotText
 
 Reference = tuple[str, ...]  # a variable's name, and then keys within it
 COMMAND_LINE = "--data"
@@ -108,10 +109,10 @@ class Variables:
     def _decrypted(self, value: Encrypted) -> Verbatim:
         try:
             # `echo secret | ansible-vault encrypt_string` encrypts the newline too.
-            return Verbatim(self._ansible.decrypt(value.text).decode().removesuffix("\n"))
+            return Verbatim(self._ansible.decrypt(value.text, "a !vault value").removesuffix("\n"))
         except Unavailable as reason:
             raise Unresolved(f"its value is encrypted, and {reason}") from None
-        except UnicodeDecodeError:
+        except NotText:
             raise Unresolved("its encrypted value is not UTF-8 text. Encrypt it again") from None
 
 

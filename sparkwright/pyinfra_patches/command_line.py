@@ -1,28 +1,30 @@
 """Makes `pyinfra inventory deploy.py` read our inventory, and exit 0 only when it deployed."""
 
 import gc
+import inspect
 import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 import gevent
 from pyinfra import state
-from pyinfra.api import BaseStateCallback, Host, Inventory, State
+from pyinfra.api import BaseStateCallback, Host, Inventory, State, util
 from pyinfra.api.exceptions import PyinfraError
 from pyinfra.api.output import set_formatter
 from pyinfra_cli import cli
 
 from sparkwright import inventory
-from sparkwright.deploying import standing
+from sparkwright.deploying import share, standing
 from sparkwright.errors import BadInput, Failure
-from sparkwright.pyinfra_patches import operations, ssh
+from sparkwright.pyinfra_patches import operations
 from sparkwright.remote import connections
+from sparkwright.ssh import connector
 
 pyinfra_cli: Any = cli
 
@@ -30,7 +32,7 @@ pyinfra_cli: Any = cli
 class Unreachable(BaseStateCallback):
     @staticmethod
     def host_connect_error(state: State, host: Host, error: Exception) -> None:
-        standing.fail(host.name, "unreachable", Failure(connections.with_remedy(error)))
+        standing.fail(host.name, "unreachable", Failure(str(error)))
 
 
 @cache  # a config.py of the user's may be imported as well as run
@@ -46,7 +48,9 @@ def install() -> None:
 
     def make_inventory(name: str, override_data: dict[str, Any], **options: Any) -> Inventory:
         if name.endswith(".py") and Path(name).is_file():
-            return own_inventory(name, override_data=override_data, **options)
+            hosts = own_inventory(name, override_data=override_data, **options)
+            connector.choose_for(hosts)
+            return hosts
         with _exit_on_bad_input():
             if name == inventory.LOCAL:
                 return connections.to_pyinfra([inventory.make_target(name, [], [], override_data, Path())])
@@ -65,6 +69,7 @@ def install() -> None:
             standing.of(host.name)  # in the inventory's order
         state.add_callback_handler(Unreachable())
         operations.follow(state)
+        gevent.spawn_later(0.05, share.every)  # loads the roles while `ssh` logs in
         own_connect(state)
 
     def confirm(question: str) -> bool:
@@ -83,7 +88,8 @@ def install() -> None:
     pyinfra_cli._apply_inventory_limit, pyinfra_cli._apply_inventory_exclude = limit, exclude
     pyinfra_cli._do_confirm, pyinfra_cli._exit = confirm, exit_by_results
     pyinfra_cli.connect_all = connect_all
-    ssh.install()
+    # pyinfra orders operations by their line numbers, and would read each frame's source to learn them.
+    util.stack, util.getframeinfo = partial(inspect.stack, context=0), partial(inspect.getframeinfo, context=0)
     if os.environ.get("NO_COLOR"):  # neither pyinfra nor click looks at it
         click.style = click.termui.style = _plain
         set_formatter(_plain)
@@ -91,6 +97,7 @@ def install() -> None:
     signal.signal(signal.SIGINT, _interrupted)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     gc.freeze()  # what is imported by now stays, and scanning it slows a deploy that has nothing to do
+    gc.enable()
 
 
 def _plain(text: Any, *_: Any, **__: Any) -> str:

@@ -34,7 +34,7 @@ class Follower(BaseStateCallback, logging.Filter):
 
     def operation_host_error(self, state: State, host: Host, operation: str, *_: int) -> None:
         is_ignored = state.ops[host][operation].global_arguments["_ignore_errors"]
-        if not (is_ignored or standing.of(host.name).failed):
+        if not (is_ignored or standing.of(host.name).failure):
             *causes, _count_of_commands = self._errors[host.name] or [""]
             lines = [f"{_name(state, operation)} failed:", *(f"  {line}" for line in causes[-LAST_LINES:])]
             remedy = "Mend that, and deploy again. `sparkwright deploy -vv` shows each command."

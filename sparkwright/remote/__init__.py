@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any, cast
 
 import gevent
-from paramiko import SSHException
 from pyinfra.api import Host
 
 from host.contract import paths, wire
 from host.contract.calls import Supervisor
-from sparkwright.errors import Failure
+from sparkwright.errors import ConnectionLost, Failure
 
 SUPERVISOR = f"{paths.PYTHON} -I {paths.PROGRAM}"
 ANSWER_SECONDS = 300  # a frozen box never closes the connection
-LOST = "The connection was lost. Work that had started goes on by itself: run this again to follow it."
 NO_SUCH_CALL = "The program on the host, "  # each supervisor so far answers one with its usage
 CALL = """
 if [ ! -e {program} ] && [ ! -e {state} ]; then
@@ -31,11 +29,8 @@ exit 1
 
 @contextmanager
 def expecting_an_answer() -> Iterator[None]:
-    try:
-        with gevent.Timeout(ANSWER_SECONDS, TimeoutError):
-            yield
-    except (OSError, SSHException, EOFError) as error:
-        raise Failure(LOST) from error
+    with gevent.Timeout(ANSWER_SECONDS, ConnectionLost()):
+        yield
 
 
 def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True) -> str:
@@ -43,7 +38,7 @@ def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True)
     with expecting_an_answer():
         succeeded, output = host.run_shell_command(command, _sudo=sudo, _stdin=stdin)
     if not succeeded:
-        raise Failure(output.stderr.removeprefix("sparkwright: ") or LOST)
+        raise Failure(output.stderr.removeprefix("sparkwright: ")) if output.stderr else ConnectionLost()
     return str(output.stdout)
 
 

@@ -1,6 +1,5 @@
 """Joins our inventory to pyinfra's hosts."""
 
-import socket
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
@@ -9,37 +8,25 @@ from pathlib import Path
 from typing import Any, cast
 
 from pyinfra.api import Config, Host, Inventory, State
-from pyinfra.api.exceptions import PyinfraError
+from pyinfra.api.exceptions import ConnectError
 
 from sparkwright import inventory
 from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
-from sparkwright.pyinfra_patches import ssh, sudo
+from sparkwright.pyinfra_patches import sudo
+from sparkwright.ssh import connector, questions
 
 TARGET = "sparkwright_target"
-NO_SSH_THERE = "Check ansible_host and ansible_port, and that the jump host, if there is one, lets you in."
-SSH_REMEDIES = {
-    "resolve": "Correct ansible_host, or add the name to ~/.ssh/config.",
-    "Authentication": "Check ansible_user and the key, as `ssh` would use them.",
-    "No authentication methods": "Name a key in ansible_ssh_private_key_file, or add one to ssh-agent.",
-    "rivate key": "Correct ansible_ssh_private_key_file.",
-    "Permission denied": "Run this as the user who owns that file, or name a key of your own.",
-    "No host key": "Connect once with `ssh`, to accept the host's key.",
-    "host key": "If the box was reinstalled, remove its old key with `ssh-keygen -R`.",
-    "protocol banner": NO_SSH_THERE,
-    "EOF error": NO_SSH_THERE,
-    "": "Check that the box is on, and ansible_host and ansible_port.",
-}
 
 
 def to_pyinfra(targets: Sequence[Target]) -> Inventory:
-    ssh.install()
     hosts = [
         (each.name, {TARGET: each} | {key: value for key, value in each.connection.items() if key.startswith("ssh_")})
         for each in targets
     ]
     names = {group for each in targets for group in each.groups}
     result = Inventory((hosts, {}))
+    connector.choose_for(result)
     for each in targets:
         result.host_data[each.name] = ChainMap(result.host_data[each.name], cast(Any, each.own_variables))
         result.hosts[each.name].groups.extend(each.groups)
@@ -56,11 +43,12 @@ def target_of(host: Host) -> Target:
 
 def prepare(host: Host) -> None:
     """Readies a connected host for many small commands as root."""
-    client = getattr(host.connector, "client", None)
-    if client and isinstance(link := client.get_transport().sock, socket.socket) and link.family != socket.AF_UNIX:
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each command waits for a delayed ACK
+    try:
+        connector.take_over(host.state.inventory.get_host(host.name))
+    except ConnectError as error:
+        raise Failure(str(error)) from error
     password = target_of(host).connection.get("sudo_password")
-    sudo.prepare(host, str(password) if password else None)
+    sudo.prepare(host, str(password) if password else None, questions.password_of(host.name))
 
 
 @contextmanager
@@ -69,8 +57,8 @@ def connected(target: Target, with_sudo: bool = True) -> Iterator[Host]:
     try:
         try:
             host.connect(show_errors=False, raise_exceptions=True)
-        except PyinfraError as error:
-            raise Failure(with_remedy(error)) from error
+        except ConnectError as error:
+            raise Failure(str(error)) from error
         if with_sudo:
             prepare(host)
         yield host
@@ -91,7 +79,3 @@ def on_each(targets: Sequence[Target], work: Callable[[Host], None], stop_at_fai
             print(f"{target.name}: {failure}", file=sys.stderr)
             status = 1
     return status
-
-
-def with_remedy(error: Exception) -> str:
-    return f"{error}. {next(fix for sign, fix in SSH_REMEDIES.items() if sign in str(error))}"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from certifi import where
 
+from sparkwright import user_files
 from sparkwright.settings import Settings
 
 
@@ -27,7 +28,7 @@ def environment(settings: Settings) -> dict[str, str]:
 
 
 def extra_cas(settings: Settings) -> str:
-    return settings.ca_bundle.read_text("utf-8-sig") if settings.ca_bundle else ""
+    return user_files.read(settings.ca_bundle) if settings.ca_bundle else ""
 
 
 def apt_proxy(settings: Settings) -> list[str]:

@@ -2,38 +2,28 @@
 
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from contextlib import contextmanager, suppress
+from subprocess import PIPE
+from typing import IO
 
-from paramiko import SSHException
 from pyinfra.api import Host
 
-from sparkwright.errors import Failure
-from sparkwright.remote import ANSWER_SECONDS, LOST
-
-
-def transport_of(host: Host) -> Any:
-    """None for @local."""
-    client = getattr(host.connector, "client", None)
-    return client and client.get_transport()
+from sparkwright.errors import ConnectionLost, Failure
+from sparkwright.ssh.connector import master_of
 
 
 @contextmanager
 def command(host: Host, script: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Its standard input and output. Raises if it fails."""
-    if transport_of(host) is None:
-        with subprocess.Popen(script, shell=True, stdin=-1, stdout=-1, stderr=-1) as process:
-            assert process.stdin and process.stdout and process.stderr
+    master = master_of(host)
+    started = (
+        master.running(script) if master else subprocess.Popen(script, shell=True, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    )
+    with started as process:
+        assert process.stdin and process.stdout and process.stderr
+        with suppress(BrokenPipeError):  # its complaint says why
             yield process.stdin, process.stdout
             process.stdin.close()
-            complaint, status = process.stderr.read(), process.wait()
-    else:
-        try:
-            stdin, stdout, stderr = host.connector.client.exec_command(script, timeout=ANSWER_SECONDS)
-            yield stdin, stdout
-            stdin.close()
-            complaint, status = stderr.read(), stdout.channel.recv_exit_status()
-        except (OSError, SSHException, EOFError) as error:
-            raise Failure(f"{LOST} ({error})") from error
+        complaint, status = process.stderr.read().decode(errors="replace").strip(), process.wait()
     if status:
-        raise Failure(complaint.decode(errors="replace").strip()[-1200:] or LOST)
+        raise Failure(complaint[-1200:]) if complaint else ConnectionLost()

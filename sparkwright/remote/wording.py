@@ -3,7 +3,7 @@
 from textwrap import indent
 
 from host.contract import paths
-from host.contract.replies import Status
+from host.contract.replies import Status, Summary
 from host.contract.state import Activation
 from host.contract.wire import Json
 
@@ -20,7 +20,7 @@ def serving(status: Status) -> str:
     if not status.healthy:
         return f"Nothing is serving now. {status.down_because or _why_down(status)}".strip()
     verdict = "verified" if status.verified else "UNVERIFIED"
-    return f"Release {status.release} is serving, {verdict}."
+    return f"Release {status.release} is serving, {verdict}. {status.fallback_because or ''}".strip()
 
 
 def failed_activation(activation: Activation, status: Status) -> str:
@@ -68,10 +68,10 @@ def status_page(name: str, status: Status) -> str:
     if status.release and status.unverified_because:
         lines.append(f"  Unverified  {_first_line(status.unverified_because)}. `sparkwright deploy` verifies it.")
     if last := status.last_verification:
-        outcome = "passed" if last.passed else f"FAILED: {', '.join(last.failures)}"
         other = "" if last.ran_on["release"] == status.release else f", on release {last.ran_on['release']}"
-        lines.append(f"  Last verify {last.at}  {outcome}{other}")
-    lines.append(f"  Good        {', '.join(status.good_releases) or 'none'}")
+        lines.append(f"  Last verify {last.at}  {_outcome(last)}{other}")
+    good = [f"{each} (rolled back from)" if each in status.rejected_releases else each for each in status.good_releases]
+    lines.append(f"  Good        {', '.join(good) or 'none'}")
     lines.append("  Activations")
     for each in status.activations[-5:]:
         outcome = each.outcome or f"in progress: {'going back, ' if each.reverting else ''}{each.phase}"
@@ -100,6 +100,14 @@ def verification(name: str, report: Json, results: str) -> str:
         from_now_on = " Later runs are compared with this one." if report["passed"] else ""
         comparison = [f"Compared with no earlier run.{from_now_on}"]
     return "\n".join([f"{name}: {ran_on}", *table, *comparison, tally])
+
+
+def _outcome(last: Summary) -> str:
+    if not last.passed:
+        return f"FAILED: {', '.join(last.failures)}"
+    if not last.covered:
+        return "passed (the host's older supervisor does not say which checks ran)"
+    return f"passed {'only ' if last.only else ''}{', '.join(last.covered)}"
 
 
 def _why_down(status: Status) -> str:
