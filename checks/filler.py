@@ -18,12 +18,14 @@ class Filler:
     tokens_per_line: float
 
     @classmethod
-    def measure(cls, probe: Probe) -> "Filler":
-        """Learn the cost of a line from the `usage` of two one-token requests."""
-        one, many = (probe.chat(_lines(count), 1).prompt_tokens for count in (1, 1 + SAMPLE_LINES))
+    def measure(cls, probe: Probe, room: int | None = None) -> "Filler":
+        """Learn the cost of a line from the `usage` of two one-token requests, of at most `room` tokens."""
+        # Some tokenizers give each character a token.
+        lines = SAMPLE_LINES if room is None else max(1, min(SAMPLE_LINES, room // len(LINE) - 1))
+        one, many = (probe.chat(_lines(count), 1).prompt_tokens for count in (1, 1 + lines))
         if many <= one:
             raise Skipped("the server does not count prompt tokens in `usage`")
-        return cls(overhead=one, tokens_per_line=(many - one) / SAMPLE_LINES)
+        return cls(overhead=one, tokens_per_line=(many - one) / lines)
 
     def text(self, tokens: int) -> str:
         """About that many tokens, with a new first line so that no prefix cache holds them."""

@@ -14,7 +14,7 @@ from host.contract.errors import Problem, worded
 from host.installer import jobs
 from host.records import usage
 from host.server import start
-from host.supervisor import activation, alerts, answers, bench, cluster, crashes, metrics, sentinel, verification
+from host.supervisor import activation, alerts, answers, cluster, crashes, metrics, sentinel, verification
 
 
 def after_stop() -> None:
@@ -35,8 +35,6 @@ FOR_UNITS: dict[str, Callable[..., None]] = {
     "verify": verification.run,
     "cluster": cluster.run,
     "job": jobs.run,
-    "bench": bench.run,
-    "measure": bench.measure,
     "alerts": alerts.run,
     "notify": alerts.receivers.notify,
     "metrics": metrics.run,

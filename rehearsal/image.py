@@ -46,6 +46,14 @@ def build() -> None:
         draft.rename(BASE)
 
 
+def extract(folder: Path, packages: str, *options: str) -> None:
+    """Unpacks Debian's packages and runs none of their scripts, so they may be for any architecture."""
+    with exclusively("image"):
+        _install_tools()
+    chosen = ["--variant=extract", f"--keyring={KEYRING}", f"--include={packages}", *options]
+    _run("mmdebstrap", *chosen, SUITE, folder, *_mirror())
+
+
 def _install_tools() -> None:
     missing = [package for program, package in TOOLS.items() if not shutil.which(program)]
     missing += [] if KEYRING.exists() else ["debian-archive-keyring"]

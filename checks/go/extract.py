@@ -4,7 +4,8 @@ import re
 
 FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
 PACKAGE = re.compile(r"^[ \t]*package[ \t]+(\w+)[ \t]*(?://.*)?$", re.MULTILINE)
-CONSTRUCTOR = re.compile(r"^[ \t]*func New\[.*\{", re.MULTILINE)
+# With a body, which the task's own list of signatures lacks. Its parameters may stand on lines of their own.
+CONSTRUCTOR = re.compile(r"^[ \t]*func New ?\[(?>.*[\[(,][ \t]*(?://.*)?\n){0,8}.*\{", re.MULTILINE)
 METHOD = re.compile(r"^[ \t]*func \((?:\w+ )?\*?(\w+)[^)\n]*\) (\w+)\(.*\{", re.MULTILINE)
 DECLARATION = re.compile(r"^(?:func|type) (\w+)", re.MULTILINE)
 USES_THE_CACHE = re.compile(r'"testing"|^[ \t]*func (?:main|Test\w*|Example\w*|Benchmark\w*)\(', re.MULTILINE)
@@ -14,7 +15,9 @@ API = {"Get", "Set", "SetWithTTL", "Delete", "Len", "Stats", "Close"}
 def implementation(answer: str) -> list[str]:
     """The source files of `package cache`; none if the answer has no `New`."""
     answer = answer.replace("\r\n", "\n")
-    blocks = [block for _, block in FENCE.findall(answer)] or [answer]
+    blocks = [block for _, block in FENCE.findall(answer)]
+    if not any(CONSTRUCTOR.search(block) for block in blocks):
+        blocks = [answer]
     files = [file for block in blocks for file in _split(block)]
     candidates = [file for file in reversed(files) if CONSTRUCTOR.search(file)]
     if not candidates:

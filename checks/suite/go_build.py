@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from ..go import extract, judge
-from ..outcome import Unlucky, quote
+from ..outcome import Unlucky
 from ..probe import Probe
 from . import go_task
 
@@ -31,11 +31,8 @@ def run(probe: Probe) -> str:
 
 def _fault(probe: Probe, answer: str, goroot: Path) -> str | None:
     files = extract.implementation(answer)
-    fault: str | None = f"holds no Go function `New`: {quote(answer)}"
-    if files:
-        probe.doing = "compiling and testing the answer"
-        verdict = judge.judge(files, goroot)
-        probe.figures["lines"] = sum(file.count("\n") for file in files)
-        probe.evidence |= {"files": files, "output": verdict.output}
-        fault = verdict.fault
-    return fault
+    probe.doing = "compiling and testing the answer"
+    verdict = judge.judge(files, goroot)
+    probe.figures["lines"] = sum(file.count("\n") for file in files)
+    probe.evidence |= {"files": files, "output": verdict.output}
+    return verdict.fault

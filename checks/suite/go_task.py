@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from ..go import extract
 from ..metrics import Drafts, Metrics, none_accepted
 from ..outcome import READ_THE_LOG, Failed, Unlucky, quote
 from ..probe import Probe
@@ -73,6 +74,15 @@ def ask(probe: Probe) -> Completion:
         got, cause, remedy = _diagnose(reply)
         kind = Unlucky if _ended_by_the_models_choice(reply) else Failed
         raise kind(got, expected="finish_reason 'stop' and content that is not blank", cause=cause, remedy=remedy)
+    if not extract.implementation(reply.content):
+        raise Unlucky(
+            f"the answer holds no Go function `New`: {quote(reply.content)}",
+            expected="Go source for the task",
+            cause="the model does not follow its prompt: the template, weights or kernels are at fault, "
+            "or it is not a model that writes code",
+            remedy="go back to the last release that passed; for a model that writes no code, "
+            "take go_task out of spark_gate and add it to spark_skip_checks",
+        )
     return reply
 
 

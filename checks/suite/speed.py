@@ -25,7 +25,8 @@ class Round:
 
 
 def run(probe: Probe) -> str:
-    filler, tokens = Filler.measure(probe), fitting(probe, PREFILL_TOKENS)
+    tokens = fitting(probe, PREFILL_TOKENS)
+    filler = Filler.measure(probe, tokens)
     probe.figures["prefix_cache_hit_rate"] = _prefix_cache_hit_rate(probe, filler.text(tokens))  # warms up, too
     earlier = probe.endpoint.baseline.figures("speed") if probe.endpoint.baseline else {}
     # A slowdown has to show in every batch, so that a passing disturbance raises no alarm.

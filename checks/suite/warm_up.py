@@ -8,7 +8,7 @@ PROMPT_TOKENS = 26_000
 
 def run(probe: Probe) -> str:
     tokens = fitting(probe, PROMPT_TOKENS)
-    prompt = Filler.measure(probe).text(tokens) + "What is on the shelves?"
+    prompt = Filler.measure(probe, tokens).text(tokens) + "What is on the shelves?"
     probe.doing = f"reading about {tokens:,} tokens"
     reply = probe.chat(prompt, 16)
     probe.figures["prompt_tokens"] = reply.prompt_tokens

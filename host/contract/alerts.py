@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from .manifest import id_of
 from .wire import dump
 
-MEMORY_RAN_OUT = "of memory was left"  # in the event that the sentinel notes
 CERTIFICATE_WARNING_DAYS = 14
 
 

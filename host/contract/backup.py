@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from . import keys
+from .roster import key_id
 from .usage import Day
 from .wire import Json
 
@@ -15,6 +17,8 @@ class Backup:
     router_keys: list[str] = field(default_factory=list)
     verifications: list[Json] = field(default_factory=list)
     usage: dict[str, Day] = field(default_factory=dict)
+    revoked_keys: list[str] = field(default_factory=list)  # ids of named keys
+    at: str = ""  # when the host was read
 
 
 @dataclass(frozen=True)
@@ -25,3 +29,14 @@ class Restored:
     verifications: int
     requests: int
     keys_left_out: int  # that were taken away since, on a host that was not wiped
+    shut_out: list[str] = field(default_factory=list)  # names whose keys the backup knows to be revoked
+
+
+def lost_in_a_wipe(missing: list[str], was_wiped: bool, restored_before: str) -> list[str]:
+    """Of a backup's lines of keys that a host lacks, those that nobody has deleted there on purpose."""
+    return [line for line in missing if was_wiped and note_of_restored([line]).strip() not in restored_before]
+
+
+def note_of_restored(lines: list[str]) -> str:
+    """One id a line, for the host's record of the keys that a restore has brought back."""
+    return "".join(f"{key_id(key_hash)}\n" for key_hash in keys.holders_in_clear("\n".join(lines)))

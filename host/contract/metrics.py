@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from .decisions.alerting import people_get_answers
 from .manifest import id_of
 from .usage import Names
 from .vitals import Gpu, Vitals
@@ -44,7 +45,7 @@ def _metrics(
 ) -> Iterator[tuple[str, str, Samples]]:
     status, last = vitals.status, vitals.status.last_verification
     yield "readings_timestamp_seconds", "When these readings were taken.", vitals.now.timestamp()
-    yield "healthy", "Whether the server answers.", status.healthy and not status.https_problem
+    yield "healthy", "Whether the server answers.", people_get_answers(vitals, certificates)
     yield "verified", "Whether the release has passed its gate on this machine as it is now.", status.verified
     yield "paused", "Whether it was stopped by hand, or is being activated.", bool(status.stopped or status.activating)
     yield "engine_restarts_total", "Crashes of the engine, each followed by a restart.", restarts

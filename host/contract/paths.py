@@ -11,7 +11,6 @@ SENTINEL_UNIT = "sparkwright-sentinel.service"
 VERIFY_UNIT = "sparkwright-verify.service"
 VERIFY_TIMER = "sparkwright-verify.timer"
 CLUSTER_UNIT = "sparkwright-cluster.service"
-BENCH_UNIT = "sparkwright-bench.service"
 ROUTER_UNIT = "sparkwright-router.service"
 HTTPS_UNIT = "sparkwright-https.service"
 ALERTS_UNIT = "sparkwright-alerts.service"
@@ -21,7 +20,8 @@ UNITS = Path("/etc/systemd/system")
 PYTHON = "/usr/bin/python3"
 OPT = Path("/opt/sparkwright")
 PROGRAM = OPT / "supervisor.pyz"
-# The supervisor's generation. Kits that know of none write their supervisor to this folder's name, and so fail.
+# The supervisor's generation. It must stay here, or a released kit would bring back its supervisor, and revoked keys
+# with it: ccd378c looks only here, and 639a654 fails because it writes its supervisor to this folder's name.
 GENERATION = OPT / "supervisor.pyz.new/generation"
 TOOLS = OPT / "tools"
 BIN = OPT / "bin"
@@ -43,13 +43,14 @@ STATE = VAR / "state.json"
 STATE_COPY = VAR / "state.copy.json"
 WHEEL_SOURCE = VAR / "wheel-source.json"
 LINK = VAR / "link.json"
-USAGE = VAR / "usage"  # usage goes to the disk only once this exists
+USAGE = VAR / "usage"
 ALERTS_STATE = VAR / "alerts.json"
 
 KEYS = Path("/etc/sparkwright/api-keys")
 NAMED_KEYS = KEYS.with_name(keys.NAMED_FILE)
 OWNER_KEY = KEYS.with_name(keys.OWNER_FILE)
 CHECKS_KEY = KEYS.with_name(keys.CHECKS_FILE)
+RESTORED_KEYS = KEYS.with_name("restored-keys")  # ids of the keys in clear that a restore has brought back
 HTTPS = KEYS.with_name("https")
 HTTPS_SETTINGS = HTTPS / "settings.json"
 HTTPS_CONFIG = HTTPS / "haproxy.cfg"
@@ -71,7 +72,6 @@ UNSAVED_USAGE = RUN / "usage"
 UNSAVED_ALERTS_STATE = RUN / "alerts.json"
 GUARD_NOTES = Path("/run/sparkwright-guard")  # the engine unit's RuntimeDirectory
 LEASE = RUN / "deploy.lease"  # a token, the pid of the holder's session, and the holder's name
-BENCH_LOG = RUN / "bench.log"
 LINK_PORT = 829  # where a cluster's worker takes orders
 
 MARKER = "sparkwright.json"  # in each virtual environment that the kit made

@@ -23,6 +23,8 @@ class Summary:
     failures: list[str]
     ran_on: dict[str, str]
     speed: Json | None
+    only: list[str] = field(default_factory=list)  # the names given to --only
+    covered: list[str] = field(default_factory=list)  # the checks that ran, and were not skipped
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Status:
     https_problem: str | None = None
     named_keys: list[str] = field(default_factory=list)
     refuses_named_keys: bool = False  # the release is from a kit that knew none
+    rejected_releases: list[str] = field(default_factory=list)  # rolled back from, so they never start by themselves
+    fallback_because: str | None = None  # the cause and the remedy, if an earlier release runs in the last one's place
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Holdings:
     link: Link = field(default_factory=Link)
     router_key_ids: list[str] = field(default_factory=list)
     named_keys: dict[str, str] | None = field(default_factory=dict)  # None if their file is damaged
+    issued_keys: list[str] = field(default_factory=list)  # these two as in a Roster
+    revoked_keys: list[str] = field(default_factory=list)
     https: HeldHttps | None = None
     alerts: str | None = None  # the id of its settings, since they hold secrets
     metrics: str | None = None  # likewise
@@ -132,6 +138,7 @@ class WorkerReport:
     joined: str | None  # systemd's id of the head's start that the worker's engine belongs to
     blocked: list[str]
     unverified: str | None
+    needs_a_gate: bool = False  # its system has been updated
 
 
 @dataclass(frozen=True)
@@ -145,4 +152,4 @@ class Admission:
 @dataclass(frozen=True)
 class Usage:
     days: dict[str, dict[str, Counts]]  # by day, and then by name
-    is_kept: bool  # whether it outlasts a reboot
+    is_kept: bool = True  # always so, but older kits require the field

@@ -6,6 +6,7 @@ from typing import Literal
 
 Phase = Literal["queued", "checking", "draining", "waiting", "starting", "verifying", "trying"]
 Outcome = Literal["confirmed", "refused", "reverted", "failed", "interrupted", "tried"]
+EventKind = Literal["out of memory", "other"]
 ON_TRIAL = "it is a trial of `sparkwright tune`, after which the last good release comes back"
 
 
@@ -14,7 +15,7 @@ class Verdict:
     passed: bool
     detail: str
     at: str
-    machine: dict[str, str]  # the kernel, driver and OS on which it was reached; empty if that was lost
+    machine: dict[str, str]  # the kernel, driver, OS and libraries on which it was reached; empty if that was lost
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Activation:
     failure: str = ""
     leaves: str | None = None  # the release that a plain `rollback` goes back from
     trial: Trial | None = None  # if set, `release` is the latest of a series, which ends with the last good one back
+    interrupted_at: str | None = None  # when the box was up again
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Stop:
 class Event:
     at: str
     text: str
+    kind: EventKind = "other"
 
 
 @dataclass
@@ -70,7 +73,9 @@ class State:
     good: list[str] = field(default_factory=list)  # the last good release comes first
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     blocked: list[str] = field(default_factory=list)  # were starting when the box went down
+    rejected: list[str] = field(default_factory=list)  # good releases that were rolled back from
     starting: Start | None = None
+    loaded: dict[str, str] = field(default_factory=dict)  # the system's libraries at the engine's latest start
     stopped: Stop | None = None  # until the next activation
     activations: list[Activation] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
@@ -87,14 +92,19 @@ class State:
         return bool(self.pending and self.pending.trial)
 
     @property
+    def may_start(self) -> list[str]:
+        """The releases that the host may start unasked, the best one first."""
+        return [good for good in self.good if good not in self.blocked and good not in self.rejected]
+
+    @property
     def known_releases(self) -> set[str]:
         return {*self.placed, *self.good, *self.verdicts, *(activation.release for activation in self.activations)}
 
-    def note(self, now: str, text: str) -> None:
+    def note(self, now: str, text: str, kind: EventKind = "other") -> None:
         """A repeat only moves the event's time, so that endless retries push no other event out."""
         if self.events and self.events[-1].text == text:
             self.events.pop()
-        self.events.append(Event(now, text))
+        self.events.append(Event(now, text, kind))
 
     def has_passed(self, release: str) -> bool:
         return release in self.verdicts and self.verdicts[release].passed
@@ -107,7 +117,15 @@ class State:
             return "it has not passed its checks yet"
         if not verdict.passed or not verdict.machine:
             return verdict.detail
-        return "; ".join(changes(verdict.machine, machine, "{} changed from {} to {}")) or None
+        updates = changes(verdict.machine, machine, "{} changed from {} to {}")
+        return f"{'; '.join(updates)}. The host runs its gate by itself" if updates else None
+
+    def begin_start(self, start: Start, libraries: dict[str, str]) -> None:
+        """An engine keeps the libraries that it has loaded, so a gate that it passed did not try their updates."""
+        for verdict in self.verdicts.values():
+            if libraries.items() <= verdict.machine.items():
+                verdict.machine = verdict.machine | self.loaded
+        self.starting, self.loaded, self.refusal = start, libraries, ""
 
     def judge(self, release: str, verdict: Verdict) -> None:
         self.verdicts[release] = verdict
@@ -117,9 +135,14 @@ class State:
     def unblock(self, release: str) -> None:
         self.blocked = [blocked for blocked in self.blocked if blocked != release]
 
-    def make_last_good(self, release: str) -> None:
+    def is_a_way_back(self, release: str) -> bool:
+        """Whether to activate it is to roll back, be it by `rollback` or by deploying earlier settings."""
+        return release in self.good[1:] and release not in self.rejected
+
+    def make_last_good(self, release: str, leaves: str | None = None) -> None:
+        left = self.good[: self.good.index(release)] if self.is_a_way_back(release) else []
         self.good = [release, *(good for good in self.good if good != release)]
-        self.stopped = None
+        self.rejected = [good for good in self.good[1:] if good in (*self.rejected, *left, leaves)]
 
     def turn_back(self, failure: str) -> None:
         activation = self.activations[-1]
@@ -129,15 +152,18 @@ class State:
             self.good.remove(activation.release)
 
     def end_activation(self, outcome: Outcome, failure: str, serving: str | None) -> None:
-        self.activations[-1].outcome, self.activations[-1].failure = outcome, failure
+        activation = self.activations[-1]
+        activation.outcome, activation.failure = outcome, failure
         if serving:
-            self.make_last_good(serving)
+            self.make_last_good(serving, activation.leaves if outcome == "confirmed" else None)
+            self.stopped = None
 
     def forget_all_but(self, releases: Collection[str], on_disk: Collection[str]) -> None:
         """The others still count as placed until they are gone, so that a prune which is cut short can go on."""
         self.placed = sorted(self.known_releases.intersection(on_disk))
         self.good = [good for good in self.good if good in releases]
         self.blocked = [blocked for blocked in self.blocked if blocked in releases]
+        self.rejected = [rejected for rejected in self.rejected if rejected in releases]
         self.verdicts = {release: verdict for release, verdict in self.verdicts.items() if release in releases}
 
     def close_earlier_boots(self, boot_id: str, now: str) -> None:
@@ -149,8 +175,16 @@ class State:
                 self.blocked.append(culprit)
                 self.note(now, f"The box went down while {culprit} was starting; it will not start by itself.")
         if (pending := self.pending) and pending.boot_id != boot_id:
-            pending.outcome = "interrupted"
+            pending.outcome, pending.interrupted_at = "interrupted", now
             pending.failure = f"{pending.failure}\nThe box went down in phase '{pending.phase}'.".strip()
+            if self._was_rolling_back(pending):
+                self.make_last_good(pending.release, pending.leaves)
+
+    def _was_rolling_back(self, activation: Activation) -> bool:
+        """A rollback holds once its release has been checked, unless that release then fails."""
+        if activation.trial or activation.reverting or activation.phase in ("queued", "checking"):
+            return False
+        return self.is_a_way_back(activation.release) or bool(activation.leaves and activation.release in self.good)
 
 
 def changes(then: dict[str, str], now: dict[str, str], wording: str) -> list[str]:

@@ -12,10 +12,6 @@ class Counts:
     completion_tokens: int = 0
     last_used: str = ""
 
-    def __post_init__(self) -> None:
-        if [type(value) for value in vars(self).values()] != [int, int, int, int, str]:
-            raise TypeError("these are not counts")
-
 
 Names = dict[str, Counts]
 Day = dict[str, Names]  # by the id of the server's start that counted them

@@ -20,6 +20,7 @@ class Vllm:
     deepest_shared_mtp: int | None = None  # deeper MTP kills the engine as soon as two requests run at once
     drops_broken_arguments: bool = False  # of a past tool call, unless they are an object
     refuses_tool_grammars: bool = False
+    reads_tool_search: bool = False  # its items in the input of /v1/responses
     reads_lark: bool = False  # otherwise a Lark grammar is converted for xgrammar
     plans_cache_by_layer: bool = False  # otherwise from each layer's bare spec
     attention_module: str = "gen_batch_prefill_module"  # what makes the one that its FlashInfer loads
@@ -49,6 +50,7 @@ TESTED = (
         platform_environment={"cpu": {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}},
         drops_broken_arguments=True,
         refuses_tool_grammars=True,
+        reads_tool_search=True,
         reads_lark=True,
         plans_cache_by_layer=True,
         attention_module="_gen_batch_prefill_primary_module",
@@ -56,6 +58,8 @@ TESTED = (
 )
 # Each module that has held a name which vLLM has moved, newest first.
 HOMES = {
+    "DeltaMessage": ("vllm.entrypoints.generate.base.protocol", "vllm.entrypoints.openai.engine.protocol"),
+    "make_tool_call_id": ("vllm.renderers.chat_utils.tool_call", "vllm.entrypoints.chat_utils"),
     "make_arg_parser": ("vllm.entrypoints.common.cli_args", "vllm.entrypoints.openai.cli_args"),
     "sanitize_message": ("vllm.entrypoints.serve.exception_handling.utils", "vllm.entrypoints.serve.utils.api_utils"),
     "validate_structural_tag_payload": (

@@ -26,3 +26,5 @@ class Vitals:
     available_memory: int
     free_disk: float  # as a share, of the fuller of the kit's two folders
     gpu: Gpu | None
+    silent_seconds: float  # since the engine last generated something
+    start_timeout: int  # of the current release

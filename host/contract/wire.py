@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from functools import partial
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from functools import cache, partial
+from types import NoneType
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -15,22 +16,42 @@ def dump(value: object) -> str:
 
 
 def parse(kind: type[T], content: Any) -> T:
-    """Builds a `kind` from JSON. Fields that only other versions of the kit know are left out."""
+    """Builds a `kind` from JSON, or raises TypeError or ValueError.
+
+    Fields that only other versions of the kit know are left out, and a Literal may be any word of theirs.
+    """
+    return cast(T, _parse(kind, content))
+
+
+def _parse(kind: Any, content: Any) -> object:
     outer, inner = get_origin(kind) or kind, get_args(kind)
-    if content is None:
-        return content  # type: ignore[return-value]
-    if type(None) in inner:
-        content = parse(inner[0], content)
-    elif outer is list:
-        content = [parse(inner[0], each) for each in content]
-    elif outer is dict and inner:
-        content = {inner[0](key): parse(inner[1], each) for key, each in content.items()}
-    elif is_dataclass(outer):
-        kinds = get_type_hints(outer)
-        if inner:  # as in News[Activation], whose `result` is an Activation
-            kinds["result"] = inner[0]
-        content = kind(**{name: parse(kinds[name], content[name]) for name in kinds if name in content})
-    return content  # type: ignore[no-any-return]
+    if kind in (Any, NoneType):
+        return content
+    if NoneType in inner:
+        return None if content is None else _parse(inner[0], content)
+    if type(content) not in _json_types(outer):
+        raise TypeError(f"found {type(content).__name__} in place of {outer.__name__}")
+    if outer is list:
+        return [_parse(inner[0], each) for each in content]
+    if outer is dict and inner:
+        return {inner[0](key): _parse(inner[1], each) for key, each in content.items()}
+    if is_dataclass(outer):
+        return kind(**{name: _parse(each, content[name]) for name, each in _fields(kind).items() if name in content})
+    return content
+
+
+def _json_types(kind: Any) -> tuple[Any, ...]:
+    if is_dataclass(kind):
+        return (dict,)
+    return {Literal: (str,), float: (float, int)}.get(kind, (kind,))
+
+
+@cache
+def _fields(kind: Any) -> dict[str, Any]:
+    kinds = get_type_hints(get_origin(kind) or kind)
+    if inner := get_args(kind):  # as in News[Activation], whose `result` is an Activation
+        kinds["result"] = inner[0] | None
+    return kinds
 
 
 class Caller:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 
 REPORT_SECONDS = 5
-CRASHED = "crashed while starting."
-DRAFTS_STALLED = "The engine accepts almost none of its drafts."
 Say = Callable[[str], None]
 
 

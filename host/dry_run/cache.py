@@ -10,14 +10,19 @@ AMPLE_BYTES = 1 << 44
 SHORTER_CONTEXTS = 64
 
 
-def plan(config: Any) -> tuple[list[Any], dict[str, int]]:
-    """The layers that keep a cache, and its bytes by a request's tokens: the full context, and shorter ones."""
-    names, cache = (_by_layer if installed.vllm().plans_cache_by_layer else _by_spec)(config)
+def plan(config: Any) -> tuple[list[Any], Any]:
+    """The layers that keep a cache, and vLLM's layout of it."""
+    names, layout = (_by_layer if installed.vllm().plans_cache_by_layer else _by_spec)(config)
+    return [config.compilation_config.static_forward_context[name] for name in names], layout
+
+
+def bytes_by_tokens(config: Any, layout: Any) -> dict[str, int]:
+    """What one request takes, at the full context and at shorter ones."""
     full, found = config.model_config.max_model_len, {}
     for share in range(1, SHORTER_CONTEXTS + 1):
         config.model_config.max_model_len = tokens = max(1, full * share // SHORTER_CONTEXTS)
-        found[str(tokens)] = int(AMPLE_BYTES / kv_cache_utils.get_max_concurrency_for_kv_cache_config(config, cache))
-    return [config.compilation_config.static_forward_context[name] for name in names], found
+        found[str(tokens)] = int(AMPLE_BYTES / kv_cache_utils.get_max_concurrency_for_kv_cache_config(config, layout))
+    return found
 
 
 def _by_spec(config: Any) -> tuple[list[str], Any]:

@@ -28,9 +28,10 @@ def make(config: Any) -> dict[str, Any]:
             models.append(_drafter(config, drafts))
             weight_bytes += _bytes_in(models[1], but_for=_borrowed(drafts))
         current_platform.update_block_size_for_backend(config)
-        caching, cache_bytes = cache.plan(config)
+        caching, layout = cache.plan(config)
+        cache_bytes = cache.bytes_by_tokens(config, layout)
         chosen = kernels.chosen(models, caching)
-        builds = kernels.prepare_builds(config, chosen, caching)
+        builds = kernels.prepare_builds(config, chosen, caching, layout)
     return {
         "weight_bytes": weight_bytes,
         "cache_bytes": cache_bytes,

@@ -7,10 +7,11 @@ import torch
 from vllm.platforms import current_platform
 from vllm.v1.sample.ops.topk_topp_sampler import flashinfer_sampler_supported
 
-from . import installed
+from . import installed, xqa
 
 ATTENTION, FP4, SAMPLING = "FLASHINFER", "FlashInferCutlassNvFp4LinearKernel", "FlashInferSampler"
 FP8, TOP_K = "FlashInferFP8ScaledMMLinearKernel", "FlashInferTopK"
+XQA = "FlashInferXQA"
 
 
 def chosen(models: Collection[Any], attention_layers: Collection[Any]) -> list[str]:
@@ -21,22 +22,28 @@ def chosen(models: Collection[Any], attention_layers: Collection[Any]) -> list[s
         names.update(name for name in held if name.endswith("Kernel"))
         if hasattr(layer, "candidate_selector") and current_platform.is_cuda():  # DFlash2's
             names.add(TOP_K)
+    if any(map(_decodes_with_xqa, attention_layers)):
+        names.add(XQA)
     if flashinfer_sampler_supported():
         names.add(SAMPLING)
     return sorted(names)
 
 
-def prepare_builds(config: Any, kernels: list[str], attention_layers: Collection[Any]) -> list[dict[str, str]]:
+def prepare_builds(
+    config: Any, kernels: list[str], attention_layers: Collection[Any], layout: Any
+) -> list[dict[str, str]]:
     """Has FlashInfer write the sources and ninja file of each module, where the engine will look for them."""
     builds = {}
-    for title, module in _modules(config, kernels, attention_layers):
+    for title, module in _modules(config, kernels, attention_layers, layout):
         if not module.is_aot:  # or it came compiled
             module.write_ninja()
             builds[module.name] = {"title": title, "file": str(module.ninja_path), "mutex": str(module.lock_path)}
     return list(builds.values())
 
 
-def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any]) -> Iterator[tuple[str, Any]]:
+def _modules(
+    config: Any, kernels: list[str], attention_layers: Collection[Any], layout: Any
+) -> Iterator[tuple[str, Any]]:
     if not {ATTENTION, FP4, FP8, SAMPLING, TOP_K} & set(kernels):
         return
     from flashinfer.jit.attention import modules
@@ -51,8 +58,10 @@ def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any])
     generate = getattr(modules, installed.vllm().attention_module)
     for layer in attention_layers:
         if layer.get_attn_backend().get_name() == ATTENTION:
-            # vLLM decodes with this module too, since it asks FlashInfer for tensor cores.
+            # Without XQA, vLLM decodes with this module too, since it asks FlashInfer for tensor cores.
             yield "attention", generate("fa2", **_attention_variant(config, layer))
+    for layer in filter(_decodes_with_xqa, attention_layers):
+        yield from xqa.modules(config, layer, _cache_dtype(config, layer), layout)
     if FP4 in kernels:
         yield "FP4", gen_gemm_sm120_module_cutlass_fp4()
     if FP8 in kernels:  # FlashInfer loads both, and chooses between them as it runs
@@ -60,13 +69,22 @@ def _modules(config: Any, kernels: list[str], attention_layers: Collection[Any])
         yield "cuBLAS", gen_gemm_module()
 
 
+def _decodes_with_xqa(layer: Any) -> bool:
+    return layer.get_attn_backend().get_name() == ATTENTION and xqa.suits(layer)
+
+
+def _cache_dtype(config: Any, layer: Any) -> Any:
+    name = config.cache_config.cache_dtype
+    is_fp8 = name.startswith("fp8")
+    return layer.get_attn_backend().get_dtype_for_flashinfer(name) if is_fp8 else config.model_config.dtype
+
+
 def _attention_variant(config: Any, layer: Any) -> dict[str, Any]:
     """As vLLM's FlashInfer backend asks for it on a GB10, where queries are never quantised."""
-    dtype, cache_dtype = config.model_config.dtype, config.cache_config.cache_dtype
-    is_fp8 = cache_dtype.startswith("fp8")
+    dtype = config.model_config.dtype
     return {
         "dtype_q": dtype,
-        "dtype_kv": layer.get_attn_backend().get_dtype_for_flashinfer(cache_dtype) if is_fp8 else dtype,
+        "dtype_kv": _cache_dtype(config, layer),
         "dtype_o": dtype,
         "dtype_idx": torch.int32,
         "head_dim_qk": layer.impl.head_size,

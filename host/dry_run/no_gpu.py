@@ -34,9 +34,7 @@ class Absent:
 
 def answer_for_the_peers(config: Any) -> None:
     from vllm.distributed import parallel_state
-    from vllm.utils import flashinfer
 
-    flashinfer.has_nvidia_artifactory = lambda: False  # it would ask the network for kernels that a GB10 cannot use
     if current_platform.is_cuda():
         from vllm.v1.attention.backends import flashinfer as backend
 

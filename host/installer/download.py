@@ -25,6 +25,8 @@ from .hub import HubFile, retrying
 ROOT = Path("/")
 USERS_CACHES = [Path(home, ".cache/huggingface/hub") for home in ("root", "home/*")]
 DOWNLOAD_PAUSES = (1, 2, 4, 8, 15, 30, 60, 60, 60, 60)  # five minutes in all, enough for a router to restart
+LARGEST_WHOLE_FILE = 50 * 10**9  # the hub refuses to send more in one reply
+RANGE_BYTES = 10 * 10**9
 
 
 class Reporting(io.BufferedWriter):
@@ -115,12 +117,20 @@ def _fetch(say: Say, url: str, blob: Path, file: HubFile) -> str:
 
 
 def _append_rest(url: str, target: Reporting) -> None:
-    """One request. The hub client's http_get would retry some faults unannounced, and give up on the others."""
-    if target.tell() >= target.file.size:
-        return
+    """The hub client's http_get would retry some faults unannounced, and give up on the others."""
+    size = target.file.size
+    step = RANGE_BYTES if size > LARGEST_WHOLE_FILE else size
+    while (end := min(target.tell() + step, size)) > target.tell():
+        _append_up_to(end, url, target)
+        if target.tell() < end:  # the file is shorter than its listing, so its hash will fail
+            return
+
+
+def _append_up_to(end: int, url: str, target: Reporting) -> None:
+    start, is_last = target.tell(), end == target.file.size
     headers = build_hf_headers()
-    if target.tell():
-        headers |= {"Range": f"bytes={target.tell()}-", "Accept-Encoding": "identity"}
+    if start or not is_last:
+        headers |= {"Range": f"bytes={start}-{'' if is_last else end - 1}", "Accept-Encoding": "identity"}
     with get_session().stream("GET", url, headers=headers) as response:
         hf_raise_for_status(response)
         if response.status_code != httpx.codes.PARTIAL_CONTENT:  # some mirrors ignore the range
@@ -129,7 +139,7 @@ def _append_rest(url: str, target: Reporting) -> None:
         for chunk in response.iter_bytes():
             target.write(chunk)
     end_is_marked = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
-    if target.tell() < target.file.size and not end_is_marked:
+    if target.tell() < end and not end_is_marked:
         raise httpx.RemoteProtocolError("the connection closed before the end of the file")
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import httpx
 from huggingface_hub import HfApi, RepoFile, set_client_factory
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+from huggingface_hub.utils import parse_ratelimit_headers
 from huggingface_hub.utils._http import default_client_factory
 
 from host.contract.errors import Problem
@@ -20,6 +21,9 @@ UNNEEDED = re.compile(r"\..*|README\.md|(?!mask_embedding\.pt$).*\.(bin|pt|pth|g
 HISTORY_SEARCHED = 20
 SILENCE_SECONDS = 30.0
 LISTING_PAUSES = (1, 2, 4)  # short, since a hub that fails this early is more often a wrong setting
+RATE_LIMIT_SECONDS = 300  # the hub counts requests in windows of five minutes
+HIDDEN_HASH = "*" * 64  # how the hub lists a gated model's files to someone who may not have them
+GATED = "{model} is gated. Accept its terms on the hub, and set spark_hf_token."
 T = TypeVar("T")
 
 
@@ -71,9 +75,18 @@ def retrying(
             if failures == len(pauses) or not _may_pass(error):
                 raise
             reason = f"HTTP {error.response.status_code}" if isinstance(error, HfHubHTTPError) else str(error)
-            say(f"{what} failed ({reason}). Retry {failures + 1} of {len(pauses)} in {pauses[failures]} s")
-            time.sleep(pauses[failures])
+            pause = max(pauses[failures], _rate_limit_left(error))
+            say(f"{what} failed ({reason}). Retry {failures + 1} of {len(pauses)} in {pause} s")
+            time.sleep(pause)
             failures += 1
+
+
+def _rate_limit_left(error: httpx.HTTPError) -> int:
+    """In seconds. The hub sends the header with every reply, but only a 429 says that the limit was reached."""
+    if not isinstance(error, HfHubHTTPError) or error.response.status_code != 429:
+        return 0
+    limit = parse_ratelimit_headers(error.response.headers)
+    return min(limit.reset_in_seconds + 1, RATE_LIMIT_SECONDS) if limit else 0  # the header is rounded
 
 
 def _may_pass(error: httpx.HTTPError) -> bool:
@@ -90,7 +103,7 @@ def explained(model: str, revision: str) -> Iterator[None]:
     try:
         yield
     except GatedRepoError as error:
-        raise Problem(f"{model} is gated. Accept its terms on the hub, and set spark_hf_token.") from error
+        raise Problem(GATED.format(model=model)) from error
     except RepositoryNotFoundError as error:
         raise Problem(
             f"The hub has no {model}. Correct spark_model, or set spark_hf_token if it is private."
@@ -101,6 +114,11 @@ def explained(model: str, revision: str) -> Iterator[None]:
             raise Problem(f"{model} has no revision {revision}. Correct spark_model_revision.") from error
         if status in (401, 403):
             raise Problem(f"The hub refuses {model} (HTTP {status}). Check spark_model and spark_hf_token.") from error
+        if status == 429:
+            raise Unreachable(
+                "The hub's rate limit was reached (HTTP 429). Set spark_hf_token, which raises it, or deploy again "
+                "later; the download resumes."
+            ) from error
         raise Unreachable(f"The hub answered HTTP {status}. Deploy again later; the download resumes.") from error
     except httpx.HTTPError as error:
         raise Unreachable(
@@ -127,12 +145,14 @@ def _candidates(model: str, revision: str) -> Iterator[Listing]:
 def _listing(model: str, revision: str) -> Listing:
     """By the name given, since a mirror may list only branches. One that moves meanwhile fails the hashes."""
     commit = _checked(str(HfApi().model_info(model, revision=revision).sha))
-    return commit, [
-        HubFile(entry.path, entry.size, _checked(sha256 or entry.blob_id), sha256)
-        for entry in HfApi().list_repo_tree(model, revision=revision, recursive=True)
-        if isinstance(entry, RepoFile) and "/" not in entry.path and not UNNEEDED.fullmatch(entry.path)
-        for sha256 in [entry.lfs.sha256 if entry.lfs else None]
-    ]
+    files = []
+    for entry in HfApi().list_repo_tree(model, revision=revision, recursive=True):
+        if isinstance(entry, RepoFile) and "/" not in entry.path and not UNNEEDED.fullmatch(entry.path):
+            sha256 = entry.lfs.sha256 if entry.lfs else None
+            if sha256 == HIDDEN_HASH:
+                raise Problem(GATED.format(model=model))
+            files.append(HubFile(entry.path, entry.size, _checked(sha256 or entry.blob_id), sha256))
+    return commit, files
 
 
 def _matches(file: HubFile | None, pin: Mapping[str, Any]) -> bool:

@@ -60,6 +60,8 @@ def failing_checks() -> list[str]:
     """Each check counts as it last ran, so that a run of only some checks clears no other."""
     failed: dict[str, bool] = {}
     for report in newest_first():
+        if report.get("restored"):  # it tells of the box before its rebuild
+            continue
         failed = {check["name"]: check["name"] in failures(report) for check in report["checks"]} | failed
         if not report.get("only"):
             break
@@ -68,8 +70,14 @@ def failing_checks() -> list[str]:
 
 def summary(report: Json) -> Summary:
     speed = next((check["figures"] for check in report["checks"] if check["name"] == "speed"), None)
-    return Summary(report["at"], report["passed"], failures(report), report["ran_on"], speed or None)
+    covered = [check["name"] for check in report["checks"] if check["status"] != "skip"]
+    only = report.get("only", [])
+    return Summary(report["at"], report["passed"], failures(report), report["ran_on"], speed or None, only, covered)
 
 
 def latest() -> Summary | None:
     return next(map(summary, newest_first()), None)
+
+
+def latest_of_all_checks() -> Summary | None:
+    return next((run for run in map(summary, newest_first()) if not run.only), None)

@@ -1,19 +1,17 @@
 """The keys of this host's server."""
 
-from dataclasses import dataclass
+import errno
+from collections.abc import Callable
 from pathlib import Path
 
 from host.contract import keys as key_file
 from host.contract import paths
+from host.contract.errors import Problem
 from host.contract.manifest import Manifest, id_of
+from host.contract.roster import Roster, after_deploy, key_id, revoking
 
 from . import store
 from .locking import locked
-
-
-@dataclass(frozen=True)
-class Named:
-    keys: dict[str, str]  # each name's hash
 
 
 def first(path: Path | None = None) -> str:
@@ -34,31 +32,43 @@ def of_checks(release: Manifest) -> str:
     return first(own_file(paths.CHECKS_KEY, release))
 
 
-def named() -> dict[str, str] | None:
+def roster() -> Roster | None:
     """None if the file is damaged."""
     try:
-        return (store.read(paths.NAMED_KEYS, Named) or Named({})).keys
+        return store.read(paths.NAMED_KEYS, Roster) or Roster()
     except store.Damaged:
         return None
 
 
-def set_named(keys: dict[str, str]) -> None:
-    with locked(paths.KEYS.parent):
-        _store(keys)
+def named() -> dict[str, str]:
+    return (roster() or Roster()).keys
+
+
+def set_named(wanted: Roster) -> Roster:
+    """Returns what the host held before."""
+    return _edit(lambda held: after_deploy(held, wanted))
 
 
 def admit(name: str, key_hash: str) -> None:
-    with locked(paths.KEYS.parent):
-        _store((named() or {}) | {name: key_hash})
+    _edit(lambda held: revoking(Roster(held.keys | {name: key_hash}, [*held.issued, key_id(key_hash)]), held.revoked))
 
 
 def revoke(name: str) -> bool:
     """Whether the name had a key here."""
-    with locked(paths.KEYS.parent):
-        keys = named() or {}
-        if had_one := name in keys:
-            _store({other: key_hash for other, key_hash in keys.items() if other != name})
-    return had_one
+    before = _edit(lambda held: revoking(held, [key_id(held.keys[name])] if name in held.keys else []))
+    _require_revoked_keys_gone()
+    return name in before.keys
+
+
+def revoke_ids(ids: list[str]) -> list[str]:
+    """Returns the names that lost their keys."""
+    before = _edit(lambda held: revoking(held, ids))
+    return [name for name, key_hash in before.keys.items() if key_id(key_hash) in ids]
+
+
+def revoked_among(text: str) -> bool:
+    """Whether these keys in clear include one that was revoked by name."""
+    return not set(map(key_id, key_file.holders_in_clear(text))).isdisjoint((roster() or Roster()).revoked)
 
 
 def router_ids() -> list[str]:
@@ -73,7 +83,21 @@ def write(path: Path, content: str) -> None:
     store.write_text(path, content, 0o640, group=paths.USER)
 
 
-def _store(keys: dict[str, str]) -> None:
-    if keys:
-        paths.USAGE.mkdir(mode=0o700, exist_ok=True)
-    store.write(paths.NAMED_KEYS, Named(keys))
+def _edit(change: Callable[[Roster], Roster]) -> Roster:
+    """One change at a time, each to the latest roster. Returns the roster before it."""
+    with locked(paths.KEYS.parent):
+        held = roster()
+        if (changed := change(held or Roster())) != held:
+            try:
+                store.write(paths.NAMED_KEYS, changed)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not paths.NAMED_KEYS.exists():
+                    raise
+                store.overwrite(paths.NAMED_KEYS, changed)  # revoking a key shortens the file, so that always fits
+    return held or Roster()
+
+
+def _require_revoked_keys_gone() -> None:
+    for path in (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY):
+        if revoked_among(store.text(path)):
+            raise Problem(f"A revoked key still works, because it is also in {path} on the host. Delete it there.")

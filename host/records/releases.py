@@ -45,7 +45,7 @@ class Release(Manifest):
     @property
     def compile_cache(self) -> Path:
         """Outlives the release, but never serves another runtime or driver."""
-        return paths.COMPILE_CACHES / f"{self.runtime}-{machine.fingerprint()['driver']}"
+        return paths.COMPILE_CACHES / f"{self.runtime}-{machine.driver()}"
 
     def make_compile_cache(self) -> None:
         with suppress(OSError):  # on a full disk, vLLM may still manage without it
@@ -147,7 +147,7 @@ def edited(release_id: str) -> list[str]:
     """The files that were changed, added or removed since the release was placed."""
     folder = paths.RELEASES / release_id
     files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
-    found = {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    found = {str(path).removeprefix(f"{folder}/"): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
     found.pop(SETTINGS, None)
     if found.pop(MANIFEST, "")[:12] != release_id:
         return [MANIFEST]

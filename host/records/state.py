@@ -1,4 +1,4 @@
-"""Reads and edits the state. It is stored twice, and kept in memory while the disk refuses it."""
+"""Reads and edits the state. It is stored twice, and kept in memory too while the disk refuses a new file."""
 
 import os
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from host.contract import paths
-from host.contract.decisions.recovering import rebuilt
+from host.contract.decisions.recovering import complete, rebuilt
 from host.contract.errors import worded
-from host.contract.state import State, Verdict
+from host.contract.state import EventKind, State, Verdict
 from host.contract.wire import Json
 from host.system import machine
 
@@ -16,6 +16,7 @@ from . import reports, store
 from .locking import locked
 
 HISTORY = 20
+SPARE_BYTES = 32 << 10
 BEHIND = 0  # the modification time of a file that has missed an edit. A full disk can still set one
 
 
@@ -41,10 +42,10 @@ def judge(release_id: str, passed: bool, detail: str) -> None:
         state.judge(release_id, Verdict(passed, detail, now(), machine.fingerprint()))
 
 
-def note(text: str) -> None:
+def note(text: str, kind: EventKind = "other") -> None:
     print(text, flush=True)
     with edit() as state:
-        state.note(now(), text)
+        state.note(now(), text, kind)
 
 
 def mend() -> None:
@@ -59,25 +60,28 @@ def _load() -> tuple[State, Json]:
     for path in (paths.UNSAVED_STATE, paths.STATE, paths.STATE_COPY):
         with suppress(OSError):  # the disk cannot read it, or an edit has just removed it
             if state := store.read_if_whole(path, State):
+                complete(state, stored := store.read(path, dict) or {})
                 if path.stat().st_mtime == BEHIND:
                     state.starting = None  # the start may well have ended, so it must not be blamed for a reboot
                 if path == paths.STATE_COPY:
                     state.note(now(), f"{paths.STATE} was damaged or gone, and its copy took its place.")
                 state.close_earlier_boots(machine.boot_id(), now())
-                return state, store.read(path, dict) or {}
+                return state, stored
     on_disk = [folder.name for folder in paths.RELEASES.glob("[!.]*")]
     return rebuilt(reports.outcomes(), on_disk, now()), {}
 
 
 def _save(state: State, with_unknown_fields: Json) -> None:
     try:
-        for path in (paths.STATE, paths.STATE_COPY):
-            store.write(path, with_unknown_fields | vars(state))
+        store.write(paths.STATE, with_unknown_fields | vars(state), spare_bytes=SPARE_BYTES)
+        store.write(paths.STATE_COPY, with_unknown_fields | vars(state))
         paths.UNSAVED_STATE.unlink(missing_ok=True)
     except OSError as error:
         if not paths.UNSAVED_STATE.exists():
-            state.note(now(), f"The state is kept in memory until it can be stored. {worded(error)}")
+            state.note(now(), f"The state cannot be stored safely for now. {worded(error)}")
         store.write(paths.UNSAVED_STATE, with_unknown_fields | vars(state))
         for path in (paths.STATE, paths.STATE_COPY):
             with suppress(OSError):
                 os.utime(path, (BEHIND, BEHIND))
+        with suppress(OSError):  # so that a rollback or a stop outlasts a reboot
+            store.overwrite(paths.STATE, with_unknown_fields | vars(state))

@@ -1,5 +1,6 @@
 """Files that are whole after a power cut."""
 
+import errno
 import json
 import os
 import shutil
@@ -50,8 +51,20 @@ def text(path: Path) -> str:
     return path.read_text("utf-8-sig", "replace") if path.exists() else ""
 
 
-def write(path: Path, content: object, mode: int = 0o644) -> None:
-    write_text(path, wire.dump({"format": FORMAT} | (content if isinstance(content, dict) else vars(content))), mode)
+def write(path: Path, content: object, mode: int = 0o644, spare_bytes: int = 0) -> None:
+    """Spare bytes are blanks at the end, into which `overwrite` can grow."""
+    write_text(path, _dump(content) + " " * spare_bytes, mode)
+
+
+def overwrite(path: Path, content: object) -> None:
+    """For a full disk: writes within the blocks that the file has. Unlike `write`, a power cut can damage it."""
+    with path.open("r+b") as file:
+        found, dumped = os.fstat(file.fileno()), _dump(content).encode()
+        if len(dumped) > max(found.st_size, found.st_blocks * 512):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        file.write(dumped.ljust(found.st_size))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def write_text(path: Path, content: str, mode: int, group: str | None = None) -> None:
@@ -81,6 +94,10 @@ def link(path: Path, target: Path) -> None:
 def flush(folder: Path) -> None:
     """Puts a whole tree on the disk, before a marker declares it complete."""
     subprocess.run(["sync", "--file-system", folder], check=True)
+
+
+def _dump(content: object) -> str:
+    return wire.dump({"format": FORMAT} | (content if isinstance(content, dict) else vars(content)))
 
 
 def _replace(draft: Path, path: Path) -> None:

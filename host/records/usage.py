@@ -1,4 +1,4 @@
-"""Usage by day, in one file for each. It waits in memory while the disk is full, or nobody has asked to keep it."""
+"""Usage by day, in one file for each. It waits in memory while the disk is full."""
 
 import re
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Tally:
 
 def report(since: str = "") -> Usage:
     sums = {day: added(starts.values()) for day, starts in days().items() if day >= since}
-    return Usage(sums, is_kept=paths.USAGE.is_dir())
+    return Usage(sums)
 
 
 def days() -> dict[str, Day]:
@@ -54,7 +54,7 @@ def collect(engine_has_ended: bool = False) -> None:
                 _add(paths.UNSAVED_USAGE, day, starts)
             if engine_has_ended or day < yesterday:  # or the guard may have just written more
                 path.unlink()
-        for path, day, starts in _stored(paths.UNSAVED_USAGE) if paths.USAGE.is_dir() else ():
+        for path, day, starts in _stored(paths.UNSAVED_USAGE):
             if _keep(day, starts):
                 path.unlink()
 
@@ -68,9 +68,8 @@ def take_in(restored: dict[str, Day]) -> None:
 def _keep(day: str, starts: Day) -> bool:
     """Whether they are on the disk now."""
     with suppress(OSError):
-        if paths.USAGE.is_dir():
-            _add(paths.USAGE, day, starts)
-            return True
+        _add(paths.USAGE, day, starts)
+        return True
     return False
 
 
@@ -78,6 +77,7 @@ def _add(folder: Path, day: str, starts: Day) -> None:
     path = folder / f"{day}.json"
     before = _day(path)
     if (after := joined(before, starts)) != before:
+        folder.mkdir(mode=0o700, exist_ok=True)
         store.write(path, Stored(after), mode=0o600)
     for oldest in [] if before else sorted(folder.glob("[0-9]*.json"))[:-KEPT_DAYS]:
         oldest.unlink()
@@ -98,12 +98,7 @@ def _day(path: Path) -> Day:
 @lru_cache(maxsize=KEPT_DAYS + 100)
 def _read_day(path: Path, _version: object) -> Day:
     stored = store.read_if_whole(path, Stored)
-    return stored.starts if stored and is_whole(stored.starts) else {}
-
-
-def is_whole(starts: Day) -> bool:
-    """The reader of JSON lets a null through in any place."""
-    return starts is not None and all(names is not None and None not in names.values() for names in starts.values())
+    return stored.starts if stored else {}
 
 
 def _guards() -> list[tuple[Path, str, Day]]:
@@ -111,6 +106,6 @@ def _guards() -> list[tuple[Path, str, Day]]:
     for path in paths.GUARD_NOTES.glob("usage-*.json"):
         named = re.fullmatch(rf"usage-({DAY})-(\w+)", path.stem)
         with suppress(Problem, OSError):
-            if named and (tally := store.read(path, Tally)) and is_whole(starts := {named[2]: tally.names}):
-                found.append((path, named[1], starts))
+            if named and (tally := store.read(path, Tally)):
+                found.append((path, named[1], {named[2]: tally.names}))
     return found

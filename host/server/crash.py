@@ -1,10 +1,15 @@
-"""Finds the cause in the log of a vLLM that has died."""
+"""Why an engine has died: the kit's own reason for killing it, or the cause in its log."""
 
 import re
 
 from host.contract import paths
+from host.contract.state import EventKind
+from host.records import state
 from host.system import systemd
 
+from . import engine
+
+LAST_KILL = paths.RUN / "last-kill"
 SIGNS = (
     r"\b[\w.]*(?:Error|Exception): .*",
     r"\bAssertionError$",
@@ -17,11 +22,17 @@ CAUSE = re.compile("|".join(SIGNS))
 NOT_A_CAUSE = re.compile(r"\b(?:INFO|WARNING) \d|\b(?:raise|except) [\w.]+[:(]")  # a warning, or a quoted line of code
 
 
+def kill(release_id: str, reason: str, kind: EventKind = "other") -> None:
+    engine.kill()
+    text = f"Killed the engine of {release_id}: {reason}."
+    LAST_KILL.write_text(text)  # the state may be stored too late for those who look for the cause
+    state.note(text, kind)
+
+
 def cause(since: float) -> list[str]:
-    """The kit's own reason if it killed the engine, else the engine's last words."""
-    watchers = systemd.journal(paths.SENTINEL_UNIT, since) + systemd.journal(paths.CLUSTER_UNIT, since)
-    kills = [line for line in watchers if line.startswith("Killed")]
-    return kills or telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
+    if LAST_KILL.exists() and LAST_KILL.stat().st_mtime >= since:
+        return [LAST_KILL.read_text()]
+    return telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
 
 
 def telling_lines(log: list[str]) -> list[str]:

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from host.contract import paths, wire
 from host.contract.errors import Problem
-from host.contract.wording import CRASHED
 from host.records import keys, releases, state, store
 from host.records.releases import Release
 from host.system import systemd
@@ -119,7 +118,7 @@ def await_ready(release: Release, this_start: Running | None, meanwhile: Callabl
     waited, work, then = 0.0, _compilers_work(), time.monotonic()
     while not healthy(release):
         if this_start is None or running() != this_start:
-            raise Problem(f"The engine {CRASHED}")
+            raise Problem("The engine crashed while starting.", "crash")
         if waited > release.start_timeout:
             raise Problem(f"The engine was not ready after {release.start_timeout} s (spark_start_timeout).")
         meanwhile()

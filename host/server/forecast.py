@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from host.contract import wire
 from host.contract.errors import Problem
 from host.contract.memory import gib
-from host.contract.wording import CRASHED, Say
+from host.contract.wording import Say
 from host.records.releases import Release
 
 from . import crash
@@ -52,7 +52,10 @@ def ask(candidate: Release, say: Say) -> Forecast | None:
             raise Problem(f"vLLM did not load within {DRY_RUN_SECONDS} s. Run `sparkwright doctor`.") from error
     if process.returncode:
         refusals = re.findall(r"^sparkwright: (.*)", output, re.MULTILINE)
-        raise Problem("\n".join(refusals or [f"The dry run {CRASHED}", *crash.telling_lines(output.splitlines())]))
+        if refusals:
+            raise Problem("\n".join(refusals))
+        last_words = crash.telling_lines(output.splitlines())
+        raise Problem("\n".join(["The dry run crashed while starting.", *last_words]), "crash")
     for reason in re.findall(r"^sparkwright has no forecast: (.*)", output, re.MULTILINE):
         say(f"vLLM cannot size this model without the GPU, so the start will show whether it fits ({reason})")
     return read(output)

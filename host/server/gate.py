@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from host.contract import paths
-from host.contract.errors import Problem
-from host.contract.wording import DRAFTS_STALLED, Say
+from host.contract.errors import Kind, Problem
+from host.contract.wording import Say
 from host.records import keys, reports, store
 from host.records.releases import Release, own
+
+from . import silence
 
 
 def warm_up(served: Release, say: Say) -> None:
@@ -19,6 +21,7 @@ def run(served: Release, say: Say, report: Path | None = None) -> Path:
     """Runs the gate, and returns its report's path. Raises if a check fails."""
     report = report or reports.of_gate(served.id)
     _require(served, report, ["--only", ",".join(served.gate), "--save-dir", report.with_suffix("")], say)
+    silence.end()
     return report
 
 
@@ -46,6 +49,8 @@ def _require(served: Release, report: Path, selection: Sequence[str | Path], say
         if check["status"] != "pass":
             lines.append(f"Check {check['name']}: {check['detail']}")
             lines += [f"  {part}: {check[part]}" for part in ("expected", "cause", "remedy") if part in check]
+    kind: Kind = "other"
     if any(check["figures"].get("drafts_stalled") for check in found["checks"]):
-        lines.append(DRAFTS_STALLED)
-    raise Problem("\n".join([*lines, f"Report: {report}"]))
+        lines.append("The engine accepts almost none of its drafts.")
+        kind = "stalled drafts"
+    raise Problem("\n".join([*lines, f"Report: {report}"]), kind)

@@ -6,6 +6,8 @@ import ssl
 import subprocess
 import time
 from contextlib import closing, suppress
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -99,7 +101,16 @@ def problem(https: Https, engine_answers: bool) -> str | None:
                     return f"Port {https.port} answers {status}, though the engine is healthy."
     except (OSError, http.client.HTTPException):
         return f"Nothing speaks HTTPS on port {https.port}."
+    if (end := _expiry(first_certificate(https.pem))) < datetime.now(UTC):
+        return f"The certificate expired on {end:%F}, so clients refuse it. Renew the file in spark_tls_certificate."
     return None
+
+
+@cache
+def _expiry(certificate: str) -> datetime:
+    command = ["openssl", "x509", "-noout", "-enddate"]
+    printed = subprocess.run(command, input=certificate, capture_output=True, text=True, check=True).stdout
+    return datetime.fromtimestamp(ssl.cert_time_to_seconds(printed.strip().removeprefix("notAfter=")), UTC)
 
 
 def _served() -> Release | None:

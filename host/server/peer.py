@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from host.contract import paths, wire
 from host.contract.calls import Worker
-from host.contract.errors import Problem
+from host.contract.errors import Failure, Problem
 from host.records.releases import link
 
 # Only root can bind a port below 1024, so no other user of either node can give or take an order.
@@ -45,7 +45,7 @@ def take_orders(worker: Worker) -> None:
             try:
                 reply = [None, wire.answer(Worker, worker, order, arguments)]
             except (Problem, OSError) as problem:
-                reply = [str(problem), None]
+                reply = [str(problem), Failure.of(problem).kind]
             self.wfile.write(json.dumps(reply, default=vars).encode() + b"\n")
 
     ThreadingTCPServer.allow_reuse_address = ThreadingTCPServer.daemon_threads = True
@@ -65,7 +65,7 @@ def _send(patience: float, order: str, arguments: wire.Json) -> Any:
     except (OSError, ValueError) as error:
         raise Problem(f"The cluster's worker, {ends.peer}, does not answer. Check it and the cable.") from error
     if problem:
-        raise Problem(f"On the cluster's worker: {problem}")
+        raise Problem(f"On the cluster's worker: {problem}", kind=result or "other")
     return result
 
 

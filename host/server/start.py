@@ -11,7 +11,7 @@ from host.contract.state import Start
 from host.contract.wording import Say
 from host.records import releases, state, store
 from host.records.releases import Release
-from host.system import firewall, machine, systemd
+from host.system import firewall, machine, packages, systemd
 
 from . import engine, gate, peer
 
@@ -28,7 +28,7 @@ def before() -> None:
             raise Problem("Only its head starts a cluster's worker.")
         releases.make_current(chosen)
         await_memory(chosen)
-        firewall.shield(None if chosen.node == "worker" else chosen.port, chosen.node and releases.link().peer)
+        shield(chosen)
         if chosen.node == "head":
             activating = state.load().pending is not None
             peer.ask(2 * MEMORY_WAIT_SECONDS).join(release_id=chosen.id, invocation=invocation, activating=activating)
@@ -40,7 +40,7 @@ def before() -> None:
     chosen.make_compile_cache()
     machine.drop_page_cache()
     with state.edit() as host_state:
-        host_state.starting, host_state.refusal = Start(chosen.id, machine.boot_id()), ""
+        host_state.begin_start(Start(chosen.id, machine.boot_id()), packages.under_the_engine())
     joined = order.invocation if order else None
     engine.announce(engine.Running(chosen.id, invocation, chosen.id, chosen.node, joined), chosen)
 
@@ -94,6 +94,10 @@ def survived() -> None:
     """This start is over and the box is still up, so a later power cut is not the release's fault."""
     with state.edit() as host_state:
         host_state.starting = None
+
+
+def shield(served: Release) -> None:
+    firewall.shield(None if served.node == "worker" else served.port, served.node and releases.link().peer)
 
 
 def await_memory(chosen: Release) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from host.contract.decisions.watching import Watch
 from host.records.releases import Release
 
-from . import engine
+from . import engine, silence
 
 # Cache use grows with each chunk of a long prompt, while no token is counted yet.
 SIGNS_OF_WORK = re.compile(r"^vllm:(?:generation_tokens_total|prompt_tokens_total|kv_cache_usage_perc)\b.*", re.M)
@@ -23,6 +23,7 @@ def hangs(release: Release, this_start: engine.Running) -> bool:
         body = {"model": release.model, "prompt": "ping", "max_tokens": 1}
         if engine.request(release, "/v1/completions", release.stall_timeout, body)[0] == 200:
             watch = replace(watch, quiet=0)
+            silence.end()
 
     while engine.running() == this_start and not watch.should_kill():
         if watch.should_probe() and not probe.is_alive():
@@ -31,5 +32,8 @@ def hangs(release: Release, this_start: engine.Running) -> bool:
         time.sleep(watch.interval)
         status, metrics = engine.request(release, "/metrics", timeout=watch.interval)
         before, sampled_at = sampled_at, time.monotonic()
+        had_a_sample = bool(watch.signs)
         watch = watch.after_sample(sampled_at - before, status, tuple(SIGNS_OF_WORK.findall(metrics)))
+        if watch.quiet == 0 and (had_a_sample or status == 401):  # `status` tells of a lockout
+            silence.end()
     return engine.running() == this_start

@@ -6,7 +6,7 @@ from dataclasses import replace
 from host.contract import paths
 from host.contract.decisions import activating, trying
 from host.contract.decisions.activating import Readings
-from host.contract.errors import Problem, worded
+from host.contract.errors import Failure, Problem
 from host.contract.replies import News
 from host.contract.state import Activation, State, Stop
 from host.records import lease, releases, state
@@ -73,7 +73,7 @@ def _make_moves() -> None:
         try:
             moves.make(move)
         except (Problem, OSError) as problem:
-            failure = worded(problem)
+            failure = Failure.of(problem)
         move = rules.next_move(state.load(), found, move, failure)
 
 

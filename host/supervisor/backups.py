@@ -1,4 +1,4 @@
-"""Gives what the inventory does not hold, and takes it back. A restore only ever adds."""
+"""Gives what the inventory does not hold, and takes it back. A restore only adds: keys, records and revocations."""
 
 import re
 from datetime import datetime
@@ -6,9 +6,10 @@ from pathlib import Path
 
 from host.contract import keys as key_file
 from host.contract import paths
-from host.contract.backup import Backup, Restored
+from host.contract.backup import Backup, Restored, lost_in_a_wipe, note_of_restored
 from host.contract.errors import Problem
 from host.contract.manifest import id_of
+from host.contract.roster import Roster
 from host.contract.usage import added
 from host.records import history, keys, store, usage
 
@@ -20,30 +21,26 @@ def make() -> Backup:
         api_keys=_lines(paths.KEYS),
         verifications=list(history.newest_first()),
         usage=usage.days(),
+        revoked_keys=(keys.roster() or Roster()).revoked,
     )
 
 
 def restore(backup: Backup, revoked_keys_too: bool) -> Restored:
     _require_whole(backup)
-    # On the installation that the backup is from, a key that is missing has been revoked since.
-    with_keys = revoked_keys_too or backup.installation != _installation()
-    missing_keys = 0
+    shut_out = keys.revoke_ids(backup.revoked_keys)
+    was_wiped, added_keys, left_out = backup.installation != _installation(), 0, 0
     for path, lines in ((paths.OWNER_KEY, backup.owner_keys), (paths.KEYS, backup.api_keys)):
-        missing = key_file.lacking(store.text(path), lines)
-        missing_keys += len(missing)
-        if missing and with_keys:
-            keys.write(path, "".join(f"{line}\n" for line in missing) + store.text(path))
+        missing = [line for line in key_file.lacking(store.text(path), lines) if not keys.revoked_among(line)]
+        to_add = missing if revoked_keys_too else lost_in_a_wipe(missing, was_wiped, store.text(paths.RESTORED_KEYS))
+        if to_add:
+            keys.write(path, "".join(f"{line}\n" for line in to_add) + store.text(path))
+            keys.write(paths.RESTORED_KEYS, store.text(paths.RESTORED_KEYS) + note_of_restored(to_add))
+        added_keys, left_out = added_keys + len(to_add), left_out + len(missing) - len(to_add)
     reports = [each for each in backup.verifications if not (history.folder(each["at"]) / history.REPORT).exists()]
-    kept = [history.keep(report) for report in reports]
+    kept = [history.keep(report | {"restored": True}) for report in reports]
     before = _requests()
-    paths.USAGE.mkdir(mode=0o700, exist_ok=True)
     usage.take_in(backup.usage)
-    return Restored(
-        keys=missing_keys if with_keys else 0,
-        verifications=sum(path.exists() for path in kept),
-        requests=_requests() - before,
-        keys_left_out=0 if with_keys else missing_keys,
-    )
+    return Restored(added_keys, sum(path.exists() for path in kept), _requests() - before, left_out, shut_out)
 
 
 def _require_whole(backup: Backup) -> None:
@@ -52,10 +49,8 @@ def _require_whole(backup: Backup) -> None:
             datetime.fromisoformat(history.summary(report).at)
             if not (re.fullmatch(r"[\dT:.+-]+", report["at"]) and isinstance(report["only"], list)):
                 raise ValueError
-        for day, starts in backup.usage.items():
-            if not (re.fullmatch(usage.DAY, day) and usage.is_whole(starts)):
-                raise ValueError
-        "".join([*backup.owner_keys, *backup.api_keys]).encode()
+        if not all(re.fullmatch(usage.DAY, day) for day in backup.usage):
+            raise ValueError
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Problem("The backup holds a damaged record, and nothing was changed. Use another one.") from error
 

@@ -6,7 +6,7 @@ from host.contract import paths
 from host.contract.decisions.watching import worker_is_lost
 from host.contract.errors import Problem
 from host.records import releases, state
-from host.server import engine, peer
+from host.server import crash, engine, peer
 from host.system import systemd
 
 from . import worker
@@ -34,8 +34,8 @@ def _watch_worker() -> None:
         was_away = theirs is None
         lost = ours and ours.node and worker_is_lost(ours.invocation, theirs, time.monotonic() - last_heard)
         if ours and lost and _unit_state() == "active" and engine.running() == ours:
-            engine.kill()  # it would wait for ever; systemd starts it again, and it then starts the worker
-            state.note(f"Killed the engine of {ours.release}: the worker {'stopped' if theirs else 'is silent'}.")
+            # It would wait for ever. systemd starts it again, and it then starts the worker.
+            crash.kill(ours.release, f"the worker {'stopped' if theirs else 'is silent'}")
         time.sleep(WATCH_SECONDS)
 
 

@@ -10,7 +10,7 @@ from host.contract.decisions import trying
 from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Repair, TurnBack
 from host.contract.decisions.starting import keeps_trying
 from host.contract.decisions.trying import Announce, Hold, Move
-from host.contract.errors import Problem, worded
+from host.contract.errors import Failure, Problem, worded
 from host.contract.state import Phase
 from host.installer import repair
 from host.records import lease, releases, reports, state
@@ -88,7 +88,7 @@ def _bring_up(target: Release, restart: bool, on_trial: bool) -> None:
         failure = "\n".join([worded(problem), *(_evidence(target, since, this_start) if since else [])])
         if not on_trial:
             state.judge(target.id, False, failure)
-        raise Problem(failure) from problem
+        raise Problem(failure, Failure.of(problem).kind) from problem
     if not on_trial:
         state.judge(target.id, True, f"Passed {', '.join(target.gate)}. Report: {report}")
 
@@ -149,9 +149,9 @@ def _repair(move: Repair) -> None:
         if failed.node:
             repaired |= peer.ask(WORKER_CHECK_SECONDS).repair(release_id=failed.id, thorough=move.thorough)
     except (Problem, OSError) as problem:
-        raise Problem("\n".join(dict.fromkeys([move.failure, worded(problem)]))) from problem
+        raise Problem("\n".join(dict.fromkeys([move.failure.text, worded(problem)])), move.failure.kind) from problem
     if not repaired:
-        raise Problem(move.failure)
+        raise Problem(move.failure.text, move.failure.kind)
     progress.say(f"The runtime of {failed.id} was damaged, and is repaired. Trying again")
 
 

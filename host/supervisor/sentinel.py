@@ -6,26 +6,27 @@ import time
 from contextlib import suppress
 
 from host.contract import paths
-from host.contract.alerts import MEMORY_RAN_OUT
 from host.contract.decisions.starting import STEADY_SECONDS, activation_owns_the_start
 from host.contract.errors import Problem, worded
 from host.contract.memory import gib
 from host.records import releases, state, usage
 from host.records.releases import Release
-from host.server import engine, https, routing, start, watchdog
-from host.system import machine, systemd
+from host.server import crash, engine, https, routing, start, watchdog
+from host.system import firewall, machine, systemd
 
-from . import status
+from . import status, verification
 
 MEMORY_POLL_SECONDS = 0.1
 MENDING_SECONDS = 5
 USAGE_SECONDS = 30
+UPDATES_SECONDS = 10
 
 
 def run() -> None:
     threading.excepthook = _die
     threading.Thread(target=_mend_records, daemon=True).start()
     threading.Thread(target=_collect_usage, daemon=True).start()
+    threading.Thread(target=_mend_firewall, daemon=True).start()
     while True:
         if this_start := engine.running():
             watched = engine.served(this_start)
@@ -43,6 +44,15 @@ def _mend_records() -> None:
         time.sleep(MENDING_SECONDS)
 
 
+def _mend_firewall() -> None:
+    """Reloading nftables.service flushes every table, which would open the engine's ports to the network."""
+    while True:
+        with suppress(Problem, OSError):
+            if (this_start := engine.running()) and not firewall.is_loaded():
+                start.shield(engine.served(this_start))
+        time.sleep(MENDING_SECONDS)
+
+
 def _collect_usage() -> None:
     while True:
         time.sleep(USAGE_SECONDS)
@@ -56,7 +66,8 @@ def _watch_memory(watched: Release, this_start: engine.Running) -> None:
         available = machine.total_and_available()[1]
         if available < floor and not killed:
             killed = True
-            _kill(watched, f"only {gib(available)} {MEMORY_RAN_OUT}, below the floor of {gib(floor)}")
+            reason = f"only {gib(available)} of memory was left, below the floor of {gib(floor)}"
+            crash.kill(watched.id, reason, "out of memory")
         time.sleep(MEMORY_POLL_SECONDS)
 
 
@@ -67,7 +78,7 @@ def _watch_progress(watched: Release, this_start: engine.Running) -> None:
         engine.await_ready(watched, this_start)
     except Problem:
         if engine.running() == this_start:
-            _kill(watched, f"it was not ready after {watched.start_timeout} s")
+            crash.kill(watched.id, f"it was not ready after {watched.start_timeout} s")
         return
     while (host_state := state.load()).starting and engine.running() == this_start:
         if activation_owns_the_start(host_state):
@@ -75,8 +86,16 @@ def _watch_progress(watched: Release, this_start: engine.Running) -> None:
         else:
             _warm_up(watched)
     threading.Timer(STEADY_SECONDS, _shorten_the_next_pause, [this_start]).start()
+    threading.Thread(target=_watch_for_updates, args=(watched, this_start), daemon=True).start()
     if watchdog.hangs(watched, this_start):  # only now, since kernels compile with no sign of progress
-        _kill(watched, f"it made no progress for {watched.stall_timeout} s")
+        crash.kill(watched.id, f"it made no progress for {watched.stall_timeout} s")
+
+
+def _watch_for_updates(watched: Release, this_start: engine.Running) -> None:
+    while engine.running() == this_start:
+        with suppress(Problem, OSError):
+            verification.request_own_gate(watched)
+        time.sleep(UPDATES_SECONDS)
 
 
 def _shorten_the_next_pause(this_start: engine.Running) -> None:
@@ -93,12 +112,7 @@ def _warm_up(watched: Release) -> None:
         state.note(f"The warm-up of {watched.id} failed. {worded(problem)}")
 
 
-def _kill(watched: Release, reason: str) -> None:
-    engine.kill()
-    state.note(f"Killed the engine of {watched.id}: {reason}.")
-
-
 def _die(failure: threading.ExceptHookArgs) -> None:
-    """Half a sentinel would look alive; systemd starts a whole one."""
+    """Exit if a thread dies, so that systemd restarts the service."""
     threading.__excepthook__(failure)
     os._exit(1)

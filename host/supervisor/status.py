@@ -3,7 +3,7 @@
 from ipaddress import ip_address
 
 from host.contract import paths
-from host.contract.decisions.explaining import Outage, why_down
+from host.contract.decisions.explaining import Outage, why_down, why_fallback
 from host.contract.errors import Problem
 from host.contract.replies import Status
 from host.installer import environments, repair
@@ -88,6 +88,8 @@ def status() -> Status:
         https_problem=https.problem(front, healthy) if front else None,
         named_keys=names,
         refuses_named_keys=bool(names and current and not is_worker and not keys.knows_names(current)),
+        rejected_releases=host_state.rejected,
+        fallback_because=why_fallback(host_state, now.release, readable) if now and not is_worker else None,
     )
 
 

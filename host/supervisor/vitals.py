@@ -1,10 +1,14 @@
 """Takes the readings for alerts and metrics."""
 
+import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from host.contract import paths
+from host.contract.errors import Failure, Problem
 from host.contract.vitals import Vitals
-from host.records import history, state
+from host.records import history, releases, state
+from host.server import silence
 from host.system import gpu, machine
 
 from .status import status
@@ -12,7 +16,20 @@ from .status import status
 EVERY_SECONDS = 10
 
 
-def read() -> Vitals:
+def poll() -> Iterator[Vitals | Failure]:
+    """Without end: the readings, or why they could not be taken."""
+    while True:
+        try:
+            yield _read()
+        except (Problem, OSError) as problem:
+            failure = Failure.of(problem)
+            print(f"The host cannot read its own state. {failure.text}", flush=True)
+            yield failure
+        time.sleep(EVERY_SECONDS)
+
+
+def _read() -> Vitals:
+    current = [each for each in releases.all_readable() if each.id == releases.current_id()]
     return Vitals(
         status=status(),
         now=datetime.now(UTC),  # after the status, which may have waited for the engine
@@ -22,4 +39,6 @@ def read() -> Vitals:
         available_memory=machine.total_and_available()[1],
         free_disk=min(map(machine.free_share_of_disk, (paths.OPT, paths.VAR))),
         gpu=gpu.read(),
+        silent_seconds=silence.seconds(),
+        start_timeout=current[0].start_timeout if current else 0,
     )

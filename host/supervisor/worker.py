@@ -3,13 +3,14 @@
 import time
 
 from host.contract import paths
+from host.contract.decisions.watching import system_is_new
 from host.contract.errors import Problem
 from host.contract.replies import WorkerReport
 from host.installer import repair as runtime_repair
 from host.records import releases, state, store
 from host.server import crash, engine, start
 from host.server.precheck import precheck
-from host.system import systemd
+from host.system import machine, packages, systemd
 
 from . import status
 
@@ -18,7 +19,10 @@ survived = start.survived
 
 def report() -> WorkerReport:
     now = engine.running()
-    return WorkerReport(now.joined if now else None, state.load().blocked, status.why_unverified())
+    host_state = state.load()
+    is_updated = bool(now and system_is_new(host_state, now.release, machine.fingerprint()))
+    needs_a_gate = is_updated and not packages.are_being_changed()
+    return WorkerReport(now.joined if now else None, host_state.blocked, status.why_unverified(), needs_a_gate)
 
 
 def check(release_id: str) -> None:
@@ -58,6 +62,7 @@ def confirm(release_id: str, detail: str) -> None:
     state.judge(release_id, True, detail)
     with state.edit() as host_state:
         host_state.make_last_good(release_id)
+        host_state.stopped = None
 
 
 def last_words(seconds: float) -> list[str]:

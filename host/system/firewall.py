@@ -28,6 +28,12 @@ CLOSED = """chain plain_port {{
     }}"""
 
 
+def is_loaded() -> bool:
+    return (
+        subprocess.run(["/usr/sbin/nft", "list", "table", "inet", "sparkwright"], capture_output=True).returncode == 0
+    )
+
+
 def shield(api_port: int | None, peer: str | None) -> None:
     exceptions = [f"tcp sport {api_port} accept"] if api_port else []
     if peer:

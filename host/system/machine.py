@@ -10,6 +10,8 @@ from pathlib import Path
 from host.contract.memory import parse_meminfo
 from host.contract.wording import dgx_version
 
+from . import packages
+
 
 def boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -19,10 +21,15 @@ def fingerprint() -> dict[str, str]:
     """What a verdict rests on besides the release: an update of any of it makes the box unverified."""
     return {
         "kernel": platform.release(),
-        "driver": _text("/sys/module/nvidia/version").strip() or "none",
+        "driver": driver(),
         "os": _os_name(),
         "dgx_os": dgx_version(_text("/etc/dgx-release")) or "none",
+        **packages.under_the_engine(),
     }
+
+
+def driver() -> str:
+    return _text("/sys/module/nvidia/version").strip() or "none"
 
 
 def total_and_available() -> tuple[int, int]:

@@ -34,9 +34,6 @@ def take_lease() -> None:
     leased(name="Take the deploy lease")
 
 
-lock = take_lease  # its name in users' own deploys
-
-
 @deploy("base")
 def apply(deployment: Deployment) -> None:
     bundled = deployment.packages_are_bundled

@@ -14,6 +14,8 @@ from sparkwright.errors import Failure
 from sparkwright.remote import connections, network
 from sparkwright.settings import Settings
 
+from . import apt
+
 # nftables shields the engine's internal port.
 ESSENTIAL = ["ca-certificates", "nftables", "python3", "python3-venv"]
 # For kernels that are built at first start, and for the go_build check.
@@ -23,12 +25,10 @@ ALL = ESSENTIAL + TOOLCHAINS
 BUNDLED = [*ALL, "apprise", "curl", "haproxy"]
 
 INSTALLED = "dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | sed -n 's/^installed //p' | sort -u"
-CONFIG, SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.conf", "apt.list", "apt-lists", "packages"))
+SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.list", "apt-lists", "packages"))
 INSTALL = f"""
-export APT_CONFIG={CONFIG} DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 LC_ALL=C
-install -d -m 755 {paths.VAR} {LISTS} {LISTS}/partial
+export {apt.ENVIRONMENT}
 {INSTALLED} >{BEFORE}
-apt-get update
 apt-get install --yes --no-remove $names; status=$?
 {INSTALLED} | comm -13 {BEFORE} - >>{paths.PACKAGES_ADDED}
 exit $status
@@ -54,7 +54,7 @@ def for_a_feature(settings: Settings, names: list[str]) -> Iterator[FunctionComm
         return
     files = [name for name in bundle.files if name.startswith("packages/")]
     if lacking := [name for name in wanted if not any(file.startswith(f"packages/{name}_") for file in files)]:
-        if not connections.target_of(host).serves:  # a router with an older bundle has always used its apt
+        if not connections.target_of(host).serves:  # the first bundles hold no HAProxy, and still serve routers
             yield from _installed(settings, wanted, bundled=False)
             return
         raise Failure(f"{bundle.folder} does not hold {', '.join(lacking)}. Run `sparkwright bundle` on it again.")
@@ -69,13 +69,18 @@ def present(settings: Settings, names: list[str], bundled: bool = False) -> Iter
 
 
 def _installed(settings: Settings, wanted: list[str], bundled: bool) -> Iterator[FunctionCommand | str]:
-    yield f"install -d -m 755 {paths.RUN}"
-    # Waiting for the lock outlasts unattended upgrades.
-    options = ['DPkg::Lock::Timeout "600";', 'APT::Install-Recommends "false";', *network.apt_proxy(settings)]
+    yield f"install -d -m 755 {paths.RUN} {paths.VAR} {LISTS} {LISTS}/partial"
+    options = [
+        f'DPkg::Lock::Timeout "{apt.PATIENCE_SECONDS}";',
+        'APT::Install-Recommends "false";',
+        *network.apt_proxy(settings),
+    ]
     if bundled:
         options += [f'Dir::Etc::SourceList "{SOURCES}";', 'Dir::Etc::SourceParts "/dev/null";']
         options += [f'Dir::State::Lists "{LISTS}";']
         yield f"echo 'deb [trusted=yes] file:{paths.BUNDLE}/packages ./' >{SOURCES}"
     # In a file, as a proxy's address may hold a password.
-    yield step(lambda host: remote.shell(host, f"umask 077; cat >{CONFIG}", "\n".join(options)))
+    yield step(lambda host: remote.shell(host, f"umask 077; cat >{apt.CONFIG}", "\n".join(options)))
+    yield step(lambda host: apt.update(host, narrator(host)))
+    yield step(lambda host: apt.await_turn(host, narrator(host)))
     yield f"names='{' '.join(wanted)}'{INSTALL}"

@@ -38,7 +38,7 @@ def sent(deployment: Deployment) -> Iterator[FunctionCommand]:
 def lacking(connected: Host, deployment: Deployment) -> list[str]:
     needed = {
         "packages": bool(packages.missing(connected, packages.ALL)),
-        "tools": not runtime.has_tools(connected),
+        "tools": not runtime.has_tools(connected, deployment),
         "wheels": not runtime.has_runtime(connected, deployment),
     }
     for source in sources.of(deployment.settings):

@@ -2,36 +2,85 @@
 
 from collections.abc import Iterator
 
-from pyinfra import host
+from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
 
 from host.contract import paths
+from host.contract.roster import Roster, after_deploy
 from sparkwright import remote
-from sparkwright.deploying import survey
+from sparkwright.deploying import run, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
-from sparkwright.deploying.steps import operation, step
+from sparkwright.deploying.steps import narrator, operation, step
+from sparkwright.remote import connections
 
 
 @deploy("keys")
 def apply(deployment: Deployment) -> None:
-    named(deployment.settings.keys, name="People's keys", _sudo=True)
+    revocations_pooled(name="Learn which keys were revoked", _sudo=True)
+    named(deployment, name="People's keys", _sudo=True)
 
 
 @operation
-def named(keys: dict[str, str]) -> Iterator[FunctionCommand]:
-    if survey.holdings(host).named_keys != keys:
-        yield step(lambda host: remote.supervisor(host).set_named_keys(keys=keys))
+def revocations_pooled() -> Iterator[FunctionCommand]:
+    """A host that was down or wiped learns of a revocation from the others, even if the inventory is too old to."""
+    run.of(host.state).revoked_keys.update(survey.holdings(host).revoked_keys)
+    yield from ()
+
+
+@operation
+def named(deployment: Deployment) -> Iterator[FunctionCommand]:
+    held, wanted = _held(host), _wanted(host, deployment)
+    if held is None or after_deploy(held, wanted) != held:
+        # The host merges again under its lock, since `sparkwright keys` may have run after the survey.
+        yield step(lambda host: _tell(host, remote.supervisor(host).set_named_keys(wanted=wanted), wanted))
+    elif state.is_executing:
+        _tell(host, held, wanted)
+
+
+def _held(connected: Host) -> Roster | None:
+    found = survey.holdings(connected)
+    return None if found.named_keys is None else Roster(found.named_keys, found.issued_keys, found.revoked_keys)
+
+
+def _wanted(connected: Host, deployment: Deployment) -> Roster:
+    target = connections.target_of(connected)
+    revoked = {*target.revoked_keys, *run.of(connected.state).revoked_keys}
+    return Roster(deployment.settings.keys, list(target.issued_keys), sorted(revoked))
+
+
+def _tell(connected: Host, before: Roster, wanted: Roster) -> None:
+    after = after_deploy(before, wanted)
+    for line in [*changes(before, after), *departures(wanted, after)]:
+        narrator(connected)(line)
+
+
+def changes(before: Roster, after: Roster) -> Iterator[str]:
+    for name, key_hash in after.keys.items():
+        if name not in before.keys:
+            yield f"Let {name} in."
+        elif before.keys[name] != key_hash:
+            yield f"Replace the key of {name}."
+    yield from (f"Shut {name} out." for name in before.keys if name not in after.keys)
+
+
+def departures(wanted: Roster, after: Roster) -> Iterator[str]:
+    """Where the host does not follow the inventory."""
+    for name, key_hash in wanted.keys.items():
+        if after.keys.get(name) != key_hash:
+            yield f"The inventory's key of {name} was revoked, and stays so. Update your checkout, or delete the key."
+    for name in after.keys:
+        if name not in wanted.keys:
+            yield f"{name} stays in, with a key that this inventory has never held. Update your checkout, or revoke it."
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
-    wanted, held = deployment.settings.keys, survey.holdings(connected).named_keys
-    if held is None:
+    if (held := _held(connected)) is None:
         yield f"Rewrite {paths.NAMED_KEYS}, which is damaged."
-        return
-    yield from (f"Let {name} in." for name in wanted if name not in held)
-    yield from (f"Replace the key of {name}." for name in wanted if held.get(name, wanted[name]) != wanted[name])
-    yield from (f"Revoke the key of {name}." for name in held if name not in wanted)
+    elif (after := after_deploy(held, _wanted(connected, deployment))) != held:
+        yield from list(changes(held, after)) or ["Record which keys have been issued and revoked."]
 
 
-SHARE = Share(phase="Updating people's keys", preview=preview, made=(paths.NAMED_KEYS, paths.USAGE))
+SHARE = Share(
+    phase="Updating people's keys", preview=preview, made=(paths.NAMED_KEYS, paths.RESTORED_KEYS, paths.USAGE)
+)

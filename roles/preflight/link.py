@@ -39,8 +39,7 @@ def find(connected: Host, target: Target) -> tuple[tuple[Node, ...], list[Findin
         unpaired = Finding("stop", "link", "spark_cluster needs the kit's own inventory.", "Remove it.")
         return (), [unpaired] if target.settings.cluster else []
     try:
-        with connections.connected(target.peer, with_sudo=False) as far:
-            theirs = remote.shell(far, PROBE, sudo=False)
+        theirs = _read_peer(connected, target.peer)
     except Failure as failure:
         return (), [Finding("stop", "link", f"The other node, {target.peer.name}, cannot be read. {failure}")]
     ours = remote.shell(connected, PROBE)
@@ -48,6 +47,14 @@ def find(connected: Host, target: Target) -> tuple[tuple[Node, ...], list[Findin
     if nodes and not _reaches(connected, address := nodes[0 if target.is_worker else 1].address):
         return (), [Finding("stop", "link", f"{address} does not answer.", "Check the cable, and any firewall on it.")]
     return nodes, findings
+
+
+def _read_peer(connected: Host, peer: Target) -> str:
+    far = connected.state.inventory.get_host(peer.name, None)
+    if far and far.connected:  # as in a deploy
+        return remote.shell(far, PROBE, sudo=False)
+    with connections.connected(peer, with_sudo=False) as far:
+        return remote.shell(far, PROBE, sudo=False)
 
 
 def examine(readings: Sequence[str], target: Target) -> tuple[tuple[Node, ...], list[Finding]]:

@@ -1,5 +1,10 @@
 # Reads the machine and judges nothing. Writes no file. Each reading follows a line "@@ NAME".
 
+# For what cannot hang. A probe costs four more processes.
+glance() {
+    printf '\n@@ %s\n' "$1"
+    (eval "$2") </dev/null 2>&1
+}
 # nvidia-smi can hang where no signal reaches it, so the reader gives up rather than waiting for it to die.
 probe() {
     printf '\n@@ %s\n' "$1"
@@ -8,24 +13,24 @@ probe() {
 export LC_ALL=C
 query='nvidia-smi --format=csv,noheader'
 
-probe architecture 'uname -m'
-probe kernel 'uname -r'
-probe boot_id 'cat /proc/sys/kernel/random/boot_id' # not the machine id, which clones of one disk image share
-probe os '. /etc/os-release; echo "$PRETTY_NAME"'
-probe os_id '. /etc/os-release; echo "$ID-$VERSION_ID"'
-probe current 'readlink /opt/sparkwright/current'
-probe generation 'cat /opt/sparkwright/supervisor.pyz.new/generation'
-probe dgx_release 'grep -sE "^DGX_(SWBUILD|OTA)_VERSION=" /etc/dgx-release' # named keys only: it holds the serial
-probe meminfo 'cat /proc/meminfo'
+glance architecture 'uname -m'
+glance kernel 'uname -r'
+glance boot_id 'cat /proc/sys/kernel/random/boot_id' # not the machine id, which clones of one disk image share
+glance os '. /etc/os-release; echo "$PRETTY_NAME"'
+glance os_id '. /etc/os-release; echo "$ID-$VERSION_ID"'
+glance current 'readlink /opt/sparkwright/current'
+glance generation 'cat /opt/sparkwright/supervisor.pyz.new/generation'
+glance dgx_release 'grep -sE "^DGX_(SWBUILD|OTA)_VERSION=" /etc/dgx-release' # named keys only: it holds the serial
+glance meminfo 'cat /proc/meminfo'
 probe disks 'df -B1 --output=source,avail /opt /var/lib | tail -n 2'
-probe runtimes 'grep -ls lock /opt/sparkwright/runtimes/*/sparkwright.json'
+glance runtimes 'grep -ls lock /opt/sparkwright/runtimes/*/sparkwright.json'
 probe downloaded 'du -sb /var/lib/sparkwright/checkpoints/* 2>/dev/null'
 probe listeners 'ss -Hltnp'
-probe engine_pids 'cat /sys/fs/cgroup/system.slice/sparkwright-vllm.service/cgroup.procs 2>/dev/null'
-probe front_pids 'cd /sys/fs/cgroup/system.slice; cat sparkwright-https.service/cgroup.procs sparkwright-metrics.service/cgroup.procs 2>/dev/null'
+glance engine_pids 'cat /sys/fs/cgroup/system.slice/sparkwright-vllm.service/cgroup.procs 2>/dev/null'
+glance front_pids 'cd /sys/fs/cgroup/system.slice; cat sparkwright-https.service/cgroup.procs sparkwright-metrics.service/cgroup.procs 2>/dev/null'
 grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf && probe ufw 'ufw status verbose'
 probe activating 'systemctl is-active sparkwright-activate.service'
-probe driver_loaded 'cat /sys/module/nvidia/version 2>/dev/null'
+glance driver_loaded 'cat /sys/module/nvidia/version 2>/dev/null'
 probe driver_installed 'modinfo -F version nvidia 2>/dev/null'
 probe nvcc '/usr/local/cuda/bin/nvcc --version'
 probe links 'ibdev2netdev 2>/dev/null'

@@ -7,7 +7,7 @@ from host.contract.manifest import id_of
 from host.contract.memory import GIB, gib, parse_meminfo
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.survey import Readings
-from sparkwright.release import demand, locks, sources
+from sparkwright.release import demand, sources
 
 from . import ports
 from .findings import Finding, rows
@@ -26,8 +26,12 @@ def examine(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
             yield Finding(
                 "stop", "bundle", f"It was made for {' '.join(made_for)}.", "Make it with a host like this one."
             )
-        elif bundle.locks != [id_of(locks.tools()), deployment.runtime]:
-            yield Finding("stop", "bundle", "Its wheels are from other locks.", "Run `sparkwright bundle` on it again.")
+        elif deployment.lock != bundle.lock_of("wheels", deployment.lock):
+            detail = "Its wheels are for another version of vLLM, or not those of the inventory's lock."
+            yield Finding("stop", "bundle", detail, "Run `sparkwright bundle` on it again.")
+        elif bundle.locks != [id_of(deployment.tools_lock), deployment.runtime]:
+            detail = "The host gets its wheels, which are not those that this kit pins, and may lack security fixes."
+            yield Finding("warn", "bundle", detail, "Run `sparkwright bundle` on it again, where there is a network.")
 
 
 def _memory(readings: Readings, deployment: Deployment) -> Finding:

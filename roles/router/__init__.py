@@ -16,7 +16,7 @@ from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
 from sparkwright.remote import connections
 
-from .. import base, https
+from .. import base, https, vaults
 from ..base import packages
 from . import backups, haproxy, proof, tls
 
@@ -124,6 +124,7 @@ def trusted(target: Target) -> Iterator[FunctionCommand]:
 def running(target: Target) -> Iterator[object]:
     if not target.backends:
         return
+    vaults.refuse_losses(target, tls.losses(target, survey.of(host)["router_tls"]))
     if stale := placed.differing(host, haproxy.UNIT):
         yield from placed.put(stale)
         yield from systemd.daemon_reload._inner()

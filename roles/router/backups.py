@@ -6,7 +6,7 @@ from pyinfra.api import Host
 
 from host.contract import keys as key_file
 from host.contract import paths
-from host.contract.backup import Backup
+from host.contract.backup import Backup, lost_in_a_wipe, note_of_restored
 from sparkwright import remote
 from sparkwright.errors import Failure
 
@@ -24,8 +24,15 @@ def restore(router: Host, backup: Backup, revoked_keys_too: bool) -> str:
         raise Failure("No router is deployed on this host. Run `sparkwright deploy`.")
     if not (missing := key_file.lacking("\n".join(now.router_keys), backup.router_keys)):
         return "The router has all its keys."
-    if now.router_installation == backup.router_installation and not revoked_keys_too:
-        return f"Left out {len(missing)} of the router's keys, deleted since. --all-keys brings them back."
-    draft, lines = f"{paths.ROUTER_KEYS}.new", "\n".join([*missing, *now.router_keys])
-    remote.shell(router, f"umask 077; cat >{draft} && mv {draft} {paths.ROUTER_KEYS}", lines)
-    return f"Added router keys {len(missing)}. Run `sparkwright deploy` to have the servers accept them."
+    restored_before = remote.shell(router, f"cat {paths.RESTORED_KEYS} 2>/dev/null || true")
+    was_wiped = now.router_installation != backup.router_installation
+    to_add = missing if revoked_keys_too else lost_in_a_wipe(missing, was_wiped, restored_before)
+    said = []
+    if to_add:
+        draft, lines = f"{paths.ROUTER_KEYS}.new", "\n".join([*to_add, *now.router_keys])
+        remote.shell(router, f"umask 077; cat >{draft} && mv {draft} {paths.ROUTER_KEYS}", lines)
+        remote.shell(router, f"umask 077; cat >>{paths.RESTORED_KEYS}", note_of_restored(to_add))
+        said.append(f"Added router keys {len(to_add)}. Run `sparkwright deploy` to have the servers accept them.")
+    if left_out := len(missing) - len(to_add):
+        said.append(f"Left out {left_out} of the router's keys, deleted since. --all-keys brings them back.")
+    return " ".join(said)

@@ -19,6 +19,11 @@ def own_file(target: Target) -> Path | None:
     return paths.ROUTER_TLS / f"{id_of(pem)}.pem" if (pem := https.pem_of(target)) else None
 
 
+def losses(target: Target, held: str) -> list[str]:
+    """`held` is the answer to QUESTION."""
+    return ["turn off the router's HTTPS"] if ".pem" in held and not target.settings.tls_certificate else []
+
+
 def servers_files(router: Host, target: Target) -> dict[str, Path]:
     """By the name of each server that speaks HTTPS. One that is not in this run keeps the file that it has."""
     files = {}

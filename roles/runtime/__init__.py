@@ -13,7 +13,6 @@ from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import await_job, operation, start_job, step
-from sparkwright.release import locks
 from sparkwright.remote import network
 
 
@@ -31,8 +30,8 @@ def finish(deployment: Deployment) -> None:
 
 @operation
 def tools(deployment: Deployment) -> Iterator[FunctionCommand]:
-    if not has_tools(host):
-        yield _start("tools", deployment, locks.tools(), "tools")
+    if not has_tools(host, deployment):
+        yield _start("tools", deployment, deployment.tools_lock, "tools")
         yield step(lambda host: await_job(host, "tools"))
 
 
@@ -55,8 +54,8 @@ def installed(deployment: Deployment) -> Iterator[FunctionCommand]:
         yield step(lambda host: await_job(host, "runtime"))
 
 
-def has_tools(connected: Host) -> bool:
-    return survey.holdings(connected).tools == id_of(locks.tools())
+def has_tools(connected: Host, deployment: Deployment) -> bool:
+    return survey.holdings(connected).tools == id_of(deployment.tools_lock)
 
 
 def has_runtime(connected: Host, deployment: Deployment) -> bool:

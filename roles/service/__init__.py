@@ -17,6 +17,8 @@ from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
 
 UNITS = {paths.UNITS / source.name: source for source in sorted(Path(__file__).parent.glob("sparkwright-*[!~]"))}
+NEEDRESTART = Path("/etc/needrestart/conf.d/sparkwright.conf")
+FILES = UNITS | {NEEDRESTART: Path(__file__).with_name("needrestart.conf")}
 
 
 @deploy("service")
@@ -29,7 +31,7 @@ def apply(deployment: Deployment) -> None:
 
 @operation
 def units() -> Iterator[object]:
-    stale, overrides = placed.differing(host, UNITS), survey.of(host)["overrides"].splitlines()
+    stale, overrides = placed.differing(host, FILES), survey.of(host)["overrides"].splitlines()
     if changes_the_engines_unit(host):
         yield step(lambda host: remote.supervisor(host).distrust(why="its unit was changed, and it awaits a restart"))
     yield from placed.put(stale)
@@ -69,7 +71,7 @@ def _is(connected: Host, condition: str, unit: str) -> bool:
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
     if _is(connected, "enabled", paths.VERIFY_TIMER) != deployment.settings.verify_timer:
         yield f"Turn the daily verification {'on' if deployment.settings.verify_timer else 'off'}."
-    yield from placed.preview(connected, UNITS)
+    yield from placed.preview(connected, FILES)
     for path in survey.of(connected)["overrides"].splitlines():
         yield f"Set aside {path}, which was added by hand."
 
@@ -82,8 +84,9 @@ SHARE = Share(
         "active": "systemctl list-units --plain --no-legend --state=active 'sparkwright-*' | cut -d' ' -f1",
         "enabled": f"basename -a {paths.UNITS}/*.wants/sparkwright-*",
     },
-    placed=UNITS,
+    placed=FILES,
     preview=preview,
     made=(paths.LINK, paths.GUARD_NOTES, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
-    undo="nft delete table inet sparkwright 2>/dev/null || true",
+    undo="nft delete table inet sparkwright 2>/dev/null || true\n"
+    f"[ -e /usr/sbin/needrestart ] || rmdir {NEEDRESTART.parent} {NEEDRESTART.parent.parent} 2>/dev/null || true",
 )

@@ -45,7 +45,7 @@ def answering(deployment: Deployment) -> Iterator[FunctionCommand]:
 
 def is_settled(status: Status, built: Built | None) -> bool:
     serves_it = built is not None and status.release == built.id and not status.activating
-    return serves_it and status.healthy and status.verified and status.starts_at_boot
+    return serves_it and status.healthy and status.verified and status.starts_at_boot and not status.fallback_because
 
 
 @operation

@@ -53,7 +53,9 @@ def test_without_a_sandbox_the_check_is_skipped(check, scripted, monkeypatch, tm
 
 
 def test_an_answer_without_code_fails(check, scripted, goroot):
-    assert "holds no Go function" in check(scripted(completion()), "--only", "go_build")["go_build"]["detail"]
+    run = check(scripted(completion()), "--only", "go_build")
+    assert (run.status, run.statuses) == (1, {"go_task": "fail", "go_build": "skip"})
+    assert "holds no Go function" in run["go_task"]["detail"]
 
 
 def shell(script):

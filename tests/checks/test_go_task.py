@@ -1,5 +1,6 @@
 """Each way in which a reply can be bad gets a diagnosis of its own."""
 
+import textwrap
 import time
 
 import pytest
@@ -7,8 +8,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from checks import NAMES, runner
+from checks.go.judge import Verdict
+from checks.suite import go_task
+from tests.checks.programs import CACHE_GO
 from tests.checks.scripted import completion
 from tests.support.vllm import free_port
+
+RIGHT = completion(CACHE_GO)
+OF_CONTENT = f"{len(CACHE_GO):,} of content"
 
 
 def silent(request):
@@ -38,6 +45,9 @@ BAD_REPLIES = {
     "null": (completion(None, reasoning="Hmm"), "empty content after 3 characters"),
     "empty": (completion(""), "empty content"),
     "blank": (completion(" \n\u3000"), "blank content"),
+    "one fixed sentence": (completion("Paris is the capital."), "holds no Go function `New`: 'Paris is"),
+    "the task repeated": (completion(go_task.PROMPT), "holds no Go function"),
+    "another program": (completion("```go\npackage main\n\nfunc main() {}\n```"), "holds no Go function"),
     "aborted": (completion("func", "abort"), "'abort'"),
     "500": ((500, {"error": {"message": "engine dead"}}), "HTTP 500 from POST /v1/chat/completions: 'engine dead'"),
     "401": ((401, "no"), "HTTP 401"),
@@ -76,21 +86,43 @@ def test_the_task_leaves_everything_but_max_tokens_to_the_server(check, scripted
     assert run["go_task"]["figures"] == figures | {"draft_acceptance": None}
 
 
+ONE_LINE = "func New[K comparable, V any](capacity int, defaultTTL time.Duration) *Cache[K, V] {"
+WRAPPED = "func New[K comparable, V any](\n\tcapacity int, // entries\n\tdefaultTTL time.Duration,\n) *Cache[K, V] {"
+FORMS = {
+    "fenced": f"Here is **cache.go**:\n\n```go\n{CACHE_GO}```\n\nAnd the tests:\n\n```go\npackage cache\n```",
+    "no language": f"```\n{CACHE_GO}```",
+    "tildes": f"~~~golang\n{CACHE_GO}~~~",
+    "in a list": "1. cache.go\n\n" + textwrap.indent(f"```go\n{CACHE_GO}```", "   "),
+    "fence after prose": f"cache.go: ```go\n{CACHE_GO}```\nRun:\n```sh\ngo test\n```",
+    "bare, beside a command": f"{CACHE_GO}\n```sh\ngo test\n```",
+    "CRLF": f"```go\n{CACHE_GO}```".replace("\n", "\r\n"),
+    "wrapped signature": f"```go\n{WRAPPED}{CACHE_GO.split(ONE_LINE)[1]}```",
+}
+
+
+@pytest.mark.parametrize("answer", FORMS.values(), ids=FORMS)
+def test_go_source_is_found_in_any_usual_form(check, scripted, answer):
+    assert check(scripted(completion(answer)), "--only", "go_task")["go_task"]["tries"] == ["try 1: passed"]
+
+
 def in_turn(*replies):
     remaining = list(replies)
     return lambda _: remaining.pop(0)
 
 
-@pytest.mark.parametrize("kind", ["null", "blank", "cut off"])
+@pytest.mark.parametrize("kind", ["null", "blank", "cut off", "one fixed sentence"])
 def test_an_unlucky_sample_is_tried_again_and_shown(check, scripted, kind):
     unlucky, diagnosis = BAD_REPLIES[kind]
-    run = check(scripted(in_turn(unlucky, unlucky, completion())), "--only", "go_task")
+    run = check(scripted(in_turn(unlucky, unlucky, RIGHT)), "--only", "go_task")
     *failed, last = run["go_task"]["tries"]
     assert (run.status, last, run["go_task"]["figures"]["finish_reason"]) == (0, "try 3: passed", "stop")
     assert [diagnosis in line and line in run.out for line in failed] == [True, True]
 
 
-@pytest.mark.parametrize(("kind", "tries"), [("empty", 3), ("cut off", 3), ("length", 1), ("aborted", 1), ("500", 1)])
+@pytest.mark.parametrize(
+    ("kind", "tries"),
+    [("empty", 3), ("cut off", 3), ("one fixed sentence", 3), ("length", 1), ("aborted", 1), ("500", 1)],
+)
 def test_only_the_models_choice_earns_more_tries(check, scripted, kind, tries):
     asked = []
     run = check(scripted(lambda request: asked.append(request) or BAD_REPLIES[kind][0]), "--only", "go_task")
@@ -98,8 +130,9 @@ def test_only_the_models_choice_earns_more_tries(check, scripted, kind, tries):
 
 
 def test_an_empty_sample_costs_go_build_one_of_its_own_tries(check, scripted, monkeypatch):
-    monkeypatch.setattr("checks.go.judge.toolchain", lambda: None)  # no answer here holds code to compile
-    run = check(scripted(in_turn(completion(), completion(None), completion())), "--only", "go_build")
+    monkeypatch.setattr("checks.go.judge.toolchain", lambda: None)
+    monkeypatch.setattr("checks.go.judge.judge", lambda *_: Verdict("does not compile", ""))
+    run = check(scripted(in_turn(RIGHT, completion(None), RIGHT)), "--only", "go_build")
     assert ["empty content" in line for line in run["go_build"]["tries"]] == [False, True, False]
 
 
@@ -114,16 +147,16 @@ def drafting(made, accepted):
     ("metrics", "status", "acceptance", "ending"),
     [
         (drafting(400, 248), "pass", 0.62, "; 62% of drafts accepted"),
-        (drafting(400, 0), "fail", 0, "6 of content"),
+        (drafting(400, 0), "fail", 0, OF_CONTENT),
         (drafting(12, 0), "pass", 0, "; 0% of drafts accepted"),
-        (drafting(0, 0), "pass", None, "6 of content"),
-        ((404, "no such page"), "pass", None, "6 of content"),
-        (None, "pass", None, "6 of content"),
+        (drafting(0, 0), "pass", None, OF_CONTENT),
+        ((404, "no such page"), "pass", None, OF_CONTENT),
+        (None, "pass", None, OF_CONTENT),
     ],
     ids=["accepted", "none accepted", "too few to judge", "no drafts", "no metrics", "metrics hangs up"],
 )
 def test_drafts_are_judged_over_the_tasks_own_run(check, scripted, metrics, status, acceptance, ending):
-    result = check(scripted(completion(), metrics=metrics), "--only", "go_task")["go_task"]
+    result = check(scripted(RIGHT, metrics=metrics), "--only", "go_task")["go_task"]
     assert (result["status"], result["figures"]["draft_acceptance"]) == (status, acceptance)
     assert result["detail"].endswith(ending)
     assert result["detail"].startswith("no drafted token was accepted; 400 were") == (status == "fail")

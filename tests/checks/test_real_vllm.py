@@ -75,7 +75,7 @@ def test_wrong_parsers_and_no_key(check, plain_model):
         "auth": "/v1/chat/completions (HTTP 200 with no key)",
     }
     settings = {"reasoning_parser": "none", "tool_parser": "hermes"}
-    flags = ["--override-generation-config", '{"max_new_tokens": 200}']
+    flags = ["--override-generation-config", '{"max_new_tokens": 48}']  # room for the tool call
     with serve(plain_model, *flags, guard=False, settings=settings) as server:
         assert_failures(check(server.url, "--only", ",".join(expected)), expected)
         assert "no reasoning parser" in check(server.url, "--only", "budget")["budget"]["detail"]

@@ -6,14 +6,14 @@ from itertools import product
 
 import pytest
 
-from host.contract.decisions import activating, pruning, starting
+from host.contract.decisions import activating, alerting, explaining, pruning, starting
 from host.contract.state import State
 from tests.decisions.world import FAULTS, Release, World
 
 HISTORIES = 20_000
 COMMANDS = ["deploy"] * 6 + ["deploy again", "rollback", "rollback", "start", "stop", "reboot"]
-MISHAPS = ["crash", "lose_a_module", "rot_a_module", "lose_the_state"]
-FLAWS = [None] * 6 + ["refused", "crashes", "freezes", "mute"]
+MISHAPS = ["crash", "lose_a_module", "rot_a_module", "lose_the_state", "hang_at_each_start", "stall_after_each_start"]
+FLAWS = [None] * 6 + ["refused", "crashes", "hangs", "freezes", "mute"]
 
 
 def draw_commands(chance):
@@ -41,22 +41,25 @@ def live(commands, faults, keep, kind=World):
     for name, *arguments in commands:
         served = world.serving if world.enabled else None
         activations, world.struck_on_the_way_back = len(world.state.activations), False
+        world.rollback_was_cut = False
         repairs_due, steps = world.runtime_is_damaged, world.steps
         getattr(world, name)(*arguments)
         assert world.serving is None or world.serving in world.confirmed, f"serves an unproven release: {world.log}"
         assert set(owed(world)) <= world.disk.keys(), f"pruned too early: {world.log}"
         assert set(owed(world)) <= set(world.state.good), f"forgot a good release: {world.log}"
         tried = [activation.release for activation in world.state.activations[activations:]]
-        if served and tried and tried != [served] and not world.struck_on_the_way_back and not world.unreadable:
+        is_excused = world.struck_on_the_way_back or world.unreadable or world.rollback_was_cut
+        if served and tried and tried != [served] and not is_excused:
             assert world.serving, f"did not go back: {world.log}"
         assert world.unexplained <= world.disk.keys(), f"pruned what the state does not explain: {world.log}"
         if name == "deploy" and repairs_due and not arguments[0].flaw and max(world.faults, default=0) <= steps:
             assert world.serving == arguments[0].id, f"did not repair the runtime: {world.log}"
         if not world.serving:
-            may_start = set(world.state.good) - set(world.state.blocked) - world.unreadable
+            may_start = set(world.state.good) - set(world.state.blocked) - world.unreadable - world.passed_over
             should_serve = world.enabled and not world.state.stopped and ("lose_the_state",) not in commands
             assert not (may_start and should_serve), f"stays down: {world.log}"
             assert "Run `sparkwright" in world.why_down(), f"names no remedy: {world.log}"
+        world.owner.look_later()
 
     steps, world.faults = world.steps, {}
     world.unreadable.clear()  # as a deploy of their settings does
@@ -100,6 +103,14 @@ def strikes_off_whatever_was_being_activated(state, failure):
     state.good[1:] = [good for good in state.good[1:] if good != activation.release]
 
 
+def forgets_rollbacks(state):
+    return [good for good in state.good if good not in state.blocked]
+
+
+def patient_with(reading, is_silent=alerting._is_silent):
+    return lambda vitals: is_silent(vitals) and not (vars(vitals) | vars(vitals.status))[reading]
+
+
 @pytest.mark.parametrize(
     ("place", "name", "bug", "found"),
     [
@@ -111,6 +122,14 @@ def strikes_off_whatever_was_being_activated(state, failure):
         (starting, "repair_is_thorough", lambda restarts: False, "stays down|did not go back"),
         (activating, "next_move", never_repairs, "did not repair|no way back"),
         (pruning, "releases_to_keep", prunes_the_unknown, "does not explain"),
+        (State, "may_start", property(forgets_rollbacks), "was rolled back from"),
+        (State, "_was_rolling_back", lambda state, activation: False, "was rolled back from|fallback is not told"),
+        (explaining, "why_fallback", lambda state, running, startable: None, "fallback is not told"),
+        (alerting, "_fallback", lambda vitals: None, "fallback is not told"),
+        (alerting, "_is_silent", lambda vitals: False, "silence is not told"),
+        (alerting, "_is_silent", patient_with("starting"), "silence is not told"),
+        (alerting, "_is_silent", patient_with("activating"), "silence is not told"),
+        (alerting, "_is_silent", patient_with("healthy"), "silence is not told"),
     ],
 )
 def test_it_finds_a_bug_that_is_put_in(monkeypatch, place, name, bug, found):

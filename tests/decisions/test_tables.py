@@ -6,15 +6,16 @@ import pytest
 from host.contract.decisions import activating
 from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, Repair, TurnBack
 from host.contract.decisions.pruning import releases_to_keep
+from host.contract.decisions.recovering import rebuilt, rejected_in
 from host.contract.decisions.starting import release_to_start
-from host.contract.decisions.watching import Watch, verification_is_due, worker_is_lost
-from host.contract.errors import Problem
+from host.contract.decisions.watching import Watch, gate_is_due, verification_is_due, worker_is_lost
+from host.contract.errors import Failure, Problem
 from host.contract.replies import Summary, WorkerReport
 from host.contract.state import Activation, Start, State, Stop, Verdict
-from host.contract.wording import CRASHED, DRAFTS_STALLED
 
 ENGINES = {"new": "one", "good": "one", "older": "two"}
 FOUND = Readings("good", ENGINES)
+BAD, CRASHED, STALLED = Failure("bad"), Failure("bad", "crash"), Failure("slow", "stalled drafts")
 KILLED = "The supervisor was killed in phase 'waiting'."
 NO_OTHER = "bad\nThere is no other verified release to go back to."
 
@@ -54,34 +55,34 @@ def test_what_is_refused_at_once():
     ("state", "done", "failure", "move"),
     [
         (during(), Check("new"), None, BringUp("new", restart=True)),
-        (during(), BringUp("new", restart=True), DRAFTS_STALLED, RETRIED),
-        (during(), BringUp("new", restart=False), DRAFTS_STALLED, RETRIED),
+        (during(), BringUp("new", restart=True), STALLED, RETRIED),
+        (during(), BringUp("new", restart=False), STALLED, RETRIED),
         (during(), RETRIED, None, End("confirmed", "", "new")),
-        (during(), RETRIED, DRAFTS_STALLED, Repair(replace(RETRIED, may_repair=False), DRAFTS_STALLED)),
-        (during(), replace(RETRIED, may_repair=False), DRAFTS_STALLED, TurnBack(DRAFTS_STALLED)),
-        (during(), Check("new"), "bad", Repair(CHECKED, "bad")),
-        (during(), Repair(CHECKED, "bad"), None, CHECKED),
-        (during(), Repair(CHECKED, "bad"), "bad, and beyond repair", End("refused", "bad, and beyond repair")),
-        (during(), CHECKED, "bad", End("refused", "bad")),
+        (during(), RETRIED, STALLED, Repair(replace(RETRIED, may_repair=False), STALLED)),
+        (during(), replace(RETRIED, may_repair=False), STALLED, TurnBack(STALLED.text)),
+        (during(), Check("new"), BAD, Repair(CHECKED, BAD)),
+        (during(), Repair(CHECKED, BAD), None, CHECKED),
+        (during(), Repair(CHECKED, BAD), Failure("bad, and beyond repair"), End("refused", "bad, and beyond repair")),
+        (during(), CHECKED, BAD, End("refused", "bad")),
         (during(), BringUp("new", restart=True), None, End("confirmed", "", "new")),
-        (during(), BringUp("new", restart=True), "bad", Repair(STARTED, "bad")),
-        (during(), Repair(STARTED, "bad"), None, STARTED),
-        (during(), Repair(STARTED, "bad"), "bad", TurnBack("bad")),
-        (during("good"), BringUp("good", restart=False), f"It {CRASHED}", Check("good")),
-        (during(), BringUp("new", restart=False), "bad", TurnBack("bad", engine_kept=True)),
-        (during("good"), BringUp("good", restart=False), "bad", End("failed", "bad")),
+        (during(), BringUp("new", restart=True), BAD, Repair(STARTED, BAD)),
+        (during(), Repair(STARTED, BAD), None, STARTED),
+        (during(), Repair(STARTED, BAD), BAD, TurnBack("bad")),
+        (during("good"), BringUp("good", restart=False), CRASHED, Check("good")),
+        (during(), BringUp("new", restart=False), BAD, TurnBack("bad", engine_kept=True)),
+        (during("good"), BringUp("good", restart=False), BAD, End("failed", "bad")),
         (GOING_BACK, TurnBack("bad"), None, BringUp("good", restart=True)),
         (GOING_BACK, TurnBack("bad", engine_kept=True), None, BringUp("good", restart=False)),
         (during(blocked=["good"]), TurnBack("bad", engine_kept=True), None, BringUp("older", restart=True)),
         (during("good"), TurnBack("bad"), None, BringUp("older", restart=True)),
         (during(good=[]), TurnBack("bad"), None, GiveUp(NO_OTHER)),
         (during(good=["new"]), TurnBack("bad"), None, GiveUp(NO_OTHER, spared="new")),
-        (GOING_BACK, BringUp("good", restart=False), "worse", BringUp("good", restart=True)),
+        (GOING_BACK, BringUp("good", restart=False), Failure("worse"), BringUp("good", restart=True)),
         (GOING_BACK, BringUp("good", restart=True), None, End("reverted", "bad", "good")),
         (
             GOING_BACK,
             BringUp("good", True, False),
-            "worse",
+            Failure("worse"),
             GiveUp("bad\nGoing back to good failed too. worse", "good"),
         ),
         (GOING_BACK, GiveUp("bad"), None, End("failed", "bad")),
@@ -98,7 +99,10 @@ def test_a_fallback_that_cannot_be_read_is_named():
 
 
 def test_every_byte_of_a_runtime_is_read_only_after_a_crash():
-    assert [Repair(CHECKED, failure).thorough for failure in ("Port taken.", f"It {CRASHED}")] == [False, True]
+    assert [Repair(CHECKED, failure).thorough for failure in (Failure("It crashed while starting."), CRASHED)] == [
+        False,
+        True,
+    ]
 
 
 def test_a_rollback_needs_another_good_release():
@@ -107,17 +111,56 @@ def test_a_rollback_needs_another_good_release():
         activating.rollback_target(State(good=["b"]), "b")
 
 
-@pytest.mark.parametrize(
-    ("history", "target"),
-    [("a b c", "b"), ("a b c back", "a"), ("a b c back b", "a"), ("a b c back c", "b"), ("a b back b c", "b")],
-)
-def test_each_rollback_in_a_row_goes_further_back(history, target):
+def after(history):
+    """Each word is a release that is deployed, or "back" for a rollback."""
     state = State()
     for word in history.split():
         leaves = state.good[0] if word == "back" else None
         release = activating.rollback_target(state, leaves) if leaves else word
         state.activations.append(Activation(release, "ann", "noon", "boot", leaves=leaves))
         state.end_activation("confirmed", "", release)
+    return state
+
+
+@pytest.mark.parametrize(
+    ("history", "may_start"),
+    [
+        ("a b", "ba"),
+        ("a b back", "a"),
+        ("a b a", "a"),
+        ("a b c a", "a"),
+        ("a b back c", "ca"),
+        ("a b back b", "ba"),
+        ("a b a back", "b"),
+    ],
+)
+def test_what_was_rolled_back_from_starts_only_when_it_is_asked_for(history, may_start):
+    state = after(history)
+    assert state.may_start == list(may_start) and rejected_in(state) == state.rejected
+
+
+def test_a_rollback_is_known_from_its_own_record_or_from_the_reports():
+    state = after("a b back")
+    del state.activations[:-1]
+    assert rejected_in(state) == rebuilt([("a", True), ("b", True), ("a", True)], "ab", "noon").rejected == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("details", "may_start"),
+    [({"phase": "draining"}, "a"), ({"phase": "checking"}, "ba"), ({"phase": "draining", "reverting": True}, "ba")],
+)
+def test_a_rollback_holds_through_a_power_cut_unless_it_had_not_begun_or_had_failed(details, may_start):
+    state = during("a", good="ba", **details)
+    state.close_earlier_boots("next boot", "noon")
+    assert state.may_start == list(may_start)
+
+
+@pytest.mark.parametrize(
+    ("history", "target"),
+    [("a b c", "b"), ("a b c back", "a"), ("a b c back b", "a"), ("a b c back c", "b"), ("a b back b c", "b")],
+)
+def test_each_rollback_in_a_row_goes_further_back(history, target):
+    state = after(history)
     assert activating.rollback_target(state, state.good[0]) == target
 
 
@@ -195,3 +238,49 @@ def test_when_the_timer_verifies(state, hours_ago, kernel, due):
     now = datetime(2026, 12, 1, tzinfo=UTC)
     last = Summary((now - timedelta(hours=hours_ago)).isoformat(), True, [], {"kernel": "6.17", "vllm": "1"}, None)
     assert verification_is_due(state, last, {"kernel": kernel}, now) == due
+
+
+def test_an_idle_engine_shows_that_it_answers_long_before_a_silence_is_told():
+    assert Watch(timeout=7200).interval <= 30 and Watch(timeout=7200, quiet=120).should_probe()
+
+
+OLD, NEW = {"kernel": "6.17", "libc": "1"}, {"kernel": "6.17", "libc": "2"}
+
+
+def judged(machine, passed=True, **state):
+    return State(good=["good"], verdicts={"good": Verdict(passed, "", "noon", machine)}, **state)
+
+
+@pytest.mark.parametrize(
+    ("state", "readings", "due"),
+    [
+        (judged(NEW), {}, False),
+        (judged(OLD), {}, True),
+        (judged({"kernel": "6.17"}), {}, True),
+        (judged(NEW), {"is_admitted": False}, True),
+        (judged(NEW), {"for_worker": True}, True),
+        (judged(NEW, passed=False), {"is_admitted": False, "for_worker": True}, False),
+        (judged(OLD, passed=False), {}, True),
+        (judged(OLD, stopped=Stop("ann", "noon")), {}, False),
+        (judged(OLD, starting=Start("good", "boot")), {}, False),
+        (judged(OLD, activations=during().activations), {}, False),
+    ],
+)
+def test_when_the_host_runs_the_gate_by_itself(state, readings, due):
+    assert gate_is_due(state, "good", NEW, **{"is_admitted": True, "for_worker": False} | readings) == due
+
+
+def test_an_update_is_tried_again_by_the_first_engine_that_loads_it():
+    state = judged(NEW, loaded={"libc": "1"})
+    assert state.why_unverified("good", NEW) is None
+    state.begin_start(Start("good", "boot"), {"libc": "2"})
+    assert "libc changed from 1 to 2" in state.why_unverified("good", NEW)
+    state.judge("good", Verdict(True, "", "noon", NEW))
+    state.begin_start(Start("good", "boot"), {"libc": "2"})
+    assert state.why_unverified("good", NEW) is None
+
+
+def test_a_verdict_with_no_record_of_packages_stands():
+    state = judged({"kernel": "6.17"})
+    state.begin_start(Start("good", "boot"), {"libc": "2"})
+    assert state.why_unverified("good", NEW) is None

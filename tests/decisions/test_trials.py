@@ -14,7 +14,7 @@ from host.contract.decisions.trying import CONTROLLER_GONE, Announce, Hold
 from host.contract.errors import Problem
 from host.contract.state import ON_TRIAL, Activation, Start, State, Stop, Trial, Verdict
 from tests.decisions.test_simulation import FLAWS, draw_commands, live
-from tests.decisions.test_tables import ENGINES, during
+from tests.decisions.test_tables import BAD, ENGINES, during
 from tests.decisions.world import TRIAL_FAULTS, Release, World
 
 HISTORIES = 10_000
@@ -56,17 +56,17 @@ def test_the_first_move(state, found, move):
     ("state", "done", "failure", "move"),
     [
         (lent(), Check("new"), None, TRIED),
-        (lent(), Check("new"), "bad", Announce("refused", "bad")),
+        (lent(), Check("new"), BAD, Announce("refused", "bad")),
         (lent(), TRIED, None, Announce("passed")),
-        (lent(), TRIED, "bad", Announce("failed", "bad", stop_engine=True)),
-        (lent("good"), replace(TRIED, restart=False), "bad", Announce("failed", "bad")),
+        (lent(), TRIED, BAD, Announce("failed", "bad", stop_engine=True)),
+        (lent("good"), replace(TRIED, restart=False), BAD, Announce("failed", "bad")),
         (lent(), Announce("passed"), None, None),
         (lent(), Hold(), None, None),
         (lent(), TurnBack(""), None, BringUp("good", restart=True)),
         (lent("good"), TurnBack("", engine_kept=True), None, BringUp("good", restart=False)),
         (lent(blocked=["good"]), TurnBack("", engine_kept=True), None, BringUp("older", restart=True)),
         (lent(reverting=True), BringUp("good", restart=True), None, End("tried", "", "good")),
-        (lent(reverting=True), BringUp("good", restart=True), "bad", Repair(BringUp("good", True, False), "bad")),
+        (lent(reverting=True), BringUp("good", restart=True), BAD, Repair(BringUp("good", True, False), BAD)),
     ],
 )
 def test_the_next_move(state, done, failure, move):

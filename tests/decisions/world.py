@@ -9,15 +9,17 @@ from typing import NamedTuple
 from host.contract.decisions import activating, explaining, pruning, recovering, starting, trying
 from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Readings, Repair, TurnBack
 from host.contract.decisions.trying import Announce, Hold
-from host.contract.errors import Problem
+from host.contract.errors import Failure, Problem
 from host.contract.state import Activation, Start, State, Stop, Verdict
-from host.contract.wording import CRASHED
+from tests.decisions.owner import START_TIMEOUT, Owner
+
+START_SECONDS, STALL_SECONDS = 720, 300
 
 
 class Release(NamedTuple):
     id: str
     engine: str
-    flaw: str | None = None  # "refused", "crashes", "freezes", "mute" or "dies under load"
+    flaw: str | None = None  # "refused", "crashes", "hangs", "freezes", "mute" or "dies under load"
 
 
 class Killed(Exception):
@@ -44,6 +46,9 @@ class World:
         # What really happened, whatever the state says.
         self.confirmed, self.failed_since, self.struck_on_the_way_back = [], set(), False
         self.unexplained = set()
+        # Those that a `rollback` has left, and those that the host has left for an earlier release in any way.
+        self.rolled_back_from, self.passed_over, self.rollback_was_cut = set(), set(), False
+        self.owner, self.start_hangs = Owner(self), False
         self.has_controller, self.to_try, self.routed = False, [], False
 
     def step(self, name, *, can_fail=False, booting=False):
@@ -119,6 +124,20 @@ class World:
         self.serving = self.started_from = self.state.starting = None
         self.retry()
 
+    def hang_at_each_start(self):
+        """The sentinel ends each. The fifth is the last that hangs."""
+        self.start_hangs = True
+        self.crash()
+        self.start_hangs = False
+        self.retry()
+
+    def stall_after_each_start(self):
+        """It says that it is healthy until the watchdog kills it, and the crashes are too far apart for a loop."""
+        for _ in range(3):
+            if self.serving:
+                self.owner.wait(STALL_SECONDS)
+                self.crash()
+
     def lose_a_module(self):
         self.runtime_is_damaged, self.damage_is_silent = True, False
 
@@ -132,6 +151,8 @@ class World:
         self.state.stopped = stopped
         # A report cannot tell a release that passed from one whose activation then ran to its end.
         self.confirmed = list(dict.fromkeys([*self.state.good, *self.confirmed]))
+        self.passed_over |= set(self.state.rejected)
+        self.rolled_back_from &= set(self.state.rejected)
         self.unexplained |= self.disk.keys() - set(self.state.good)
         self.retry()
 
@@ -178,7 +199,7 @@ class World:
             try:
                 self.make(move, candidate)
             except Problem as problem:
-                failure = str(problem)
+                failure = Failure.of(problem)
             move = rules.next_move(self.state, found, move, failure)
 
     def make(self, move, candidate):
@@ -198,7 +219,7 @@ class World:
             case Repair():
                 was_damaged, self.runtime_is_damaged = self.runtime_is_damaged, False
                 if not was_damaged:
-                    raise Problem(move.failure)
+                    raise Problem(move.failure.text, move.failure.kind)
             case BringUp():
                 self.bring_up(self.disk[move.release], move.restart, move.on_trial)
             case TurnBack():
@@ -223,6 +244,8 @@ class World:
             self.dismiss()
 
     def bring_up(self, target, restart, on_trial):
+        if self.state.pending.reverting:
+            assert target.id not in self.rolled_back_from, f"goes back to what was rolled back from: {self.log}"
         try:
             if restart:
                 self.enter("draining")
@@ -242,6 +265,7 @@ class World:
                 self.gates.append((target.id, passes))
             if not passes:
                 raise Problem("the gate failed")
+            self.owner.gets_an_answer()
         except Problem as problem:
             if not on_trial:
                 self.failed_since.add(target.id)
@@ -254,11 +278,18 @@ class World:
         if end.serving:
             self.enabled = True
             self.step("enabled at boot")
-            self.confirmed = list(dict.fromkeys([end.serving, *self.confirmed]))
+            self.put_first(end.serving, self.state.pending.leaves if end.outcome == "confirmed" else None)
             self.failed_since.discard(end.serving)
             self.routed = True
         self.state.end_activation(end.outcome, end.failure, end.serving)
         self.unit_is_trying |= end.outcome == "failed" and starting.keeps_trying(self.state)
+
+    def put_first(self, release, leaves):
+        left = {leaves} - {None, release}
+        later = self.confirmed[: self.confirmed.index(release)] if release in self.confirmed else []
+        self.confirmed = list(dict.fromkeys([release, *self.confirmed]))
+        self.rolled_back_from = (self.rolled_back_from | left) - {release}
+        self.passed_over = {*self.passed_over, *later, *left} - {release}
 
     def enter(self, phase):
         self.state.activations[-1].phase = phase
@@ -268,11 +299,17 @@ class World:
         self.unit_is_trying = True
         chosen = self.disk[starting.release_to_start(self.state, self.current, self.readable())]
         self.current, self.state.starting = chosen.id, Start(chosen.id, str(self.boots))
+        assert not booting or chosen.id not in self.rolled_back_from, f"starts what was rolled back from: {self.log}"
         if chosen.flaw == "freezes":
             raise PowerCut
+        if chosen.flaw == "hangs" or self.start_hangs:
+            self.owner.wait(START_TIMEOUT)
+            self.state.starting = None
+            raise Problem("not ready in time")
         if chosen.flaw == "crashes" or self.runtime_is_damaged or chosen.id in self.unreadable:
             self.state.starting = None
-            raise Problem(CRASHED)
+            raise Problem("crashed", "crash")
+        self.owner.wait(START_SECONDS)
         self.serving = self.started_from = chosen.id
         assert not booting or chosen.id in self.confirmed, f"starts an unproven release by itself: {self.log}"
         self.step("warming up", can_fail=not booting, booting=booting)
@@ -288,7 +325,13 @@ class World:
         assert self.boots < 50, "the box reboots without end"
         self.serving = self.started_from = None
         self.routed = self.has_controller = False
+        cut = self.state.pending
+        had_begun = cut and not (cut.trial or cut.reverting) and cut.phase not in ("queued", "checking")
+        if had_begun and (cut.leaves or self.state.is_a_way_back(cut.release)):
+            self.put_first(cut.release, cut.leaves)
+            self.rollback_was_cut = True
         self.state.close_earlier_boots(str(self.boots), "now")
+        self.owner.boot()
         self.unit_is_trying = self.enabled
         self.retry()
 
@@ -303,7 +346,7 @@ class World:
                 self.boot()
             except Problem as problem:
                 self.log.append(f"not started: {problem}")
-                if str(problem) == CRASHED and (starting.repair_is_thorough(restarts) or not self.damage_is_silent):
+                if problem.kind == "crash" and (starting.repair_is_thorough(restarts) or not self.damage_is_silent):
                     self.runtime_is_damaged = False
 
     def prune(self):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,6 +27,14 @@ NODES = [serve.Node("192.0.2.1", "link", ["roce"])] * 2
 
 
 @dataclass
+class Machine:
+    """The commands of a C compiler, and of the Python that has a version of vLLM."""
+
+    cc: list
+    python: Callable[[str], list]
+
+
+@dataclass
 class Answer:
     status: int
     log: str
@@ -33,8 +42,12 @@ class Answer:
     @property
     def forecast(self):
         found = re.search(r"^sparkwright forecast: (.*)", self.log, re.MULTILINE)
-        assert self.status == 0 and found, self.log
+        assert self.status == 0 and found and not self.lookups, self.log
         return json.loads(found[1])
+
+    @property
+    def lookups(self):
+        return re.findall(r"^twin: looked up (.*)", self.log, re.MULTILINE)
 
     @property
     def refusal(self):
@@ -65,22 +78,28 @@ def model_with(qwen, tmp_path):
 
 
 @pytest.fixture(scope="package")
-def runner_for(tmp_path_factory):
+def machine():
+    return Machine(cc=["cc"], python=lambda version: [runtime_python(version)])
+
+
+@pytest.fixture(scope="package")
+def runner_for(machine, tmp_path_factory):
     """A process that has imported the settings' version of vLLM, and believes that it has a GB10."""
     home, runners = tmp_path_factory.mktemp("twin"), {}
-    twin.build_driver(home / "driver")
+    twin.build_driver(home / "driver", machine.cc)
     with ExitStack() as processes:
 
         def runner(settings):
             version = settings.vllm_version
-            if version not in runners:
+            kind = (version, *settings.extra_env)  # vLLM reads some variables as it is imported
+            if kind not in runners:
                 environment = os.environ | serve.environment(settings)
                 environment |= {"HOME": str(home), "LD_LIBRARY_PATH": str(home / "driver"), "CUDA_VISIBLE_DEVICES": ""}
                 parser = versions.HOMES["make_arg_parser"][-1 if version == OLDEST else 0]
-                command = [runtime_python(version), "-I", Path(__file__).with_name("forking.py"), parser]
+                command = [*machine.python(version), "-I", Path(__file__).with_name("forking.py"), parser]
                 process = subprocess.Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True)
-                runners[version] = processes.enter_context(process)
-            return runners[version]
+                runners[kind] = processes.enter_context(process)
+            return runners[kind]
 
         yield runner
 

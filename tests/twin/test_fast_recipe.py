@@ -1,6 +1,7 @@
 """What vLLM's own CUDA platform makes of the recipe qwen3.8-fast, with both checkpoints' dimensions, on a GB10."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -49,8 +50,23 @@ def test_there_are_graphs_for_every_stream_and_its_drafts(answer):
 
 def test_the_kernels_of_both_are_compiled_ahead(answer):
     builds = answer.forecast["builds"]
-    assert [build["title"] for build in builds] == ["sampling", "top-k", "attention", "attention", "FP4"]
+    titles = [build["title"] for build in builds if not build["title"].startswith("XQA")]
+    assert titles == ["sampling", "top-k", "attention", "attention", "FP4"]
     assert all("/121a/" in build["file"] for build in builds)
+
+
+def test_it_decodes_with_xqa_and_each_width_of_a_step_is_compiled_ahead(answer):
+    assert "FlashInferXQA" in answer.forecast["kernels"]
+    shape = r"xqa_input_bf16_kv_cache_e4m3_output_bf16_page_size_(\d+)_head_dim_(\d+)_head_group_ratio_(\d+)_.*_(\d+)/"
+    found = [re.search(shape, build["file"]) for build in answer.forecast["builds"]]
+    models = [(64, 256, 6, width) for width in range(1, DRAFTS + 2)]
+    assert [tuple(map(int, each.groups())) for each in found if each] == [*models, (64, 128, 4, DRAFTS + 1)]
+
+
+@pytest.mark.faults
+def test_left_to_itself_vllm_would_choose_by_whether_nvidia_answers(ask, qwen, dflash2):
+    answer = ask(qwen, drafter=dflash2, **FAST, extra_env={"VLLM_HAS_FLASHINFER_CUBIN": "0"})
+    assert answer.lookups and "sparkwright forecast" in answer.log and "FlashInferXQA" not in answer.log
 
 
 def test_a_drafter_for_another_model_is_refused(ask, qwen, dflash2, tmp_path):

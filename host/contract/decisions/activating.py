@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from host.contract.errors import Problem
-from host.contract.state import Outcome, State
-from host.contract.wording import CRASHED, DRAFTS_STALLED
+from host.contract.errors import Failure, Problem
+from host.contract.state import Activation, Outcome, State
 
 
 @dataclass(frozen=True)
@@ -43,12 +42,12 @@ class Repair:
     """Check a release's runtime against its wheels, and mend it. With nothing to mend, it fails as `tried` did."""
 
     tried: Check | BringUp
-    failure: str
+    failure: Failure
 
     @property
     def thorough(self) -> bool:
         """Reading every byte takes too long to do for a mistaken setting."""
-        return CRASHED in self.failure
+        return self.failure.kind == "crash"
 
 
 @dataclass(frozen=True)
@@ -106,30 +105,24 @@ def first_move(state: State, found: Readings) -> Move:
     return BringUp(activation.release, restart=False) if found.reusable else Check(activation.release)
 
 
-def next_move(state: State, found: Readings, done: Move, failure: str | None) -> Move | None:
+def next_move(state: State, found: Readings, done: Move, failure: Failure | None) -> Move | None:
     """What follows the move `done`, which went well unless there is a `failure`."""
     activation = state.activations[-1]
     match done:
-        case BringUp(may_retry=True) if DRAFTS_STALLED in (failure or ""):
+        case BringUp(may_retry=True) if failure and failure.kind == "stalled drafts":
             return replace(done, restart=True, may_retry=False)
         case Check(may_repair=True) | BringUp(restart=True, may_repair=True) if failure:
             return Repair(replace(done, may_repair=False), failure)
         case Repair():
             return next_move(state, found, done.tried, failure) if failure else done.tried
-        case BringUp(restart=False) if CRASHED in (failure or "") and not activation.reverting:
+        case BringUp(restart=False) if failure and failure.kind == "crash" and not activation.reverting:
             return Check(done.release)  # the engine that was to take it up never came to serve
         case Check():
-            return End("refused", failure) if failure else BringUp(activation.release, restart=True)
+            return End("refused", failure.text) if failure else BringUp(activation.release, restart=True)
         case BringUp() if failure is None:
             return End("reverted" if activation.reverting else "confirmed", activation.failure, done.release)
-        case BringUp() if activation.reverting and done.restart:
-            return GiveUp(f"{activation.failure}\nGoing back to {done.release} failed too. {failure}", done.release)
-        case BringUp() if activation.reverting:
-            return BringUp(done.release, restart=True)
-        case BringUp() if done.release == found.current and not done.restart:
-            return End("failed", str(failure))  # nothing was changed, so there is nothing to undo
-        case BringUp():
-            return TurnBack(str(failure), engine_kept=not done.restart)
+        case BringUp() if failure:
+            return _after_a_failed_release(activation, found, done, failure.text)
         case TurnBack():
             return _way_back(state, found, done)
         case GiveUp():
@@ -137,9 +130,19 @@ def next_move(state: State, found: Readings, done: Move, failure: str | None) ->
     return None
 
 
+def _after_a_failed_release(activation: Activation, found: Readings, done: BringUp, failure: str) -> Move:
+    if activation.reverting and done.restart:
+        return GiveUp(f"{activation.failure}\nGoing back to {done.release} failed too. {failure}", done.release)
+    if activation.reverting:
+        return BringUp(done.release, restart=True)
+    if done.release == found.current and not done.restart:
+        return End("failed", failure)  # nothing was changed, so there is nothing to undo
+    return TurnBack(failure, engine_kept=not done.restart)
+
+
 def _way_back(state: State, found: Readings, turn: TurnBack) -> Move:
     failed = state.activations[-1].release
-    others = [good for good in state.good if good != failed and good not in state.blocked]
+    others = [good for good in state.may_start if good != failed]
     fallback = next((good for good in others if good in found.engines), None)
     if fallback is None:
         why = "There is no other verified release to go back to."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from host.contract.alerts import CERTIFICATE_WARNING_DAYS, MEMORY_RAN_OUT, Incident, Message
+from host.contract.alerts import CERTIFICATE_WARNING_DAYS, Incident, Message
 from host.contract.state import changes
 from host.contract.vitals import Vitals
 
@@ -39,13 +39,32 @@ def advance(
     incidents: Mapping[str, Incident], vitals: Vitals, host: str, certificates: Mapping[str, str]
 ) -> tuple[dict[str, Incident], list[Message]]:
     """The incidents after these readings, and the messages to send."""
+    return _follow(incidents, _signs(vitals, host, certificates), vitals.now, host)
+
+
+def without_readings(
+    incidents: Mapping[str, Incident], cause: str, now: datetime, host: str
+) -> tuple[dict[str, Incident], list[Message]]:
+    """The same, for a host that could not take them."""
+    trouble = Trouble("the host cannot read its own state", f"{cause}\nRun `sparkwright status`.", after=MINUTE)
+    return _follow(incidents, dict.fromkeys(incidents) | {"readings": trouble}, now, host)
+
+
+def people_get_answers(vitals: Vitals, certificates: Mapping[str, str]) -> bool:
+    has_expired = any(_seconds_since(end, vitals.now) > 0 for end in certificates.values())
+    return vitals.status.healthy and not (vitals.status.https_problem or has_expired or _is_silent(vitals))
+
+
+def _follow(
+    incidents: Mapping[str, Incident], signs: Mapping[str, Sign], now: datetime, host: str
+) -> tuple[dict[str, Incident], list[Message]]:
     still_open, messages = {}, []
-    for kind, sign in _signs(vitals, certificates).items():
-        incident, message = _step(incidents.get(kind), sign, vitals.now)
+    for kind, sign in signs.items():
+        incident, message = _step(incidents.get(kind), sign, now)
         if incident:
             still_open[kind] = incident
         if message:
-            body = f"{message.body}\nAt {vitals.now:%Y-%m-%d %H:%M} UTC."  # it may be delivered much later
+            body = f"{message.body}\nAt {now:%Y-%m-%d %H:%M} UTC."  # it may be delivered much later
             messages.append(replace(message, title=f"{host}: {message.title}", body=body))
     return still_open, messages
 
@@ -67,10 +86,12 @@ def _step(incident: Incident | None, sign: Sign, now: datetime) -> tuple[Inciden
     return None, Message(f"all clear, {sign.title}", f'This ends "{incident.told}", of {incident.since}.', "success")
 
 
-def _signs(vitals: Vitals, certificates: Mapping[str, str]) -> dict[str, Sign]:
+def _signs(vitals: Vitals, host: str, certificates: Mapping[str, str]) -> dict[str, Sign]:
     return {
         "outage": _outage(vitals),
+        "readings": Calm("the host can read its state again"),
         "rollback": _rollback(vitals),
+        "fallback": _fallback(vitals),
         "verification": _verification(vitals),
         "driver": _driver(vitals),
         "unverified": _unverified(vitals),
@@ -79,8 +100,13 @@ def _signs(vitals: Vitals, certificates: Mapping[str, str]) -> dict[str, Sign]:
         "disk": _disk(vitals),
         "heat": _heat(vitals),
         "clock": _clock(vitals),
-        **{f"certificate of {host}": _certificate(host, end, vitals.now) for host, end in certificates.items()},
+        **{f"certificate of {of}": _certificate(of, end, vitals.now, of == host) for of, end in certificates.items()},
     }
+
+
+def _is_silent(vitals: Vitals) -> bool:
+    """No start, restart or activation resets this clock. The last minute is for the reading and the message."""
+    return vitals.status.node != "worker" and vitals.silent_seconds >= vitals.start_timeout + PATIENCE - MINUTE
 
 
 def _outage(vitals: Vitals) -> Sign:
@@ -88,17 +114,22 @@ def _outage(vitals: Vitals) -> Sign:
     status, now = vitals.status, vitals.now
     if status.stopped:
         return Calm(f"{status.stopped.by} has stopped the server")
-    if status.activating or not status.good_releases:
+    if not (status.good_releases or status.starts_at_boot):
+        return None  # it has never served
+    cause = f"{status.down_because or 'The engine runs.'}\nRun `sparkwright status` and `sparkwright logs`."
+    if _is_silent(vitals):
+        body = f"It has generated nothing for {vitals.silent_seconds // MINUTE:.0f} minutes. {cause}"
+        return Trouble("the server gives no answers", body, over_after=MINUTE)
+    if status.activating:
         return None
     if status.healthy:
         return None if vitals.starting else Calm("the server answers again")
     for event in status.events:
-        if MEMORY_RAN_OUT in event.text and 0 <= _seconds_since(event.at, now) < JUST_NOW:
+        if event.kind == "out of memory" and 0 <= _seconds_since(event.at, now) < JUST_NOW:
             remedy = "It starts again once it fits. Run `sparkwright doctor`, and stop what else takes the memory."
             return Trouble("the memory guard killed the engine", f"{event.text}\n{remedy}", over_after=PATIENCE)
     if status.node == "worker":
         return None  # its head tells
-    cause = f"{status.down_because}\nRun `sparkwright status` and `sparkwright logs`."
     ages = [age for crash in status.crashes if 0 <= (age := _seconds_since(crash.at, now)) < LOOP_SECONDS]
     if len(ages) >= LOOP_CRASHES and ages[-1] < JUST_NOW:
         # A slow loop answers for minutes between its crashes, and is not over then.
@@ -106,7 +137,7 @@ def _outage(vitals: Vitals) -> Sign:
         body = f"It has crashed {len(ages)} times in {LOOP_SECONDS // MINUTE} minutes. {cause}"
         return Trouble("the engine keeps crashing", body, over_after=min(max(steady, 30), LOOP_SECONDS))
     if vitals.starting:
-        return None  # a start may compile for long, and the sentinel ends one that takes too long
+        return None  # until it has taken longer than a start may
     return Trouble("the server is down", cause, after=PATIENCE, over_after=MINUTE)
 
 
@@ -116,11 +147,18 @@ def _rollback(vitals: Vitals) -> Sign:
         return None
     if (last := ended[-1]).outcome == "confirmed":
         return Calm(f"release {last.release} has passed its checks")
-    if _seconds_since(last.at, vitals.now) > timedelta(days=1).total_seconds():
+    if _seconds_since(last.interrupted_at or last.at, vitals.now) > timedelta(days=1).total_seconds():
         return None  # from before alerts were turned on
     cause = "\n".join(last.failure.splitlines()[:3])
     body = f"{last.by} activated {last.release}. {cause}\nRun `sparkwright status`, mend the cause, and deploy again."
     return Trouble("a release was rolled back", body, subject=last.at)
+
+
+def _fallback(vitals: Vitals) -> Sign:
+    status = vitals.status
+    if status.fallback_because:
+        return Trouble("an earlier release has started", status.fallback_because)
+    return Calm("the last good release serves") if status.healthy and not status.activating else None
 
 
 def _verification(vitals: Vitals) -> Sign:
@@ -135,12 +173,12 @@ def _verification(vitals: Vitals) -> Sign:
 
 def _updates(vitals: Vitals) -> list[str]:
     verdict = vitals.status.verdict
-    return changes(verdict.machine, vitals.machine, "The {} changed from {} to {}.") if verdict else []
+    return changes(verdict.machine, vitals.machine, "{} changed from {} to {}.") if verdict else []
 
 
 def _driver(vitals: Vitals) -> Sign:
     if updates := _updates(vitals):
-        remedy = "The server is unverified until it is checked. Run `sparkwright doctor` and `sparkwright verify`."
+        remedy = "The host runs its gate by itself. Run `sparkwright doctor` and `sparkwright verify` to see more."
         return Trouble("the driver or the system changed", f"{' '.join(updates)} {remedy}")
     return Calm("the server is verified on the new system") if vitals.status.verified else None
 
@@ -197,10 +235,12 @@ def _clock(vitals: Vitals) -> Sign:
     return Trouble("the GPU is stuck at a low clock", f"It runs at {gpu.megahertz:.0f} MHz under load. {remedy}", 20)
 
 
-def _certificate(host: str, end: str, now: datetime) -> Sign:
+def _certificate(host: str, end: str, now: datetime, is_own: bool) -> Sign:
     if datetime.fromisoformat(end) - now > timedelta(days=CERTIFICATE_WARNING_DAYS):
         return Calm(f"the certificate of {host} is renewed")
     body = f"It is valid until {end}. Renew the file in spark_tls_certificate, and run `sparkwright deploy`."
+    if _seconds_since(end, now) > 0 and not is_own:  # for its own, "HTTPS does not work" tells
+        return Trouble(f"the certificate of {host} has expired", body, subject=end)
     return Trouble(f"the certificate of {host} is near its end", body)
 
 

@@ -1,4 +1,4 @@
-"""Why nothing serves. The answer says "Run ..." when the host will not come back without a person."""
+"""Why nothing serves, or not the release that should. The answer says "Run ..." when the host needs a person."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -49,3 +49,17 @@ def why_down(state: State, found: Outage) -> str:
     if held_back := found.lack_of_memory or state.refusal:
         return f"{AGAIN} It is held back: {held_back}"
     return f"{AGAIN}{crashed}"
+
+
+def why_fallback(state: State, running: str | None, startable: Collection[str]) -> str | None:
+    """None unless an earlier release runs in the place of the last good one."""
+    if state.pending or running not in state.good[1:]:
+        return None
+    wanted = state.good[0]
+    if wanted in state.blocked:
+        why = "the box went down while that was starting"
+    elif wanted not in startable:
+        why = "the manifest of that is damaged"
+    else:
+        why = "that could not start"
+    return f"The host has fallen back: {running} runs in place of {wanted}, because {why}. Run `sparkwright deploy`."

@@ -14,14 +14,15 @@ def release_to_start(state: State, current: str | None, startable: Collection[st
     """Only an activation may start a release that has not passed its gate."""
     if current and state.pending and state.pending.phase == "starting":
         return current
-    unblocked = [good for good in state.good if good not in state.blocked]
-    for good in unblocked:
+    for good in state.may_start:
         if good in startable:
             return good
-    if unblocked:
-        why = f"{unblocked[0]} is damaged, or blocked on the cluster's worker"
-    elif state.good:
+    if state.may_start:
+        why = f"{state.may_start[0]} is damaged, or blocked on the cluster's worker"
+    elif state.good and state.good[0] in state.blocked:
         why = f"the box went down while {state.good[0]} was starting"
+    elif state.good:
+        why = f"{state.good[0]} was rolled back from"
     else:
         why = "none has passed its checks on this host"
     raise Problem(f"No verified release may start by itself: {why}. Run `sparkwright deploy`.")

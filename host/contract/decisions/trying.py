@@ -8,7 +8,7 @@ good releases, which alone start at boot or after a crash.
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from host.contract.errors import Problem
+from host.contract.errors import Failure, Problem
 from host.contract.state import Activation, State, Trial
 
 from . import activating
@@ -80,16 +80,17 @@ def first_move(state: State, found: Readings) -> Move:
     return TurnBack(why, engine_kept=found.incumbent_runs and activation.phase not in MAY_BE_STOPPING)
 
 
-def next_move(state: State, found: Readings, done: Move, failure: str | None) -> Move | None:
+def next_move(state: State, found: Readings, done: Move, failure: Failure | None) -> Move | None:
     """None before the activation's end means that `first_move` is to be asked again, with new readings."""
     match done:
         case Check() if failure:
-            return Announce("refused", failure)
+            return Announce("refused", failure.text)
         case Check():
             return BringUp(done.release, restart=True, may_repair=False, on_trial=True)
         case BringUp(on_trial=True) if failure:
             again = activating.next_move(state, found, done, failure)  # a second start, where a deploy would get one
-            return again if isinstance(again, BringUp) else Announce("failed", failure, stop_engine=done.restart)
+            failed = Announce("failed", failure.text, stop_engine=done.restart)
+            return again if isinstance(again, BringUp) else failed
         case BringUp(on_trial=True):
             return Announce("passed")
         case Announce() | Hold():
@@ -101,7 +102,7 @@ def next_move(state: State, found: Readings, done: Move, failure: str | None) ->
 
 
 def _way_back(state: State, found: Readings, turn: TurnBack) -> Move:
-    for good in state.good:
-        if good in found.engines and good not in state.blocked:
+    for good in state.may_start:
+        if good in found.engines:
             return BringUp(good, restart=not (turn.engine_kept and good == state.good[0]))
     return GiveUp(f"{turn.failure}\nGoing back failed. No verified release is left whose manifest can be read.".strip())

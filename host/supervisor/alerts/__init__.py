@@ -1,4 +1,4 @@
-"""Tells the owner of trouble, and beats the heart. contract/decisions/alerting.py says when."""
+"""Tells the owner of trouble, and calls the heartbeat URL. contract/decisions/alerting.py says when."""
 
 import os
 import sys
@@ -6,11 +6,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from host.contract import paths
 from host.contract.alerts import Alerting, Alerts, Delivery, Message
-from host.contract.decisions.alerting import advance
-from host.contract.errors import Problem, worded
+from host.contract.decisions.alerting import advance, people_get_answers, without_readings
+from host.contract.errors import Failure, Problem
 from host.records import store
 from host.system import systemd
 
@@ -35,12 +36,6 @@ def configure(alerting: Alerting | None) -> None:
             )
     store.write(paths.ALERTS_SETTINGS, alerting, mode=0o600)
     systemd.keep_running(paths.ALERTS_UNIT)
-
-
-def held() -> str | None:
-    """The id of the settings, which is empty if they are damaged."""
-    alerting = store.read_if_whole(paths.ALERTS_SETTINGS, Alerting)
-    return alerting.id if alerting else "" if paths.ALERTS_SETTINGS.exists() else None
 
 
 def pending() -> Alerts:
@@ -70,17 +65,14 @@ def run() -> None:
     if alerting.heartbeat_url:
         threading.Thread(target=_beat, args=(alerting.heartbeat_url, answers), daemon=True).start()
     incidents = box.incidents
-    while True:
-        try:
-            now = vitals.read()
-        except (Problem, OSError) as problem:
-            print(f"The host cannot read its own state. {worded(problem)}", flush=True)
+    for now in vitals.poll():
+        if isinstance(now, Failure):
             answers.clear()
+            incidents, messages = without_readings(incidents, now.text, datetime.now(UTC), alerting.host)
         else:
-            (answers.set if now.status.healthy and not now.status.https_problem else answers.clear)()
+            (answers.set if people_get_answers(now, alerting.certificates) else answers.clear)()
             incidents, messages = advance(incidents, now, alerting.host, alerting.certificates)
-            box.post(incidents, messages)
-        time.sleep(vitals.EVERY_SECONDS)
+        box.post(incidents, messages)
 
 
 def _beat(url: str, answers: threading.Event) -> None:
@@ -99,7 +91,7 @@ def _settings() -> Alerting:
 
 
 def _die(failure: threading.ExceptHookArgs) -> None:
-    """Half of it would look alive; systemd starts a whole one."""
+    """Exit if a thread dies, so that systemd restarts the service."""
     with suppress(OSError):
         print(f"A thread raised {failure.exc_type.__name__}.", file=sys.stderr, flush=True)  # its text may hold a URL
     os._exit(1)

@@ -1,10 +1,10 @@
 """The host's metrics for Prometheus. They are there when the engine is not, which is when they matter."""
 
-import time
+from contextlib import suppress
 from dataclasses import astuple
 
 from host.contract import metrics, paths
-from host.contract.errors import Problem, worded
+from host.contract.errors import Failure, Problem
 from host.contract.metrics import Exporting
 from host.contract.usage import Names, added
 from host.records import state, store, usage
@@ -18,15 +18,8 @@ def configure(exporting: Exporting | None) -> None:
         systemd.retire(paths.METRICS_UNIT)
         paths.METRICS_SETTINGS.unlink(missing_ok=True)
         return
-    paths.USAGE.mkdir(mode=0o700, exist_ok=True)
     store.write(paths.METRICS_SETTINGS, exporting, mode=0o600)
     systemd.keep_running(paths.METRICS_UNIT)  # the unit has started once it listens
-
-
-def held() -> str | None:
-    """The id of the settings, which is empty if they are damaged."""
-    exporting = store.read_if_whole(paths.METRICS_SETTINGS, Exporting)
-    return exporting.id if exporting else "" if paths.METRICS_SETTINGS.exists() else None
 
 
 def run() -> None:
@@ -38,14 +31,13 @@ def run() -> None:
     systemd.tell_ready()
     known, restarts = set(map(astuple, state.load().crashes)), 0
     days: dict[str, Names] = {}  # it forgets none, since a counter that falls is taken to have started again
-    while publisher.is_alive():
-        try:
-            now = vitals.read()
+    for now in vitals.poll():
+        if not publisher.is_alive():
+            return
+        if isinstance(now, Failure):
+            continue  # the page grows old, which a rule notices
+        with suppress(Problem, OSError):
             days |= usage.report().days
-        except (Problem, OSError) as problem:
-            print(f"The host cannot read its own state. {worded(problem)}", flush=True)
-        else:
-            crashes = set(map(astuple, now.status.crashes))
-            known, restarts = crashes, restarts + len(crashes - known)
-            publisher.publish(metrics.page(now, restarts, added(days.values()), exporting.certificates))
-        time.sleep(vitals.EVERY_SECONDS)
+        crashes = set(map(astuple, now.status.crashes))
+        known, restarts = crashes, restarts + len(crashes - known)
+        publisher.publish(metrics.page(now, restarts, added(days.values()), exporting.certificates))

@@ -1,0 +1,97 @@
+"""The guard, the metrics and the router, as far as they can be asked with no engine."""
+
+import asyncio
+import re
+import threading
+from dataclasses import replace
+
+import pytest
+import requests
+
+from host.answer_guard import AnswerGuard
+from host.contract import keys as key_file
+from host.contract import paths
+from host.records import keys, store
+from host.supervisor import answers
+from host.supervisor.metrics import serving
+from roles import metrics
+from roles.router import haproxy, tls
+from sparkwright import inventory
+from sparkwright.release import serve
+from tests.support.inventories import write
+
+HOSTS = """
+sparks: {hosts: {a: {spark_bind: 0.0.0.0, spark_metrics_port: 9840}}}
+routers: {hosts: {front: }}
+"""
+
+
+@pytest.fixture
+def targets(tmp_path):
+    return inventory.load(write(tmp_path / "inventory", {"hosts.yml": HOSTS}))
+
+
+@pytest.fixture
+def ann(desk):
+    keys.admit("ann", key_file.hashed(b"sk-ann"))
+    paths.KEYS.write_text("sk-other\n")
+    return "sk-ann"
+
+
+@pytest.fixture
+def ask_the_guard(ann, targets, tmp_path, monkeypatch):
+    """Returns the status of a GET. What the guard lets through gets 200."""
+    store.write(tmp_path / "guard.json", serve.guard_config(targets[0].settings))
+    monkeypatch.setenv("SPARKWRIGHT_GUARD_CONFIG", str(tmp_path / "guard.json"))
+    guard, sent = AnswerGuard(None), []
+
+    async def nothing(*_):
+        pass
+
+    async def let_in(*_):
+        sent.append({"status": 200})
+
+    async def receive():
+        return {"type": "http.request"}
+
+    async def send(message):
+        sent.append(message)
+
+    guard._attach, guard._app, guard._serve = nothing, let_in, let_in
+    asyncio.run(guard({"type": "lifespan", "app": None}, receive, send))
+
+    def ask(path, key=None):
+        sent.clear()
+        headers = [(b"x-api-key", key.encode())] if key else []
+        asyncio.run(guard({"type": "http", "method": "GET", "path": path, "headers": headers}, receive, send))
+        return sent[0]["status"]
+
+    return ask
+
+
+@pytest.mark.parametrize("path", ["/v1/models", "/metrics"])
+def test_the_guard_admits_only_a_key_that_is_not_revoked(ask_the_guard, ann, path):
+    assert [ask_the_guard(path, key) for key in (None, "sk-wrong", ann)] == [401, 401, 200]
+    assert answers.revoke_key(name="ann")
+    assert [ask_the_guard(path, key) for key in (ann, "sk-other")] == [401, 200]
+
+
+def test_the_router_asks_a_route_that_fails_until_the_supervisor_admits_it(ask_the_guard, ann, targets, monkeypatch):
+    monkeypatch.setattr(haproxy, "keys", lambda router: [ann])
+    monkeypatch.setattr(tls, "servers_files", lambda router, target: {})
+    path, key = re.search(
+        r'http-check send .* uri (\S+) .*"Bearer (.*)"', haproxy.configuration(None, targets[1])
+    ).groups()
+    assert ask_the_guard(path, key) == 503
+    paths.READY.touch()
+    assert ask_the_guard(path, key) == 200
+
+
+def test_the_hosts_metrics_need_a_key(ann, targets):
+    exporting = replace(metrics.wanted(targets[0]), bind="127.0.0.1", port=0)
+    with serving._Server(exporting) as server, requests.Session() as session:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        session.trust_env, url = False, f"http://127.0.0.1:{server.socket.getsockname()[1]}/metrics"
+        statuses = [session.get(url, headers={"Authorization": f"Bearer {key}"}).status_code for key in ("", "x", ann)]
+        server.shutdown()
+    assert statuses == [401, 401, 200]
