@@ -4,6 +4,9 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+if sys.platform == "win32":
+    sys.exit("sparkwright does not run on Windows itself. Install it in WSL, or on Linux or macOS.")
+
 _PACKAGE = Path(__file__).resolve().parent
 
 # The folder of deploy.py, roles/, checks/ and the rest: inside the package in a wheel, beside it in a checkout.

@@ -3,13 +3,14 @@
 import gzip
 import json
 import os
-import tempfile
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from host.contract import wire
 from host.contract.backup import Backup
+from sparkwright import user_files
 from sparkwright.errors import BadInput, Failure
 
 FORMAT = 1
@@ -24,8 +25,10 @@ def read(path: Path) -> dict[str, Backup]:
         if content["format"] != FORMAT:
             raise BadInput(f"{path} is in a format that this sparkwright does not know. Upgrade the kit.")
         hosts = wire.parse(dict[str, Backup], content["hosts"])
+        hosts = {name: replace(backup, at=backup.at or content["at"]) for name, backup in hosts.items()}
         for backup in hosts.values():
-            "".join([backup.installation, *backup.owner_keys, *backup.api_keys, *backup.router_keys]).encode()
+            age(backup)
+            "".join([*backup.owner_keys, *backup.api_keys, *backup.router_keys]).encode()  # they go into files
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise BadInput(f"{path} is damaged, or is no backup. Nothing was changed. Name another file.") from None
     except OSError as error:
@@ -33,31 +36,39 @@ def read(path: Path) -> dict[str, Backup]:
     return hosts
 
 
-def require_writable(path: Path) -> None:
-    """Only an earlier backup, or an empty file, may be in the way."""
+def age(backup: Backup) -> str:
+    then = datetime.fromisoformat(backup.at)
+    hours = int((datetime.now(UTC) - then).total_seconds() / 3600)
+    return f"from {then:%F %R} UTC, {f'{hours} hours' if hours < 48 else f'{hours // 24} days'} ago"
+
+
+def replaceable(path: Path) -> dict[str, Backup]:
+    """What the file holds now. Only an earlier backup, or an empty file, may be in the way."""
     if path.is_dir() or not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
         raise BadInput(f"{path} cannot be written. Name a file in a folder of yours.")
-    if path.exists() and not (path.is_file() and path.stat().st_size == 0):
-        if not path.is_file():
-            raise BadInput(f"{path} is not a plain file. Name another.")
-        read(path)
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{path} is not a plain file. Name another.")
+    return read(path) if path.exists() and path.stat().st_size else {}
 
 
 def write(path: Path, hosts: dict[str, Backup]) -> Path | None:
-    """Returns where an earlier backup went: it may be from before a wipe, and so hold more than this one."""
-    content = {"format": FORMAT, "at": datetime.now(UTC).isoformat(timespec="seconds"), "hosts": hosts}
-    path, earlier = path.resolve(), None
+    """Carries forward the hosts that only the earlier backup has, and returns where that backup went."""
+    now, before = datetime.now(UTC), replaceable(path)
+    at = now.isoformat(timespec="seconds")
+    entries = before | {name: replace(backup, at=at) for name, backup in hosts.items()}
+    content = json.dumps({"format": FORMAT, "at": at, "hosts": entries}, default=vars)
+    # A backup from before a wipe holds more than any later one, so none may take its place.
+    is_from_before_a_wipe = any(_installations(before[name]) - _installations(entries[name]) for name in before)
+    path = path.resolve()
+    earlier = path.with_name(path.name + (f".before-{now:%Y%m%dT%H%M%S}" if is_from_before_a_wipe else "~"))
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                file.write(gzip.compress(json.dumps(content, default=vars).encode()))
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists() and path.stat().st_size:
-                earlier = path.replace(path.with_name(f"{path.name}~"))
-            draft.replace(path)
+        if before:
+            user_files.write(earlier, path.read_bytes(), 0o600)
+        user_files.write(path, gzip.compress(content.encode()), 0o600)
     except OSError as error:
         raise Failure(f"{path}: {error.strerror}. Mend that, and run this again.") from error
-    return earlier
+    return earlier if before else None
+
+
+def _installations(backup: Backup) -> set[str]:
+    return {backup.installation, backup.router_installation} - {""}

@@ -1,5 +1,6 @@
 """Deploys with nothing to change: against Ansible, and four hosts against one."""
 
+import compileall
 import json
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ from uv import find_uv_bin
 from host.contract import paths
 from roles import base, service
 from roles.base import packages
+from sparkwright import KIT
 from sparkwright.remote import program
 from tests.support.box import Run
 
@@ -23,6 +25,8 @@ ROUNDS = 7
 
 def measure(fleet: Any, folder: Path) -> list[float]:
     """Median seconds for one host, Ansible on that host, and all hosts, taken in turn."""
+    for package in ("checks", "host", "roles", "sparkwright"):  # as pip does, for Ansible too; pyinfra writes none
+        compileall.compile_dir(KIT / package, quiet=1)
     first = fleet.sparks[0]
     playbook = _playbook(first, folder)
     Run(playbook).exits(0)  # Ansible installs its own apt bindings, and opens the connection that it keeps

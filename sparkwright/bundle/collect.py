@@ -82,7 +82,7 @@ def checkpoint(source: Source, folder: Path, say: Say) -> tuple[list[Path], Chec
     model, revision = source.model, source.revision
     try:
         with hub.explained(model, revision):
-            commit, files = hub.resolve(model, revision, source.pinned)
+            commit, files = hub.resolve_patiently(say, model, revision, source.pinned)
             download.blobs(say, folder, model, commit, files)
     except Problem as problem:
         raise Failure(source.reworded(problem)) from problem

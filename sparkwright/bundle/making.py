@@ -4,7 +4,7 @@ from pathlib import Path
 
 from host.contract.manifest import id_of
 from host.contract.wording import Say
-from sparkwright.deploying.deployment import make_deployment
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 from sparkwright.inventory.target import Target
 from sparkwright.release import locks, sources
@@ -25,10 +25,11 @@ def make(
         say(f"Having {target.name} download the system packages")
         with connections.connected(target) as host:
             files, (architecture, python, system) = collect.packages(host, settings, packages, folder / "packages")
-    if (deployment := make_deployment(target, architecture)) is None:
+    if (path := locks.find(settings.vllm_version, architecture, target.folder)) is None:
         raise BadInput(f"There is no lock of vLLM {settings.vllm_version} for {architecture}.")
+    pinned = {"tools": locks.tools(), "wheels": user_files.read(path)}
     with network.on_this_machine(settings):
-        for part, lock in (("tools", locks.tools()), ("wheels", deployment.lock)):
+        for part, lock in pinned.items():
             files += collect.wheels(lock, architecture, python, folder / part, say)
         for source in (source for source in sources.of(settings) if not source.is_directory):
             blobs, checkpoints[source.part] = collect.checkpoint(source, folder / source.part, say)
@@ -39,7 +40,7 @@ def make(
         for path in files
     }
     bundle = manifest.Bundle(
-        architecture=architecture, python=python, os=system, locks=[id_of(locks.tools()), deployment.runtime],
+        architecture=architecture, python=python, os=system, locks=[id_of(lock) for lock in pinned.values()],
         checkpoint=checkpoints.get("checkpoint"), drafter=checkpoints.get("drafter"), files=entries, folder=folder,
     )  # fmt: skip
     manifest.write(bundle)

@@ -1,12 +1,16 @@
 """What a bundle holds, and whether it is whole."""
 
 import hashlib
+import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
+from host.contract.manifest import id_of
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 NAME = "manifest.json"
@@ -50,6 +54,19 @@ class Bundle(BaseModel):
     def holds(self, part: Literal["checkpoint", "drafter"]) -> Checkpoint | None:
         return self.drafter if part == "drafter" else self.checkpoint
 
+    def has_vllm(self, version: str) -> bool:
+        return any(name.startswith(f"wheels/vllm-{version}-") for name in self.files)
+
+    def lock_of(self, part: Literal["tools", "wheels"], kits_lock: str) -> str:
+        """The kit's lock if the bundle was made from it, and otherwise one that pins the bundle's own wheels."""
+        if id_of(kits_lock) in self.locks:
+            return kits_lock
+        pins = []
+        for name, entry in sorted(self.files.items()):
+            if wheel := re.match(rf"{part}/([^-]+)-([^-]+)-.*\.whl$", name):
+                pins.append(f"{wheel[1]}=={wheel[2]} --hash=sha256:{entry.sha256}\n")
+        return "".join(pins)
+
     def check_hashes(self, names: list[str]) -> None:
         """Reads every byte of these files."""
         for name in names:
@@ -60,11 +77,11 @@ class Bundle(BaseModel):
 @cache
 def read(folder: Path) -> Bundle:
     """Checks that each file is there at its size, which is quick enough for every deploy."""
+    if not os.access(folder / NAME, os.R_OK):
+        raise BadInput(f"{folder / NAME} cannot be read. Name a folder that `sparkwright bundle` made")
     try:
-        bundle = Bundle.model_validate_json((folder / NAME).read_bytes())
-    except OSError as error:
-        raise BadInput(f"{folder / NAME}: {error.strerror}. Name a folder that `sparkwright bundle` made") from error
-    except ValidationError as error:
+        bundle = Bundle.model_validate_json(user_files.read(folder / NAME))
+    except (BadInput, ValidationError) as error:
         raise BadInput(f"{folder / NAME} is damaged, or from a newer kit. {AGAIN}") from error
     for name, entry in bundle.files.items():
         if not (path := folder / name).is_file() or path.stat().st_size != entry.size:
@@ -74,9 +91,8 @@ def read(folder: Path) -> Bundle:
 
 
 def write(bundle: Bundle) -> None:
-    draft = bundle.folder / f".{NAME}.new"
-    draft.write_text(bundle.model_dump_json(indent=1, exclude=None if bundle.drafter else {"drafter"}), "utf-8")
-    draft.replace(bundle.folder / NAME)
+    text = bundle.model_dump_json(indent=1, exclude=None if bundle.drafter else {"drafter"})
+    user_files.write(bundle.folder / NAME, text)
 
 
 def sha256(path: Path) -> str:

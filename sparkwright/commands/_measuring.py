@@ -27,7 +27,7 @@ def add_outputs(parser: ArgumentParser) -> None:
     flag("--html", type=arguments.output, metavar="FILE", help="write them as one page with plots")
 
 
-def spare(args: Namespace, inputs: Sequence[str | Path]) -> None:
+def refuse_overwriting(args: Namespace, inputs: Sequence[str | Path]) -> None:
     """Refuses results that would be written over an input, or over each other."""
     if args.json and args.json == args.html:
         raise BadInput("--json and --html name the same file. Give each its own.")
@@ -36,9 +36,8 @@ def spare(args: Namespace, inputs: Sequence[str | Path]) -> None:
             raise BadInput(f"{path} is read by this command. Give --json and --html other names.")
 
 
-def check(args: Namespace, urls: int, uses_inventory: bool) -> list[str | None]:
-    """Refuses flags that contradict each other or would do nothing, and returns a key for each URL."""
-    spare(args, [])
+def keys_for(args: Namespace, urls: int, uses_inventory: bool) -> list[str | None]:
+    """A key for each URL. Flags that choose no server of this measurement are refused."""
     if not uses_inventory and (args.limit or args.inventory != Path("inventory")):
         raise BadInput("-i and --limit choose hosts, and this command line measures none. Leave them out.")
     if not urls and (args.keys or args.model):
@@ -65,7 +64,7 @@ def numbers(least: int, most: int, longest: int = 12) -> Callable[[str], list[in
     def parse(text: str) -> list[int]:
         words = _words(text)
         if any(word.startswith("0") for word in words[1:]):  # as in 1,024
-            raise ArgumentTypeError(f"commas part the numbers in {text!r}; write 1024, not 1,024")
+            raise ArgumentTypeError(f"commas separate the numbers in {text!r}; write 1024, not 1,024")
         if len(found := sorted(set(map(number(least, most), words)))) > longest:
             raise ArgumentTypeError(f"give at most {longest} numbers")
         return found

@@ -19,7 +19,7 @@ def run(args: Namespace) -> int:
     from sparkwright.remote import connections
     from sparkwright.roles import router
 
-    backup_file.require_writable(args.file)
+    before = backup_file.replaceable(args.file)
     backups: dict[str, Backup] = {}
 
     def back_up(host: _hosts.Host) -> None:
@@ -27,7 +27,8 @@ def run(args: Namespace) -> int:
         backup = remote.supervisor(host).back_up() if target.serves else Backup()
         backups[host.name] = router.backups.with_its_keys(host, backup) if ROUTERS in target.groups else backup
 
-    status = _hosts.on_each(_hosts.chosen(args, Purpose.RESCUE), back_up)
+    targets = _hosts.chosen(args, Purpose.RESCUE)
+    status = _hosts.on_each(targets, back_up)
     if not backups:
         raise Failure(f"No host could be read, so {args.file} was not written.")
     if earlier := backup_file.write(args.file, backups):
@@ -35,5 +36,9 @@ def run(args: Namespace) -> int:
     for name, backup in backups.items():
         keys = len([*backup.owner_keys, *backup.api_keys, *backup.router_keys])
         print(f"{name}: keys {keys}, verifications {len(backup.verifications)}, days of usage {len(backup.usage)}.")
-    print(f"Wrote {args.file}{', WITHOUT the hosts that failed above' if status else ''}.")
+    for name in before:
+        if name not in backups:
+            print(f"{name}: Not read this time. Its backup is {backup_file.age(before[name])}.")
+    lacking = [each.name for each in targets if each.name not in before | backups]
+    print(f"Wrote {args.file}" + (f", WITHOUT {', '.join(lacking)}." if lacking else "."))
     return status

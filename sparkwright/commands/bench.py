@@ -1,8 +1,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sparkwright.commands import _measuring
-from sparkwright.measure.bench import CONCURRENCY, OUTPUT_TOKENS, PROMPT_TOKENS, WORKLOAD_OUTPUT_TOKENS, WORKLOADS
+from sparkwright.commands import _hosts, _measuring
+from sparkwright.errors import BadInput
+from sparkwright.measure import WORKLOAD_OUTPUT_TOKENS, WORKLOADS
+from sparkwright.measure.bench import CONCURRENCY, OUTPUT_TOKENS, PROMPT_TOKENS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,6 +26,33 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.commands import _bench_runs
+    from sparkwright.measure import workloads
+    from sparkwright.measure.bench import report_file, runs
+    from sparkwright.measure.bench.grid import Grid
+    from sparkwright.measure.locations import Deployed, Url
+    from sparkwright.reports import bench_text
+    from sparkwright.reports.bench_page import bench_page
+    from sparkwright.reports.publish import publish
 
-    return _bench_runs.run(args)
+    _check(args)
+    loaded = map(workloads.load, dict.fromkeys(args.workloads))
+    grids = [Grid(args.concurrency, None, args.output_tokens, args.rounds, workload) for workload in loaded]
+    grids = grids or [Grid(args.concurrency, args.prompt_tokens, args.output_tokens or OUTPUT_TOKENS, args.rounds)]
+    saved = [report_file.load(path) for path in args.compare]
+    keys = _measuring.keys_for(args, urls=1 if args.url else 0, uses_inventory=len(saved) < 2 and not args.url)
+    if len(saved) == 2:
+        report, status = runs.compare(*saved), 0
+    else:
+        chosen = [Url(args.url, keys[0], args.model)] if args.url else list(map(Deployed, _hosts.servers(args)))
+        report, status = runs.measure(chosen, grids, earlier=saved[0] if saved else [])
+    if report["runs"] and not publish(report, bench_text.text, bench_page, args.json, args.html):
+        return max(status, 1)
+    return status
+
+
+def _check(args: Namespace) -> None:
+    if len(args.compare) > 2 or (args.compare[1:] and (args.url or args.workloads)):
+        raise BadInput("Give `--compare A B` alone, or `--compare A` beside the flags of a measurement.")
+    if args.workloads and args.prompt_tokens:
+        raise BadInput("A workload's prompts have their own lengths. Leave --prompt-tokens out.")
+    _measuring.refuse_overwriting(args, [*args.compare, *args.workloads])

@@ -4,9 +4,9 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
 
+from sparkwright.clients import setups
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput, Failure
-from sparkwright.pages import clients
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,9 +40,9 @@ def run(args: Namespace) -> int:
 
 def client_setups(base_url: str, key: str, model: str) -> str:
     """The context length is the server's own, which differs from the inventory's after a rollback."""
-    from sparkwright.measure.sources import Url
+    from sparkwright.measure.locations import Url
 
     context = Url(base_url, key, model).visit(lambda server: server.probe().context_length())
     if context is None:
         raise Failure("The server does not state its context length. See `sparkwright status`, or use --json.")
-    return clients.instructions(base_url, key, model, context)
+    return setups.instructions(base_url, key, model, context)

@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
@@ -14,7 +15,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until config.py can answer it
+    gc.disable()  # and so does the collector, which would find nothing among the imports
+    # pyinfra imports paramiko, which we do not use, and that imports all of invoke unless it seems to be missing.
+    sys.modules["invoke"] = None  # type: ignore[assignment]
     from pyinfra_cli.main import main
+
+    del sys.modules["invoke"]
 
     from sparkwright.pyinfra_patches import operations
 

@@ -1,11 +1,16 @@
 import json
+import os
 import secrets
+import stat
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from host.contract.keys import hashed
 from host.contract.replies import Admission
+from host.contract.roster import key_id
 from sparkwright.commands import _hosts
 from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
@@ -43,7 +48,7 @@ def run(args: Namespace) -> int:
 
 def _add(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -> int:
     from sparkwright import remote
-    from sparkwright.pages import handout
+    from sparkwright.clients import handout
     from sparkwright.settings import people
 
     name, key, folder = _name(args), f"sk-{secrets.token_hex(24)}", chosen[0].folder
@@ -51,16 +56,26 @@ def _add(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -> i
         raise BadInput(f"{name} has a key already. To replace it, revoke it first.")
     handout.make(name, key, everyone, {})  # whatever it refuses, it does so before there is a key to lose
     people.add(folder, name, hashed(key.encode()))
-    admissions: dict[str, Admission] = {}
+    admissions, taken_on = dict[str, Admission](), list[str]()
 
     def admit(host: _hosts.Host) -> None:
-        admissions[host.name] = remote.supervisor(host).admit_key(name=name, key_hash=hashed(key.encode()))
+        if name in remote.supervisor(host).status().named_keys:
+            taken_on.append(host.name)
+        elif not taken_on:
+            admissions[host.name] = remote.supervisor(host).admit_key(name=name, key_hash=hashed(key.encode()))
 
     try:
         status = _hosts.on_each(chosen, admit)
     finally:  # on Ctrl-C too
-        page = handout.make(name, key, everyone, admissions)
-        print(json.dumps(page.fields) if args.json else page.text, flush=True)
+        if taken_on:
+            people.remove(folder, name)
+        else:
+            page = handout.make(name, key, everyone, admissions)
+            _keep_output_private()
+            print(json.dumps(page.fields) if args.json else page.text, flush=True)
+    if taken_on:
+        remedy = "Update your checkout. To replace the key, revoke it first."
+        raise BadInput(f"{name} has a key on {', '.join(taken_on)} that this inventory does not list. {remedy}")
     _say(f"The key is shown only this once. Its hash is in {folder / people.FILE}: commit that.", *page.warnings)
     if missed := [each.name for each in everyone if each.serves and each.name not in admissions]:
         _say(f"It does not work on {', '.join(missed)} until the next deploy.")
@@ -82,25 +97,54 @@ def _list(args: Namespace, _: "list[Target]", chosen: "list[Target]") -> int:
 
 
 def _revoke(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -> int:
-    from sparkwright import inventory, remote
-    from sparkwright.settings import people
+    """It takes no lease, so that it never waits for a deploy. No deploy undoes it: see host/contract/roster.py."""
+    from sparkwright import remote
 
     name, had_it = _name(args), dict[str, bool]()
-    was_listed = people.remove(chosen[0].folder, name) or any(name in each.settings.keys for each in everyone)
-    _hosts.on_each(chosen, lambda host: had_it.update({host.name: remote.supervisor(host).revoke_key(name=name)}))
+    hashes = {each.settings.keys[name] for each in everyone if name in each.settings.keys}
+    left_to_do = _take_out_of_the_inventory(args, chosen[0].folder, name, hashes)
+
+    def revoke(host: _hosts.Host) -> None:
+        had_one = remote.supervisor(host).revoke_key(name=name)
+        if hashes and not had_one:  # a deploy may be about to bring the key, or have brought it under another name
+            had_one = bool(remote.supervisor(host).revoke_key_ids(ids=list(map(key_id, hashes))))
+        had_it[host.name] = had_one
+
+    _hosts.on_each(chosen, revoke)
     missed = [each.name for each in everyone if each.serves and each.name not in had_it]
-    if not (was_listed or missed or any(had_it.values())):
+    if not (hashes or left_to_do or missed or any(had_it.values())):
         raise BadInput(f"{name} has no key, in the inventory or on a host. See `sparkwright keys list`.")
     for host, had_one in had_it.items():
         print(f"{host}: {f'Revoked the key of {name}' if had_one else f'{name} has no key here'}.")
     if missed:
         _say(f"The key may STILL WORK on {', '.join(missed)}. Run this again, or deploy, once that can be reached.")
-    set_by_hand = [
-        each for each in inventory.load(args.inventory, purpose=Purpose.RESCUE) if name in each.settings.keys
+    if left_to_do:
+        _say(*left_to_do)
+    return int(bool(missed or left_to_do))
+
+
+def _take_out_of_the_inventory(args: Namespace, folder: Path, name: str, hashes: set[str]) -> list[str]:
+    """Returns what the user has to do by hand. A file that cannot be edited must not keep the key working."""
+    from sparkwright import inventory
+    from sparkwright.settings import people
+
+    try:
+        if hashes or name in people.read(folder):
+            people.remove(folder, name, hashes)
+    except BadInput as error:
+        return [f"{error} Run this again once that is mended, or a deploy to a wiped box would let {name} in."]
+    by_hand = [each for each in inventory.load(args.inventory, purpose=Purpose.RESCUE) if name in each.settings.keys]
+    return [
+        f"{where}: spark_keys still has {name}, whom a deploy to a wiped box would let in. Delete the entry."
+        for where in dict.fromkeys(each.where["spark_keys"] for each in by_hand)
     ]
-    for where in dict.fromkeys(each.where["spark_keys"] for each in set_by_hand):
-        _say(f"{where}: spark_keys still has {name}, whom the next deploy would let in again. Delete the entry.")
-    return int(bool(missed or set_by_hand))
+
+
+def _keep_output_private() -> None:
+    """The shell has made the hand-out's file readable by all, as a rule."""
+    with suppress(OSError):
+        if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+            os.fchmod(sys.stdout.fileno(), 0o600)
 
 
 def _name(args: Namespace) -> str:

@@ -1,9 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from checks.arguments import address
-from sparkwright.commands import _measuring
+from sparkwright.commands import _hosts, _measuring
+from sparkwright.errors import BadInput
 from sparkwright.measure.ladder import EFFORTS, GO_TASK, PUZZLES
+
+if TYPE_CHECKING:
+    from sparkwright.measure.ladder.sides import Side
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,9 +35,37 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.commands import _ladder_runs
+    from sparkwright.measure.ladder import sides
+    from sparkwright.measure.ladder.sampling import Ladder
+    from sparkwright.reports import ladder_text
+    from sparkwright.reports.ladder_page import ladder_page
+    from sparkwright.reports.publish import publish
 
-    return _ladder_runs.run(args)
+    wanted = Ladder(
+        args.tasks, args.efforts, args.samples, args.max_tokens, args.raw, args.jobs, args.patience, args.save_dir
+    )
+    chosen = _chosen_sides(args)
+    _measuring.refuse_overwriting(args, sides.files(chosen, wanted))
+    report, status = sides.measure(chosen, wanted, compare=bool(args.compare))
+    if report and not publish(report, ladder_text.text, ladder_page, args.json, args.html):
+        return max(status, 1)
+    return status
+
+
+def _chosen_sides(args: Namespace) -> "list[Side]":
+    from sparkwright.measure.ladder import run_file
+    from sparkwright.measure.locations import Deployed, Url
+
+    named, needed = [each for each in (args.url, args.show, *args.compare) if each], 2 if args.compare else 1
+    if len(named) > needed:
+        raise BadInput("Give one of --url, --show and `--compare A B`; or `--compare B` beside one of the first two.")
+    uses_inventory = len(named) < needed
+    keys = iter(_measuring.keys_for(args, sum(isinstance(each, str) for each in named), uses_inventory))
+    hosts = [Deployed(target) for target in _hosts.servers(args)] if uses_inventory else []
+    others = [run_file.load(each) if isinstance(each, Path) else Url(each, next(keys), args.model) for each in named]
+    if args.compare and len(hosts) > 1:
+        raise BadInput("--compare takes two sides. Choose one host with --limit.")
+    return [*hosts, *others]
 
 
 def _side(text: str) -> str | Path:

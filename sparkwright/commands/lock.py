@@ -2,6 +2,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 
@@ -10,6 +11,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("version", metavar="VERSION")
     parser.add_argument("-i", "--inventory", type=Path, default=Path("inventory"), help="locks go into its locks/")
     parser.add_argument("--exclude-newer", metavar="DATE", help="use only wheels published before this date")
+    parser.add_argument(
+        "--exclude-newer-package",
+        metavar="NAME=DATE",
+        action="append",
+        default=[],
+        help="another date for one package, as for a security fix",
+    )
 
 
 def run(args: Namespace) -> int:
@@ -21,10 +29,12 @@ def run(args: Namespace) -> int:
     if not args.inventory.exists():
         raise BadInput(f"{args.inventory}: no such inventory. Name yours with -i.")
     folder = (args.inventory if args.inventory.is_dir() else args.inventory.parent) / "locks"
-    resolved = {each: locks.resolve(f"vllm=={args.version}", each, args.exclude_newer) for each in locks.ARCHITECTURES}
+    dates = [f"--exclude-newer={args.exclude_newer}"] if args.exclude_newer else []
+    dates += [f"--exclude-newer-package={each}" for each in args.exclude_newer_package]
+    resolved = {each: locks.resolve(f"vllm=={args.version}", each, *dates) for each in locks.ARCHITECTURES}
     folder.mkdir(exist_ok=True)
     for architecture, text in resolved.items():
         path = folder / locks.name(args.version, architecture)
-        path.write_text(text, "utf-8")
+        user_files.write(path.resolve(), text)
         print(f"{path}: {text.count('==')} wheels")
     return 0

@@ -28,10 +28,13 @@ def run(args: Namespace) -> int:
 
     def restore(host: _hosts.Host) -> None:
         target, backup = connections.target_of(host), backups[host.name]
+        print(f"{host.name}: Its backup is {backup_file.age(backup)}.", file=sys.stderr)
         if target.serves:
             back = remote.supervisor(host).restore(backup=backup, revoked_keys_too=args.all_keys)
             added = f"keys: {back.keys}, verifications: {back.verifications}, counted requests: {back.requests}"
             print(f"{host.name}: Restored what the host lacked ({added}).")
+            if back.shut_out:
+                print(f"  Shut out {', '.join(back.shut_out)}, whose keys were revoked before the backup.")
             if back.keys_left_out:
                 print(f"  Left out {back.keys_left_out} of its keys, deleted since. --all-keys brings them back.")
         if ROUTERS in target.groups and backup.router_keys:

@@ -1,6 +1,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
+from typing import get_origin
 
 from host.contract.replies import Status
 from sparkwright.commands import _hosts
@@ -8,7 +9,7 @@ from sparkwright.purpose import Purpose
 
 # Every field is there, so that a script which reads one of them does not break on a host that is down.
 UNKNOWN = dict.fromkeys(field.name for field in fields(Status)) | {
-    **{name: [] for name in ("good_releases", "blocked_releases", "activations", "events", "crashes", "named_keys")},
+    **{field.name: [] for field in fields(Status) if get_origin(field.type) is list},
     "healthy": False,
     "verified": False,
     "unverified_because": "the host could not be read",

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 from sparkwright.template import checkpoint
 from sparkwright.template.request import KWARGS, parse_kwarg, render_request
@@ -53,12 +54,8 @@ def _add_family(parser: argparse.ArgumentParser) -> None:
 def _render(args: argparse.Namespace) -> bytes:
     overrides = dict(map(parse_kwarg, args.kwarg))
     if args.file == "-":
-        return render_request("standard input", sys.stdin.buffer.read(), overrides)
-    try:
-        data = Path(args.file).read_bytes()
-    except OSError as error:
-        raise BadInput(f"{args.file}: {error.strerror}. Give a JSON file, or - for standard input.") from error
-    return render_request(args.file, data, overrides)
+        return render_request("standard input", user_files.text_of(sys.stdin.buffer, "standard input"), overrides)
+    return render_request(args.file, user_files.read(Path(args.file)), overrides)
 
 
 def _export(args: argparse.Namespace) -> bytes:

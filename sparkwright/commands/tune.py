@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sparkwright.commands import _hosts, _measuring
 from sparkwright.errors import BadInput, Failure
-from sparkwright.measure.bench import WORKLOADS
+from sparkwright.measure import WORKLOADS
 
 MOST_HOURS = 48
 
@@ -26,33 +26,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.commands._publish import publish
-    from sparkwright.measure import sources
-    from sparkwright.measure.bench import workloads
-    from sparkwright.pages.tune import tune_page
-    from sparkwright.tune import candidates, recipe, report, session
+    from sparkwright.measure import workloads
+    from sparkwright.reports import tune_text
+    from sparkwright.reports.publish import publish
+    from sparkwright.reports.tune_page import tune_page
+    from sparkwright.tune import candidates, progress, recipe, session
 
-    _measuring.spare(args, [args.workload, args.candidates or candidates.SHIPPED])
-    workload, known = workloads.load(args.workload), candidates.read(args.candidates or candidates.SHIPPED, args.also)
+    candidates_file = args.candidates or candidates.SHIPPED
+    _measuring.refuse_overwriting(args, [args.workload, candidates_file])
+    workload, known = workloads.load(args.workload), candidates.read(candidates_file, args.also)
     target = _hosts.the_one(_hosts.sparks(args))
     if target.cluster:
         raise BadInput(f"{target.name} is a node of a cluster, and `tune` takes only a Spark that serves alone.")
-    field, source = candidates.Field(target, args.streams, known, args.also), sources.Deployed(target)
-    wishes = session.Wishes(field, workload, args.hours, asks=sys.stdin.isatty() and not args.yes, applies=args.apply)
-    sources.interrupt_in_main()
-    conclusion, journal = session.run(wishes, lambda line: sources.say(source, line))
-
-    results = report.build(conclusion, field, workload)
-    if conclusion.winner:
-        results["recipe"] = recipe.write(target, results)
-    words = {"title": report.title(results), "outcome": report.outcome(results), "notes": list(report.notes(results))}
-    page = tune_page(results, report.table(results), legend=report.LEGEND, **words)
-    if not publish(args, results, report.text(results), lambda _: page):
-        raise Failure("The same command hands the results over again, with no new trial.")
-    journal.unlink(missing_ok=True)
-    if args.apply and conclusion.winner:
-        recipe.select(args.inventory, target, results["recipe"], field.settings(conclusion.winner.changes))
-        print(f"Selected it in {results['recipe']['select_in']}. Deploying.", flush=True)
+    choices = candidates.Choices(target, args.streams, known, args.also)
+    asks = sys.stdin.isatty() and not args.yes
+    report, journal = session.run(session.Options(choices, workload, args.hours, asks, applies=args.apply))
+    if not publish(report, tune_text.text, tune_page, args.json, args.html):
+        raise Failure("Run the same command to write the results again. It needs no new trial.")
+    progress.remove(journal)
+    if args.apply and report["winner"]:
+        recipe.select(args.inventory, target, report["recipe"], choices.settings(report["winner"]["changes"]))
+        print(f"Selected it in {report['recipe']['select_in']}. Deploying.", flush=True)
         deploy = ["deploy", f"--inventory={args.inventory}", f"--limit={target.name}"]
         os.execv(sys.executable, [sys.executable, "-P", "-m", "sparkwright", *deploy])
     return 0

@@ -1,17 +1,17 @@
 import json
 import re
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import UTC, datetime, timedelta
+from textwrap import indent
 
 from host.contract.replies import Usage
 from host.contract.usage import Counts, added
 from sparkwright.commands import _hosts
 from sparkwright.purpose import Purpose
+from sparkwright.table import Table
 
 HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 HEADINGS = ("Day (UTC)", "Requests", "Errors", "Prompt tokens", "Completion tokens", "Last use", "Name")
-NOT_KEPT = "These counts end with the next reboot. They are kept once the host has a named key: `sparkwright keys add`."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,8 +41,6 @@ def run(args: Namespace) -> int:
 
     def read(host: _hosts.Host) -> None:
         found[host.name] = remote.supervisor(host).usage(since=args.since)
-        if not found[host.name].is_kept:
-            print(f"{host.name}: {NOT_KEPT}", file=sys.stderr)
 
     status = _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), read)
     if args.json:
@@ -67,10 +65,9 @@ def table(days: dict[str, dict[str, Counts]]) -> str:
     """Names come last, since their width on a terminal is not known."""
     if not any(days.values()):
         return "  No requests."
-    rows: list[tuple[str, ...]] = [HEADINGS]
+    rows: list[tuple[str, ...]] = []
     for label, names in (days | {"all": added(days.values())} if len(days) > 1 else days).items():
         for name, counts in names.items():
             *numbers, last_used = vars(counts).values()
             rows.append((label, *(f"{number:,}" for number in numbers), last_used[:16].replace("T", " "), name))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  " + "  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows)
+    return indent(str(Table(HEADINGS, rows, left=[-1])), "  ")

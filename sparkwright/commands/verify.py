@@ -30,8 +30,8 @@ def run(args: Namespace) -> int:
     from checks.outcome import Result
     from checks.report import Report, write
     from sparkwright import remote
-    from sparkwright.pages.verify import verify_page
     from sparkwright.remote import wording
+    from sparkwright.reports.verify_page import verify_page
 
     files = [path for path in (args.json, args.junit, args.html) if path]
     if len(set(files)) < len(files):

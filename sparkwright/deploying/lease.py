@@ -63,7 +63,7 @@ def held(host: Host) -> Iterator[None]:
 
 
 def _renew(host: Host) -> None:
-    with suppress(Failure):  # the deploy itself reports a lost connection
-        while True:
-            gevent.sleep(RENEW_SECONDS)
+    while host.connected:
+        gevent.sleep(RENEW_SECONDS)
+        with suppress(Failure):  # the deploy itself reports a lost connection
             remote.shell(host, f"{IF_OURS} touch {FILE}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pyinfra.api import Host
 
-from sparkwright import KIT
+from sparkwright import KIT, user_files
 from sparkwright.errors import Failure
 from sparkwright.remote import connections
 
@@ -28,7 +28,7 @@ def add_operations(host: Host) -> None:
 
 
 def run_file(path: Path) -> None:
-    exec(compile(path.read_bytes(), path, "exec"), {"__file__": str(path), "__name__": path.stem})
+    exec(compile(user_files.read(path), path, "exec"), {"__file__": str(path), "__name__": path.stem})
 
 
 def prefer_the_users_modules() -> None:

@@ -1,7 +1,9 @@
-"""Where each host stands in this deploy: for its last lines, and for Ctrl-C. No decision reads it."""
+"""Where each host stands in this deploy: for its last lines, and for Ctrl-C. No decision reads its words."""
 
 import atexit
 from dataclasses import dataclass
+
+from sparkwright.table import Table
 
 UNTOUCHED = "Nothing was changed."
 PREPARING = "The server was not touched. An install or download that had started goes on by itself."
@@ -15,7 +17,7 @@ class Standing:
     if_interrupted: str = UNTOUCHED
     last_words: str = ""
     changed: bool = False
-    failed: bool = False
+    failure: Exception | None = None
 
 
 _hosts: dict[str, Standing] = {}
@@ -43,7 +45,7 @@ def fail(name: str, outcome: str, failure: Exception) -> None:
     """An outcome that the work has already named stands."""
     standing = of(name)
     is_named = standing.outcome != Standing.outcome and not standing.last_words
-    standing.failed = True
+    standing.failure = failure
     end(name, standing.outcome if is_named else outcome, f"FAILED. {failure}")
 
 
@@ -55,13 +57,11 @@ def interrupted() -> str:
 def _print_last_lines() -> None:
     """Failures come last, so that the output ends on a cause and its remedy."""
     ended = {name: standing for name, standing in _hosts.items() if standing.last_words}
-    parts = [_last_words(name, standing) for name, standing in ended.items() if not standing.failed]
+    parts = [_last_words(name, standing) for name, standing in ended.items() if not standing.failure]
     if ended and len(_hosts) > 1:
-        width = max(map(len, [*_hosts, "Host"]))
-        parts.append(f"\n{'Host':{width}}  {'Release':12}  Outcome")
-        parts += [f"{name:{width}}  {each.release or '-':12}  {each.outcome}" for name, each in _hosts.items()]
-        parts.append("")
-    parts += [f"{name}: {standing.last_words}" for name, standing in ended.items() if standing.failed]
+        rows = [(name, each.release or "-", each.outcome) for name, each in _hosts.items()]
+        parts += ["", str(Table(("Host", "Release", "Outcome"), rows, left=range(3))), ""]
+    parts += [f"{name}: {standing.last_words}" for name, standing in ended.items() if standing.failure]
     if parts:
         print("\n".join(parts).strip("\n"))
 

@@ -13,7 +13,7 @@ from pyinfra.api import FactBase, Host
 from host.contract import paths, wire
 from host.contract.replies import Holdings
 from sparkwright import remote
-from sparkwright.errors import Failure
+from sparkwright.errors import ConnectionLost, Failure
 from sparkwright.release import sources
 from sparkwright.remote import connections, program
 
@@ -45,7 +45,7 @@ def of(connected: Host) -> Readings:
         with remote.expecting_an_answer():
             readings = host.get_fact(Survey, _questions(host), _sudo=True, _ignore_errors=True)
         if readings is None:
-            raise Failure(remote.LOST)
+            raise ConnectionLost()
         _latest[host] = (moment, readings)
     return _latest[host][1]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import checks
 from host.contract import paths
 from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Checkpoint, Manifest, id_of
-from sparkwright import KIT
+from sparkwright import KIT, user_files
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
 from . import demand, serve, sources
@@ -82,7 +82,7 @@ def template(settings: Settings) -> str | None:
     """None for the checkpoint's own, which vLLM finds by itself."""
     if settings.template == "checkpoint":
         return None
-    return (settings.template or KIT / "files" / TEMPLATE).read_text("utf-8-sig")
+    return user_files.read(settings.template or KIT / "files" / TEMPLATE)
 
 
 def read_tree(folder: Path, prefix: str) -> dict[str, str]:

@@ -4,14 +4,35 @@ import re
 from collections.abc import Collection, Sequence
 
 from host.contract import paths
+from sparkwright.release import serve
+from sparkwright.release.platforms import PLATFORMS
+from sparkwright.settings import Settings
 
-# Flags that extra arguments may not repeat, and what to do instead.
-OWNED_FLAGS = {
-    "--model": "set spark_model",
-    "--revision": "set spark_model_revision",
+# Extra arguments may repeat no flag of the kit's own line but these, which the manual offers.
+OVERRIDABLE = {
+    *("--allowed-origins", "--attention-backend", "--kv-cache-dtype"),
+    *("--limit-mm-per-prompt", "--max-num-batched-tokens", "--worker-extension-cls"),
+}
+# What to do in place of a flag of that line. Without an entry here, it is refused all the same.
+REMEDIES = {
     "--served-model-name": "set spark_served_model_name",
     "--host": "set spark_bind",
     "--port": "set spark_port",
+    "--gpu-memory-utilization": "set spark_memory_fraction",
+    "--max-num-seqs": "set spark_max_num_seqs",
+    "--enable-prefix-caching": "set spark_prefix_caching",
+    "--compilation-config": "set spark_graph_mode. With `auto` there and no MTP drafts, the flag is yours",
+    "--mm-processor-kwargs": "set spark_max_image_pixels. With `auto` there, the flag is yours",
+    "--scheduling-policy": "keys take turns by it",
+    **dict.fromkeys(
+        ("--tensor-parallel-size", "--nnodes", "--node-rank", "--master-addr", "--headless"), "set spark_cluster"
+    ),
+}
+SHORT_FORMS = {"--tensor-parallel-size": "-tp", "--nnodes": "-n", "--node-rank": "-r", "--compilation-config": "-cc"}
+# Refused even where the line lacks them, since the guard, the memory gate or the host would not know of them.
+NEVER = {
+    "--model": "set spark_model",
+    "--revision": "set spark_model_revision",
     "--uds": "set spark_bind and spark_port",
     "--api-key": f"keys go in {paths.KEYS} on the host",
     "--config": "pass its contents as arguments",
@@ -19,24 +40,20 @@ OWNED_FLAGS = {
     "--default-chat-template-kwargs": "set spark_template_kwargs",
     "--reasoning-parser": "set spark_reasoning_parser",
     "--tool-call-parser": "set spark_tool_parser",
-    "--gpu-memory-utilization": "set spark_memory_fraction",
     "--kv-cache-memory-bytes": "set spark_memory_fraction; a pinned cache size can freeze the box",
     "--num-gpu-blocks-override": "set spark_memory_fraction; a pinned cache size can freeze the box",
     "--max-model-len": "set spark_max_model_len",
-    "--max-num-seqs": "set spark_max_num_seqs",
     **dict.fromkeys(
         ("--speculative-config", "-sc", "-s", "--spec-method", "--spec-model", "--spec-tokens"),
         "set spark_speculative_method, spark_speculative_tokens and spark_draft_model",
     ),
     **dict.fromkeys(
         ("--ssl-certfile", "--ssl-keyfile", "--ssl-ca-certs", "--ssl-cert-reqs", "--ssl-ciphers", "--grpc"),
-        "the kit reaches the server by plain HTTP, and would never see it ready. For TLS, put a proxy in front",
+        "the kit reaches the server by plain HTTP, and would never see it ready. For TLS, set spark_tls_certificate",
     ),
     "--grpc-port": "that port would bypass the guard, and need no key",
-    "--enable-prefix-caching": "set spark_prefix_caching",
-    "--no-enable-prefix-caching": "set spark_prefix_caching",
     "--allowed-media-domains": "set spark_media_domains",
-    **dict.fromkeys(("--nnodes", "--node-rank", "--master-addr", "--master-port", "--headless"), "set spark_cluster"),
+    "--master-port": "set spark_cluster",
     "--disable-log-stats": "the watchdog needs the engine's metrics",
 }
 OWNED_ENV = {
@@ -47,6 +64,19 @@ OWNED_ENV = {
     "SPARKWRIGHT_GUARD_CONFIG": "the guard's settings are in the inventory",
 }
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+
+
+def refused_flags(settings: Settings) -> dict[str, str]:
+    """Each with what to do instead."""
+    line = serve.arguments(settings.model_copy(update={"extra_args": ()}), "MODEL") + serve.node_arguments(1, "HEAD")
+    line += PLATFORMS[settings.platform].cluster_args if settings.cluster else ()
+    refused: dict[str, str] = {}
+    for written in (word.partition("=")[0] for word in line if word.startswith("--")):
+        flag = written.replace("--no-", "--", 1)
+        if flag not in OVERRIDABLE:
+            spellings = [flag, flag.replace("--", "--no-", 1), SHORT_FORMS.get(flag, flag)]
+            refused |= dict.fromkeys(spellings, REMEDIES.get(flag, f"the kit sets {written} itself, and relies on it"))
+    return refused | NEVER
 
 
 def meant(argument: str, flags: Collection[str]) -> str | None:

@@ -27,12 +27,12 @@ def find(version: str, architecture: str, inventory: Path) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
-def resolve(requirements: str, architecture: str, exclude_newer: str | None) -> str:
+def resolve(requirements: str, architecture: str, *uv_options: str) -> str:
     """Wheels only, for DGX OS's Python and glibc. No header or annotation, as they would record the index."""
     command = [
         *(find_uv_bin(), "pip", "compile", "-", "--quiet", "--generate-hashes", "--no-annotate", "--no-header"),
         *("--python-version", "3.12", "--python-platform", f"{architecture}-manylinux_2_39", "--only-binary", ":all:"),
-        *(("--exclude-newer", exclude_newer) if exclude_newer else ()),
+        *uv_options,
     ]
     result = subprocess.run(command, input=requirements, capture_output=True, text=True)
     if result.returncode:

@@ -34,6 +34,9 @@ GB10 = Platform(
         "FLASHINFER_NVCC_THREADS": "1",
         "PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True",
         "VLLM_MARLIN_USE_ATOMIC_ADD": "1",
+        # Or each start asks a server of NVIDIA's, and decodes with XQA only if it answers. XQA needs nothing from it.
+        "VLLM_HAS_FLASHINFER_CUBIN": "1",
+        "FLASHINFER_NO_DOWNLOAD": "1",
     },
     memory=MemoryRules(beside_pool=4 * GIB, beside_weights=6 * GIB, reserve=14 * GIB, floor=3 * GIB),
     batch_tokens=8192,

@@ -52,7 +52,7 @@ def arguments(settings: Settings, model_path: str, drafter_path: str | None = No
     if settings.reasoning_parser != "none":
         args += ["--reasoning-parser", settings.reasoning_parser]
         if vllm.guard_tracks_budgets and "budget" in settings.repairs:
-            args += ["--worker-extension-cls", "answer_guard.tracker.WorkerExtension"]
+            args += ["--worker-extension-cls", "answer_guard.thinking.tracker.WorkerExtension"]
     if settings.tool_parser != "none":
         args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
     if settings.speculative_tokens:
@@ -111,16 +111,18 @@ def per_node(settings: Settings, nodes: Sequence[Node]) -> dict[str, CommandLine
     """The further arguments and environment of a cluster's head and worker."""
     found = {}
     for rank, (name, node) in enumerate(zip(("head", "worker"), nodes, strict=False)):
-        args = ["--tensor-parallel-size", "2", "--nnodes", "2", "--node-rank", str(rank)]
-        if name == "worker":
-            args.append("--headless")
-        args += ["--master-addr", nodes[0].address, *PLATFORMS[settings.platform].cluster_args]
+        args = [*node_arguments(rank, nodes[0].address), *PLATFORMS[settings.platform].cluster_args]
         env = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), node.interface)
         env["VLLM_HOST_IP"] = node.address
         if node.rdma_devices:  # NCCL_IB_GID_INDEX stays unset: it differs by host
             env |= {"NCCL_IB_HCA": ",".join(node.rdma_devices), "NCCL_IB_DISABLE": "0"}
         found[name] = CommandLine(args, {key: value for key, value in env.items() if key not in settings.extra_env})
     return found
+
+
+def node_arguments(rank: int, head_address: str) -> list[str]:
+    place = ["--node-rank", str(rank), *(["--headless"] if rank else [])]
+    return ["--tensor-parallel-size", "2", "--nnodes", "2", *place, "--master-addr", head_address]
 
 
 def guard_config(settings: Settings) -> dict[str, Any]:
@@ -134,6 +136,7 @@ def guard_config(settings: Settings) -> dict[str, Any]:
         "max_body_bytes": settings.max_body_mib << 20,
         "media_domains": settings.media_domains,
         "max_images": settings.max_images,
+        "share_prefix_cache": settings.share_prefix_cache,
     }
 
 

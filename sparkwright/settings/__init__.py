@@ -144,6 +144,10 @@ class Settings(BaseModel):
         FROM_THE_RECIPE, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16
     )
     prefix_caching: bool = _about(True, "Reuse the computed start of a prompt.")
+    share_prefix_cache: bool = _about(
+        False,
+        "Let different keys' requests reuse each other's cached prompts. One can then confirm a guess at another's.",
+    )
     kv_cache_dtype: Annotated[Name | None, unset_by("auto")] = _about(
         None, "Type of the cache on a GPU. `auto` leaves it to vLLM."
     )

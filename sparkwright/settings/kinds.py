@@ -19,6 +19,8 @@ from pydantic import (
 )
 
 import checks
+from sparkwright import user_files
+from sparkwright.errors import BadInput
 
 from . import people
 
@@ -60,9 +62,9 @@ def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
 
 def _readable(path: Path) -> Path:
     try:
-        path.read_text("utf-8")
-    except (OSError, UnicodeDecodeError) as error:
-        raise ValueError(f"name a UTF-8 file on this machine, relative to the inventory ({error})") from error
+        user_files.read(path)
+    except BadInput as error:
+        raise ValueError(f"name a UTF-8 file on this machine, relative to the inventory. {error}".rstrip(".")) from None
     return path
 
 

@@ -1,22 +1,26 @@
 """The inventory's file of people's keys, which `sparkwright keys` edits. It adds to `spark_keys`.
 
 It is a .txt file so that neither Ansible nor the kit takes it for a list of hosts, and no variable can shadow it.
+Its line of issued keys tells a key that was taken out from one that this checkout has never heard of.
 """
 
 import fcntl
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from host.contract.roster import key_id
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 from . import yaml_file
 
 FILE = "spark_keys.txt"
-HEADER = "# format: 1. Who may use the servers: a key's hash, then a name. Safe to commit. See `sparkwright keys`.\n"
+HEADER = "# format: 1. Who may use the servers: a key's hash, then a name. Safe to commit. See `sparkwright keys`."
+ISSUED = "# issued, and revoked unless listed:"
 HASH = r"sha256:[0-9a-f]{64}"
 LONGEST_NAME = 64
 
@@ -45,29 +49,42 @@ def read(folder: Path) -> dict[str, str]:
     return keys
 
 
+def issued(folder: Path) -> list[str]:
+    """The ids of all keys that the file has held when `sparkwright keys` edited it."""
+    with suppress(BadInput):  # `read` reports it
+        return _issued(_lines(folder / FILE))
+    return []
+
+
 def add(folder: Path, name: str, key_hash: str) -> None:
     with _editing(folder) as lines:
         if name in read(folder):  # by a command that ran at the same time
             raise BadInput(f"{folder / FILE}: {name} has a key already.")
-        ending = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
-        if not lines:
-            lines.append(HEADER)
-        elif not lines[-1].endswith("\n"):
-            lines[-1] += ending
-        lines.append(f"{key_hash} {name}{ending}")
+        lines.append(f"{key_hash} {name}")
+        _note_issued(lines, [*read(folder).values(), key_hash])
 
 
-def remove(folder: Path, name: str) -> bool:
-    """Whether the file had the name."""
-    if name not in read(folder):
-        return False
+def remove(folder: Path, name: str, hashes: Iterable[str] = ()) -> None:
+    """`hashes` are the name's keys in other files of the inventory."""
     with _editing(folder) as lines:
+        _note_issued(lines, [*read(folder).values(), *hashes])
         lines[:] = [line for line in lines if not ((entry := _entry(line)) and entry[0] == name)]
-    return True
+
+
+def _issued(lines: list[str]) -> list[str]:
+    """A merge may leave several such lines."""
+    noted = " ".join(line for line in lines if line.strip().startswith(ISSUED))
+    return sorted(set(re.findall(r"\b[0-9a-f]{12}\b", noted)))
+
+
+def _note_issued(lines: list[str], hashes: list[str]) -> None:
+    ids = sorted({*_issued(lines), *map(key_id, hashes)})
+    lines[:] = [line for line in lines if not line.strip().startswith(ISSUED)]
+    lines.insert(1 if HEADER in lines[:1] else 0, " ".join([ISSUED, *ids]))
 
 
 def _entry(line: str) -> tuple[str, str] | None:
-    if not (text := line.removeprefix("\ufeff").strip()) or text.startswith("#"):
+    if not (text := line.strip()) or text.startswith("#"):
         return None
     if found := re.fullmatch(rf"({HASH})\s+(.*)", text, re.IGNORECASE):
         return checked_name(found[2]), found[1].lower()
@@ -75,23 +92,16 @@ def _entry(line: str) -> tuple[str, str] | None:
 
 
 def _lines(path: Path) -> list[str]:
-    try:
-        return re.findall(r"[^\n]*\n|[^\n]+", yaml_file.content_of(path).decode()) if path.exists() else []
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: not readable as text. Save it as UTF-8.") from None
+    return yaml_file.content_of(path).splitlines() if path.exists() else []
 
 
 @contextmanager
 def _editing(folder: Path) -> Iterator[list[str]]:
     path, mutex = (folder / FILE).resolve(), os.open(folder, os.O_RDONLY)
-    draft = path.with_name(f".{path.name}.new")
     try:
         fcntl.flock(mutex, fcntl.LOCK_EX)
-        yield (lines := _lines(path))
-        draft.write_bytes("".join(lines).encode())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
+        yield (lines := _lines(path) or [HEADER])
+        user_files.write(path, "".join(f"{line}\n" for line in lines))
     except OSError as error:
         raise BadInput(f"{folder / FILE}: cannot be written ({error.strerror}), and nothing was changed.") from error
     finally:

@@ -1,6 +1,7 @@
 """What the YAML reader gives besides plain values, and which of it we would not read as it was meant."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 
@@ -12,6 +13,7 @@ class Located(dict[str, Any]):
         self.where: dict[str, str] = {}
         self.repeated: set[str] = set()  # keys that are given twice; the last value is kept
         self.was_encrypted = False
+        self.locked_vault: Path | None = None  # the file that it stands for, if that could not be opened
 
 
 class Verbatim(str):

@@ -1,12 +1,12 @@
 """Reads one YAML file, of the inventory or a recipe, remembering the line of each key."""
 
-import codecs
 import json
 import re
 from pathlib import Path
 
 import yaml
 
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 from .values import Disguised, Encrypted, Located, Unreadable, Verbatim, shown
@@ -61,22 +61,19 @@ def read(path: Path) -> Located:
     return as_mapping(path, parse(path, content, may_repeat=False))
 
 
-def content_of(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from error
+def content_of(path: Path) -> str:
+    """YAML is slow to parse, so it has a lower limit than other files."""
+    content = user_files.read(path)
     if len(content) > MAX_BYTES:
         raise BadInput(f"{path}: larger than {MAX_BYTES >> 20} MiB. Split it.")
     return content
 
 
-def is_vault(content: bytes) -> bool:
-    return content.removeprefix(codecs.BOM_UTF8).startswith(b"$ANSIBLE_VAULT")
+def is_vault(content: str) -> bool:
+    return content.startswith("$ANSIBLE_VAULT")
 
 
-def parse(path: Path, content: bytes, was_encrypted: bool = False, may_repeat: bool = True) -> object:
+def parse(path: Path, content: str, was_encrypted: bool = False, may_repeat: bool = True) -> object:
     try:
         loader = _Loader(_json_as_yaml(content) if path.suffix == ".json" else content)
         root = loader.get_single_node()
@@ -106,10 +103,10 @@ def as_mapping(path: Path, document: object) -> Located:
     return document or Located()
 
 
-def _json_as_yaml(content: bytes) -> bytes:
+def _json_as_yaml(content: str) -> str:
     """JSON is YAML, but for its tabs, and for writing some characters as two escapes."""
-    pair = rb"(?i)(?<!\\)\\ud[89ab]\w\w\\ud[c-f]\w\w"
-    return re.sub(pair, lambda found: str(json.loads(b'"%s"' % found[0])).encode(), content.replace(b"\t", b" "))
+    pair = r"(?i)(?<!\\)\\ud[89ab]\w\w\\ud[c-f]\w\w"
+    return re.sub(pair, lambda found: str(json.loads(f'"{found[0]}"')), content.replace("\t", " "))
 
 
 def _inspect(path: Path, root: yaml.Node) -> Repeats:

@@ -8,11 +8,11 @@ import hashlib
 import json
 import os
 import shutil
-import stat
 import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 TEMPLATE_FILE = "chat_template.jinja"
@@ -47,9 +47,9 @@ def install(directory: Path, template: str) -> list[str]:
     record.originals += to_keep
     for name, content in contents.items():
         record.written[name] = sorted({*record.written.get(name, []), hashlib.sha256(content).hexdigest()})
-    _write(directory / RECORD_FILE, json.dumps(asdict(record), indent=2).encode() + b"\n")
+    user_files.write(directory / RECORD_FILE, json.dumps(asdict(record), indent=2) + "\n")
     for name, content in contents.items():
-        _write(directory / name, content)
+        user_files.write(directory / name, content)
     return [
         f"wrote {directory / name}" + (f" (the original is {name}.original)" if name in record.originals else "")
         for name in contents
@@ -101,7 +101,7 @@ def _new_contents(directory: Path, template: str) -> dict[str, bytes]:
     contents = {TEMPLATE_FILE: template.encode()}
     for path in (directory / name for name in JSON_FILES if os.path.lexists(directory / name)):
         try:
-            config = json.loads(path.read_bytes())
+            config = json.loads(user_files.read(path))
             if not isinstance(config, dict):
                 raise ValueError("it is not an object")
             if config.get("chat_template"):
@@ -117,7 +117,7 @@ def _read_record(directory: Path) -> _Record:
     if not path.exists():
         return _Record()
     try:
-        record = _Record(**json.loads(path.read_bytes()))
+        record = _Record(**json.loads(user_files.read(path)))
         # A downloaded folder may bring its own record, which must not name other files.
         if record.format != 1 or not set(record.originals) <= record.written.keys() <= {TEMPLATE_FILE, *JSON_FILES}:
             raise ValueError("unknown format or file name")
@@ -141,12 +141,3 @@ def _digest(path: Path) -> str | None:
 def _copy(source: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         Path(shutil.copy2(source, Path(scratch, target.name), follow_symlinks=False)).replace(target)
-
-
-def _write(path: Path, content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        draft.write_bytes(content)
-        if path.exists():
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        draft.replace(path)

@@ -38,10 +38,10 @@ def parse_kwarg(text: str) -> tuple[str, str | bool | None]:
     return key, _BOOLEANS[value.lower()]
 
 
-def render_request(name: str, data: bytes, overrides: dict[str, Any]) -> bytes:
-    """The prompt, in UTF-8, for the JSON in `data`. `name` is the file to blame in errors."""
+def render_request(name: str, text: str, overrides: dict[str, Any]) -> bytes:
+    """The prompt, in UTF-8, for the JSON in `text`. `name` is the file to blame in errors."""
     try:
-        variables = _variables(name, json.loads(data)) | overrides
+        variables = _variables(name, json.loads(text)) | overrides
         return environment().from_string(export()).render(variables).encode()
     except json.JSONDecodeError as error:
         if not error.doc.strip():
@@ -51,8 +51,6 @@ def render_request(name: str, data: bytes, overrides: dict[str, Any]) -> bytes:
             f"near {error.doc[max(error.pos - 10, 0) : error.pos + 20]!r}: {error.msg}. "
             "Give one JSON value, without comments, trailing commas or a Markdown fence."
         ) from error
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{name}: byte {error.start} is not valid {error.encoding}. Save the file as UTF-8.") from error
     except UnicodeEncodeError as error:
         half = ascii(error.object[error.start])
         raise BadInput(f"{name}: {half} is half of a surrogate pair. Complete it or remove it.") from error

@@ -1,7 +1,6 @@
-"""Reads the candidates, and lays one over the settings that lead."""
+"""Reads the candidates, and combines one with the best settings so far."""
 
 import difflib
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -38,7 +37,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Field:
+class Choices:
     """The candidates for one host and one load, by name and in order."""
 
     target: Target
@@ -72,7 +71,7 @@ class Field:
                 raise Unsuitable(f"It does not apply where {setting} is {before.public()[setting]}.")
         if candidate.changes_answers and name not in self.asked_for:
             raise Unsuitable(f"It changes answers. To try it, add --also {name}.")
-        changes = base | self._spelt_out(self._lines_of(candidate.recipe) | candidate.settings, before)
+        changes = base | self._resolved(self._lines_of(candidate.recipe) | candidate.settings, before)
         after = self.settings(changes)
         if after == before:
             raise Unsuitable("It would change nothing.")
@@ -91,7 +90,7 @@ class Field:
         lines = recipes.stack(recipe, self.target.folder)[-1].lines
         return {name: value for name, value in lines.items() if name in KNOBS}
 
-    def _spelt_out(self, wanted: Changes, before: Settings) -> Changes:
+    def _resolved(self, wanted: Changes, before: Settings) -> Changes:
         if wanted.get(STREAMS) == "streams":
             wanted[STREAMS] = max(self.streams, before.max_num_seqs)
         if wanted.get(MODEL, before.model) != before.model:  # clients go on sending the name that they know
@@ -119,11 +118,6 @@ def read(path: Path, asked_for: Collection[str] = ()) -> dict[str, Candidate]:
         optional = ", ".join(name for name, each in found.items() if each.changes_answers) or "none"
         raise BadInput(f"--also {unknown[0]}: no such candidate. Those that have to be asked for are: {optional}.")
     return found
-
-
-def described(changes: Changes) -> str:
-    words = {name: value if isinstance(value, str) else json.dumps(value) for name, value in changes.items()}
-    return ", ".join(f"{name}: {value}" for name, value in words.items())
 
 
 def _mappings(parent: object, where: str) -> Iterator[tuple[str, str]]:

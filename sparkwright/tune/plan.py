@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .candidates import Field, described
+from sparkwright.reports.tune_text import described
+
+from .candidates import Choices
 from .schedule import START_SECONDS
 from .search import MOST_REPEATS, Changes, Unsuitable
+
+Downloads = Callable[[Changes], list[str]]  # a line for each thing that the host would have to fetch
 
 
 @dataclass(frozen=True)
@@ -23,23 +27,23 @@ class Plan:
     most_candidates: int
 
 
-def make(field: Field, downloads: Callable[[Changes], list[str]]) -> Plan:
+def make(choices: Choices, downloads: Downloads) -> Plan:
     """A candidate is planned if it suits the incumbent, or any one candidate before it that might take the lead."""
     entries, most = [], 0
     leaders: dict[str, Changes] = {"": {}}
-    for names in field.knobs.values():
-        planned = [_entry(field, name, leaders, downloads) for name in names]
+    for names in choices.knobs.values():
+        planned = [_entry(choices, name, leaders, downloads) for name in names]
         tried = [each.name for each in planned if each.changes]
-        most += max(sum(_suits(field, name, base) for name in tried) for base in leaders.values())
+        most += max(sum(_suits(choices, name, base) for name in tried) for base in leaders.values())
         leaders |= {each.name: each.changes for each in planned if each.changes}
         entries += planned
     return Plan(entries, most)
 
 
-def _entry(field: Field, name: str, leaders: dict[str, Changes], downloads: Callable[[Changes], list[str]]) -> Entry:
-    leader = next((leader for leader, base in leaders.items() if _suits(field, name, base)), "")
+def _entry(choices: Choices, name: str, leaders: dict[str, Changes], downloads: Downloads) -> Entry:
+    leader = next((leader for leader, base in leaders.items() if _suits(choices, name, base)), "")
     try:
-        changes = field.lay_over(name, leaders[leader])
+        changes = choices.lay_over(name, leaders[leader])
         needed = [] if leader else downloads(changes)
     except Unsuitable as reason:
         return Entry(name, {}, [f"Skipped. {reason}"])
@@ -47,9 +51,9 @@ def _entry(field: Field, name: str, leaders: dict[str, Changes], downloads: Call
     return Entry(name, changes, [(f"If {leader} leads, " if leader else "") + described(own), *needed], bool(needed))
 
 
-def _suits(field: Field, name: str, base: Changes) -> bool:
+def _suits(choices: Choices, name: str, base: Changes) -> bool:
     with suppress(Unsuitable):
-        return bool(field.lay_over(name, base))
+        return bool(choices.lay_over(name, base))
     return False
 
 

@@ -10,7 +10,7 @@ from . import stats
 ROUNDS = 5  # timed, after one in which the answers are checked
 MOST_REPEATS = 3
 LEAST_GAIN = 1.03  # less is not worth a change of settings
-HOPELESS = 0.25  # over the number of rounds: 12% behind after two rounds, and 6% after four
+DROP_MARGIN = 0.25  # divided by the number of rounds: 12% behind after two rounds, and 6% after four
 INCUMBENT = "incumbent"
 
 Changes = dict[str, Any]  # to the incumbent's settings, by their names in an inventory
@@ -53,9 +53,9 @@ class Step:
     name: str
     role: Role
     changes: Changes
-    starts_after: int = 0  # the least that a verdict needs after this one
-    standard: Result | None = None  # whose answers it must match
-    rival: Result | None = None  # whose speed it must keep up with
+    starts_after: int = 0  # how many more starts a verdict needs, at least
+    standard: Result | None = None  # the incumbent's result; this one may not have more empty or wrong answers
+    rival: Result | None = None  # the leader's result; this one is dropped if it is much slower
 
     def ended(self, outcome: Outcome, reason: str = "", rounds: Sequence[Round] = ()) -> Result:
         return Result(self.name, self.role, self.changes, outcome, reason, list(rounds))
@@ -72,7 +72,7 @@ class Conclusion:
 def search(
     knobs: Mapping[str, Iterable[str]], lay_over: Callable[[str, Changes], Changes], run: Callable[[Step], Result]
 ) -> Conclusion:
-    """Turns one knob at a time. `lay_over` adds a named candidate to some changes, and `run` makes a trial."""
+    """Tries one knob at a time. `lay_over` adds a named candidate to some changes, and `run` makes a trial."""
     results: list[Result] = []
 
     def take(step: Step) -> Result:
@@ -136,7 +136,7 @@ def judge(step: Step, rounds: Iterable[Round]) -> Result:
             return result
         if step.rival and len(result.rates) >= 2:
             pace = stats.ratio(result.rates, step.rival.rates)
-            if log(pace) < -HOPELESS / len(result.rates):
+            if log(pace) < -DROP_MARGIN / len(result.rates):
                 return step.ended("dropped", f"It was {1 - pace:.0%} slower than {step.rival.name}.", taken)
     return step.ended("skipped", "The time ran out during its measurement.", taken)
 
@@ -148,7 +148,7 @@ def _fault(rounds: list[Round], standard: Result | None) -> str | None:
         return None
     for count, words in ((empties, "replies were empty"), (mistakes, "simple questions were answered wrongly")):
         ours, theirs = count(rounds), count(standard.rounds)
-        if stats.errs_more(*ours, *theirs):
+        if stats.fails_more_often(*ours, *theirs):
             return f"Under load, {ours[0]} of {ours[1]} {words}, against the incumbent's {theirs[0]} of {theirs[1]}."
     return None
 

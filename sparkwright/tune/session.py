@@ -1,63 +1,77 @@
-"""One run of `sparkwright tune` on one host: the plan, the question, the search, and the way back."""
+"""One run of `sparkwright tune` on one host: it shows the plan, asks, searches, and restores the incumbent."""
 
 import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pyinfra.api import Host
 
+from checks.outcome import Json
 from host.contract.replies import follow
 from host.contract.wording import Say
 from sparkwright import remote
 from sparkwright.deploying import lease
 from sparkwright.deploying.activate import activate
 from sparkwright.errors import Failure
-from sparkwright.measure.bench.workloads import Workload
+from sparkwright.measure import locations
+from sparkwright.measure.workloads import Workload
 from sparkwright.remote import connections
 
-from . import journal, plan, search, staging
-from .candidates import Field
+from . import plan, progress, recipe, results, search, staging
+from .candidates import Choices
 from .search import Conclusion, Unsuitable
-from .trials import Trials
+from .trial_runner import TrialRunner
 
 RESUMES = "The host goes back to the incumbent by itself. The same command resumes the search."
-DOWNLOADS_SHARE = 0.5  # of --hours. One that takes longer goes on by itself, and its trial waits for it
+DOWNLOADS_SHARE = 0.5  # of --hours. A download that takes longer goes on by itself, and its trial waits for it
 
 
 @dataclass(frozen=True)
-class Wishes:
-    field: Field
+class Options:
+    choices: Choices
     workload: Workload
     hours: float
     asks: bool
     applies: bool
 
 
-def run(wishes: Wishes, say: Say) -> tuple[Conclusion, Path]:
-    """The conclusion, and the journal, which the caller removes once the results are safe."""
-    field, target = wishes.field, wishes.field.target
+def run(options: Options) -> tuple[Json, Path]:
+    """The results, and the journal, which the caller removes once they are safe. A winner is written as a recipe."""
+    target = options.choices.target
+    locations.interrupt_in_main()
+    conclusion, journal = _on_the_host(options, partial(locations.say, locations.Deployed(target)))
+    report = results.build(conclusion, options.choices, options.workload)
+    if conclusion.winner:
+        report["recipe"] = recipe.write(target, report)
+    return report, journal
+
+
+def _on_the_host(options: Options, say: Say) -> tuple[Conclusion, Path]:
+    choices, target = options.choices, options.choices.target
     with connections.connected(target) as host:
         incumbent = staging.incumbent(host, target)
-        load = (wishes.workload.identity["digest"], field.streams)
-        path = journal.path_of(target.folder, target.name, incumbent, load, field.candidates, sorted(field.asked_for))
-        earlier = journal.load(path)
-        planned = plan.make(field, lambda changes: staging.downloads(target, field.settings(changes)))
-        say(f"Tuning release {incumbent} for the workload {wishes.workload.name}, {field.streams} at once:")
-        print(*plan.lines(planned, wishes.hours, bool(target.routers)), sep="\n", file=sys.stderr)
+        load = (options.workload.identity["digest"], choices.streams)
+        inputs = (target.name, incumbent, load, choices.candidates, sorted(choices.asked_for))
+        path = progress.path_of(target.folder, *inputs)
+        earlier = progress.load(path)
+        planned = plan.make(choices, lambda changes: staging.downloads(target, choices.settings(changes)))
+        say(f"Tuning release {incumbent} for the workload {options.workload.name}, {choices.streams} at once:")
+        print(*plan.lines(planned, options.hours, bool(target.routers)), sep="\n", file=sys.stderr)
         if earlier.results:
             say(f"Resuming after {len(earlier.results)} trials, from {path}")
-        if wishes.asks and not _agreed():
+        if options.asks and not _agreed():
             raise Failure("Stopped, as asked. Nothing was changed.")
-        journal.make_room(path)
-        with lease.held(host):
-            trials = Trials(host, field, wishes.workload, incumbent, earlier, path, _after(wishes.hours), say)
+        progress.create_folder(path)
+        with lease.held(host), progress.saving(path, earlier) as save:
+            trials = TrialRunner(host, choices, options.workload, incumbent, earlier, save, _after(options.hours), say)
             trials.begin()
-            _settle(host, incumbent, say)
-            conclusion = _search(trials, planned, _after(wishes.hours * DOWNLOADS_SHARE))
+            _ensure_incumbent_serves(host, incumbent, say)
+            conclusion = _search(trials, planned, _after(options.hours * DOWNLOADS_SHARE))
             trials.end()
-            if not (wishes.applies and conclusion.winner):  # a deploy prunes too, and needs the winner's downloads
+            if not (options.applies and conclusion.winner):  # a deploy prunes too, and needs the winner's downloads
                 remote.supervisor(host).prune(keep=target.settings.keep_releases)
     return conclusion, path
 
@@ -71,7 +85,7 @@ def _after(hours: float) -> float:
     return time.monotonic() + hours * 3600
 
 
-def _settle(host: Host, incumbent: str, say: Say) -> None:
+def _ensure_incumbent_serves(host: Host, incumbent: str, say: Say) -> None:
     """The host may still be on its way back from an earlier run, or from a power cut."""
     supervisor = remote.supervisor(host)
     if supervisor.status().activating:
@@ -84,14 +98,14 @@ def _settle(host: Host, incumbent: str, say: Say) -> None:
         activate(host, incumbent, say)
 
 
-def _search(trials: Trials, planned: plan.Plan, downloads_deadline: float) -> Conclusion:
+def _search(trials: TrialRunner, planned: plan.Plan, downloads_deadline: float) -> Conclusion:
     try:
         for entry in planned.entries:
             if entry.downloads:
                 trials.say(f"Fetching what {entry.name} needs, beside the running server")
                 with suppress(Unsuitable):  # its trial tries once more, and records the reason
                     trials.place(entry.changes, downloads_deadline)
-        return search.search(trials.field.knobs, trials.field.lay_over, trials.run)
+        return search.search(trials.choices.knobs, trials.choices.lay_over, trials.run)
     except Failure as failure:
         raise Failure(f"{failure}\n{RESUMES}") from None
     except KeyboardInterrupt:

@@ -17,9 +17,9 @@ from pyinfra.api.operations import run_ops
 from sparkwright.deploying import standing, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.steps import PROGRESS
-from sparkwright.errors import Failure
+from sparkwright.errors import ConnectionLost, Failure
 from sparkwright.inventory.target import Target
-from sparkwright.remote import LOST, connections
+from sparkwright.remote import connections
 from sparkwright.roles import checkpoint, preflight, release, runtime
 from sparkwright.settings import Settings
 
@@ -40,13 +40,13 @@ def incumbent(host: Host, target: Target) -> str:
 
 
 def downloads(target: Target, settings: Settings) -> list[str]:
-    with _admitted(target, settings) as (host, deployment):
+    with _after_preflight(target, settings) as (host, deployment):
         return [*runtime.preview(host, deployment), *checkpoint.preview(host, deployment)]
 
 
 def place(target: Target, settings: Settings) -> str:
     """Installs and downloads what is missing, and returns the release's id."""
-    with _admitted(target, settings) as (host, deployment), _narrated():
+    with _after_preflight(target, settings) as (host, deployment), _showing_progress():
         host.state.check_for_changes = False
         host.state.activate_host(host)
         for role in (runtime.begin, checkpoint.begin, checkpoint.finish, runtime.finish, release.apply):
@@ -55,27 +55,27 @@ def place(target: Target, settings: Settings) -> str:
             run_ops(host.state, serial=True)
         except PyinfraError:
             here = standing.of(host.name)
-            why, here.last_words = here.last_words.removeprefix("FAILED. "), ""  # or they would be printed at the exit
-            raise (Failure(LOST) if LOST in why else Unsuitable(why)) from None
+            why, here.failure, here.last_words = here.failure, None, ""  # or they would be printed at the exit
+            raise (why if isinstance(why, ConnectionLost) else Unsuitable(str(why or ""))) from None
         return release.require(release.wanted(host, deployment), deployment).id
 
 
 @contextmanager
-def _admitted(target: Target, settings: Settings) -> Iterator[tuple[Host, Deployment]]:
+def _after_preflight(target: Target, settings: Settings) -> Iterator[tuple[Host, Deployment]]:
     target = replace(target, settings=settings)
     with connections.connected(target) as host:
         try:
             deployment = preflight.judge(host, target, lambda warning: None)
+        except ConnectionLost:
+            raise
         except Failure as failure:
-            if str(failure) == LOST:
-                raise
             findings = [line.strip().removeprefix("STOP ") for line in str(failure).splitlines()[1:]]
             raise Unsuitable(f"Preflight refuses it. {' '.join(findings) or failure}") from None
         yield host, deployment
 
 
 @contextmanager
-def _narrated() -> Iterator[None]:
+def _showing_progress() -> Iterator[None]:
     """Shows the progress of the host's jobs, and none of pyinfra's own lines."""
     progress, silence = logging.StreamHandler(), logging.NullHandler()
     PROGRESS.setLevel(logging.INFO)

@@ -1,6 +1,6 @@
 """Compares speeds. A start's speed is a list of rates, one for each round; equal rounds send equal requests.
 
-All arithmetic is on logarithms, as noise and gains are both shares of a rate.
+All arithmetic is on logarithms, as noise and gains both grow with the rate.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def ratio(rates: Rates, rivals: Rates) -> float:
 
 
 def gain(incumbent: Sequence[Rates], picked: Rates, repeats: Sequence[Rates]) -> Estimate:
-    """A leader's speed over the incumbent's. The start that picked it was lucky, so it counts only towards the noise.
+    """A leader's speed over the incumbent's. The start that made it lead may be luck, so it counts only as noise.
 
     The noise is how much starts of the same settings differ. It is never less than their rounds imply.
     """
@@ -47,8 +47,8 @@ def gain(incumbent: Sequence[Rates], picked: Rates, repeats: Sequence[Rates]) ->
     return _around(lead, STUDENT[freedom] * noise * sqrt(1 / len(repeats) + 1 / len(incumbent)))
 
 
-def errs_more(faults: int, tries: int, usual_faults: int, usual_tries: int) -> bool:
-    """Where the incumbent is flawless, one fault is too many. Otherwise this is Fisher's exact test, at 5%."""
+def fails_more_often(faults: int, tries: int, usual_faults: int, usual_tries: int) -> bool:
+    """Where the incumbent had no fault, one fault is too many. Otherwise this is Fisher's exact test, at 5%."""
     if not (faults and usual_faults):
         return faults > 0
     together = faults + usual_faults

@@ -2,7 +2,7 @@
 
 import random
 
-from sparkwright.measure.ladder import saved
+from sparkwright.measure.ladder import run_file
 from sparkwright.measure.ladder.tasks import TASKS
 
 DIFFICULTY = {"tank": 1, "digits": 6, "paths": 40}
@@ -11,11 +11,11 @@ DIFFICULTY = {"tank": 1, "digits": 6, "paths": 40}
 def header(**changes):
     tasks = {name: TASKS[name].digest for name in DIFFICULTY}
     setup = {"model": "made-up", "weights": None, "release": None, "raw": False, "max_tokens": 65536, "tasks": tasks}
-    return saved.Header(name="spark1", started="2026-01-01T00:00:00Z", setup=saved.Setup(**setup | changes))
+    return run_file.Header(name="spark1", started="2026-01-01T00:00:00Z", setup=run_file.Setup(**setup | changes))
 
 
 def sample(task="tank", effort="low", tokens=100, outcome="passed", text="Answer: 25"):
-    return saved.Sample(
+    return run_file.Sample(
         task=task, effort=effort, outcome=outcome, fault=None, out_of_tokens=False, reasoning_tokens=tokens,
         estimated=False, completion_tokens=tokens + 5, seconds=tokens / 20, reasoning_end=text, answer_end=text,
     )  # fmt: skip

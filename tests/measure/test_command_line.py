@@ -28,7 +28,7 @@ GOOD = stream(*[delta(reasoning_content="Hm. ")] * 3, delta("stop", content="Ans
         ("ladder --show missing.jsonl", "Cannot open missing.jsonl"),
         ("ladder --compare a.jsonl b.jsonl c.jsonl", "Give one of"),
         ("ladder --compare a.jsonl ./a.jsonl", "Two sides are one run"),
-        ("ladder --show a.jsonl --html a.jsonl", "is a saved run"),
+        ("ladder --show a.jsonl --html a.jsonl", "a.jsonl is read by this command"),
         (f"ladder --url {URL} --compare a.jsonl", "different tasks"),
     ],
 )
@@ -85,6 +85,15 @@ def effort_of(request):
 def test_raw_is_refused_where_the_server_cannot_render(command, scripted):
     result = command("ladder", "--raw", "--url", scripted((404, "no such route")))
     assert result.status == 2 and "--raw needs vLLM" in result.err
+
+
+def test_a_grids_reply_without_text_has_no_first_token_and_fails(command, scripted):
+    def answer(request):
+        size = len(request.body["messages"][0]["content"])
+        return stream(delta("length"), USAGE) if request.body.get("stream") else completion(prompt_tokens=size)
+
+    result = command("bench", "--url", scripted(answer), "--prompt-tokens", 200)
+    assert (result.status, result.report) == (1, None) and "the stream ended without text" in result.err
 
 
 def test_bench_counts_usage_not_events_and_keeps_the_cells_before_a_failure(command, scripted):

@@ -1,7 +1,7 @@
 import pytest
 
-from sparkwright.pages.plot import Plot, Point
-from sparkwright.pages.verify import verify_page
+from sparkwright.reports.plot import Plot, Point
+from sparkwright.reports.verify_page import verify_page
 from tests.measure import runs
 from tests.measure.pages import MARKUP, Page
 

@@ -1,13 +1,20 @@
-"""Both commands, as a user runs them, on real vLLM with the guard. The stand-in thinks until it is stopped."""
+"""bench and ladder as a user runs them, and tune's load, on real vLLM with the guard.
+
+The stand-in thinks until it is stopped.
+"""
 
 import json
 import signal
+import time
 
 import pytest
 import requests
 
 from checks.metrics import Metrics
-from sparkwright.measure.ladder import saved
+from sparkwright.measure.ladder import run_file
+from sparkwright.measure.locations import Server
+from sparkwright.measure.workloads import Workload
+from sparkwright.tune import rounds, search
 from tests.measure.pages import Page
 from tests.support import vllm
 from tests.support.box import BIN, Run
@@ -76,6 +83,16 @@ def test_a_workload_hits_the_cache_only_where_its_requests_share_a_prefix(start,
     start("bench", "--workload", "agent", "--concurrency", 1).exits(1, "agent, request 1: HTTP 400", "is too long")
 
 
+def test_a_trial_of_tune_checks_each_streams_answer_and_counts_what_the_engine_counts(server):
+    workload = Workload("notes", [{"messages": [{"role": "user", "content": "A note"}], "max_tokens": 48}], ["line 1"])
+    before, deadline = generated(server), time.monotonic() + 600
+    measured = rounds.measure(Server.at(server.url, server.key, None), workload, 2, deadline, say=print)
+    result = search.judge(search.Step("incumbent", "incumbent", {}), measured)
+    assert (result.outcome, len(result.rates)) == ("measured", search.ROUNDS)
+    assert (search.mistakes(result.rounds), search.empties(result.rounds)) == ((0, 8), (0, 30))
+    assert generated(server) - before == sum(each.figures["generated_tokens"] for each in result.rounds)
+
+
 def test_ladder_outlives_an_outage_ctrl_c_and_a_kill_then_differs_from_the_raw_model(start, server, tmp_path):
     def ladder(*flags):
         return start("ladder", *TWO_TASKS, *flags)
@@ -85,16 +102,16 @@ def test_ladder_outlives_an_outage_ctrl_c_and_a_kill_then_differs_from_the_raw_m
     first.says("trying again")
     server.keys_file.write_text(server.key)
     (path,) = (tmp_path / "ladder-runs").iterdir()
-    first.says(f" {len(saved.load(path).samples) + 1}/10000 ").process.send_signal(signal.SIGINT)
+    first.says(f" {len(run_file.load(path).samples) + 1}/10000 ").process.send_signal(signal.SIGINT)
     first.exits(130, "Run the same command to resume")
 
-    second = ladder("--samples", 1000, "--jobs", 2).says(f" {len(saved.load(path).samples) + 1}/10000 ")
+    second = ladder("--samples", 1000, "--jobs", 2).says(f" {len(run_file.load(path).samples) + 1}/10000 ")
     second.process.kill()
     second.process.wait()
     path.write_bytes(path.read_bytes()[:-20])
-    kept = saved.load(path).samples
+    kept = run_file.load(path).samples
     ladder("--samples", 4).exits(0, f"has {len(kept)} samples", "as served: in order", "--raw measures")
-    assert saved.load(path).samples[: len(kept)] == kept
+    assert run_file.load(path).samples[: len(kept)] == kept
 
     report, page = results(tmp_path)
     (served,) = report["runs"]

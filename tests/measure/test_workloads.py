@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from sparkwright.errors import BadInput
-from sparkwright.measure.bench import WORKLOADS, replay, workloads
+from sparkwright.measure import WORKLOADS, workloads
 from tests.checks.scripted import delta, stream
 from tests.measure.pages import MARKUP, Page
 from tests.released.stored import FIXTURES
@@ -52,8 +52,8 @@ def test_a_file_as_people_save_it(tmp_path):
         (LINE[:-1] + b', "max_tokens": "9"}', "max_tokens: write a whole number"),
         (LINE[:-1] + b', "top_p": NaN}', "not finite"),
         (b"[" * 100_000, "nesting is too deep"),
-        (LINE.replace(b"e", b"\xe9"), "Save the file as UTF-8"),
-        (LINE.decode().encode("utf-16"), "this is UTF-16"),
+        (LINE.replace(b"e", b"\xe9"), "Save it as UTF-8"),
+        (LINE.decode().encode("utf-16"), "not readable as text"),
         ((LINE + b"\n") * 10_001, "over 10,000 requests"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -66,11 +66,11 @@ def test_a_bad_line_is_named(tmp_path, content, message):
 
 def test_no_lap_or_run_shares_a_salt_and_a_request_keeps_its_own_limit():
     own = workloads.Workload("own", [{"max_completion_tokens": 7}, {}], ["a", "b"])
-    bodies = [request.body for _ in range(2) for request in replay.requests_of(own, 1, 4)]
+    bodies = [request.body for _ in range(2) for request in own.to_send(1, 4)]
     assert [body["max_tokens"] for body in bodies[:2]] == [512, 7] and "max_completion_tokens" not in bodies[1]
     salts = [body["cache_salt"] for body in bodies]
     assert salts[::2] == salts[1::2] and len(set(salts)) == 4
-    assert next(replay.requests_of(own, 0, 1, output_tokens=3)).body["max_tokens"] == 3
+    assert own.to_send(0, 1, output_tokens=3)[0].body["max_tokens"] == 3
 
 
 def test_a_tool_call_is_an_answer_a_thought_is_none_and_a_refused_line_is_named(command, scripted, tmp_path):
@@ -108,8 +108,8 @@ def test_two_saved_runs_are_compared_with_their_settings(command, tmp_path):
         ("--workload code --prompt-tokens 64", "Leave --prompt-tokens out"),
         ("--compare a.json a.json --workload code", "Give `--compare A B` alone"),
         ("--compare a.json --html ./a.json", "a.json is read by this command"),
-        ("--compare a.json gone.json", "Cannot open gone.json"),
-        (f"--compare a.json {FIXTURES / 'measured/ladder.json'}", "is no saved run of this kit (runs.0."),
+        ("--compare a.json gone.json", "gone.json: No such file"),
+        (f"--compare a.json {FIXTURES / 'measured/ladder.json'}", "ladder.json: runs.0."),
         (f"--compare a.json {RELEASED}", "share no cell"),
     ],
 )

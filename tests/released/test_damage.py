@@ -43,7 +43,8 @@ def fill_disk(monkeypatch):
     real = os.fsync
 
     def fsync(descriptor):
-        if paths.VAR in Path(f"/proc/self/fd/{descriptor}").readlink().parents:
+        file = Path(f"/proc/self/fd/{descriptor}").readlink()
+        if paths.VAR in file.parents and file.suffix == ".new":
             raise OSError(errno.ENOSPC, "No space left on device")
 
     return lambda full: monkeypatch.setattr(os, "fsync", fsync if full else real)
@@ -91,10 +92,21 @@ def test_a_damaged_checkpoint_record_counts_as_none(host, content):
 def test_a_full_disk_loses_no_edit(stored_twice, fill_disk):
     fill_disk(True)
     state.note("An event")
-    assert "An event" not in paths.STATE.read_text() and "disk is full" in state.load().events[-1].text
+    assert "An event" not in paths.STATE_COPY.read_text() and "disk is full" in state.load().events[-1].text
     fill_disk(False)
     state.mend()
-    assert "An event" in paths.STATE.read_text() and not paths.UNSAVED_STATE.exists()
+    assert "An event" in paths.STATE_COPY.read_text() and not paths.UNSAVED_STATE.exists()
+
+
+def test_a_rollback_on_a_full_disk_outlasts_a_reboot(stored_twice, fill_disk):
+    with state.edit() as edited:
+        edited.make_last_good("later")
+    fill_disk(True)
+    with state.edit() as edited:
+        edited.make_last_good(stored_twice.good[0])
+        edited.note("noon", "More than a block of text. " * 500)
+    paths.UNSAVED_STATE.unlink()  # by the reboot
+    assert state.load().may_start == stored_twice.good
 
 
 @pytest.mark.parametrize("survived", [True, False])
@@ -102,6 +114,7 @@ def test_a_start_whose_end_a_full_disk_did_not_record_is_not_blamed(stored_twice
     with state.edit() as edited:
         edited.starting = Start(stored_twice.good[0], machine.boot_id())
     fill_disk(True)
+    monkeypatch.setattr(store, "overwrite", lambda *_: None)  # as on a disk that takes no write at all
     if survived:
         with state.edit() as edited:
             edited.starting = None

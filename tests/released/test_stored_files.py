@@ -12,9 +12,10 @@ import pytest
 from checks.baseline import Baseline
 from checks.report import Report
 from host.answer_guard import config as guard_config
-from host.answer_guard.keys import KeyFile
-from host.contract import paths
+from host.answer_guard.admitting.keys import KeyFile
+from host.contract import paths, wire
 from host.contract.manifest import id_of
+from host.contract.replies import Status
 from host.installer import environments
 from host.records import history, keys, releases, state, weights
 from host.server import engine
@@ -22,8 +23,8 @@ from host.supervisor import status
 from host.system import systemd
 from roles.preflight.findings import Finding
 from sparkwright.bundle import manifest as bundle_manifest
-from sparkwright.measure.ladder import saved
-from sparkwright.pages.bench import bench_page
+from sparkwright.measure.ladder import run_file
+from sparkwright.reports.bench_page import bench_page
 from tests.released.stored import FIXTURES, broken_fields, known_part, stored
 from tests.support.box import BIN
 
@@ -63,6 +64,22 @@ def test_the_state_is_read_and_written_back_whole(host):
     with state.edit():
         pass
     assert_whole(json.loads(paths.STATE.read_text()), written, but=())
+
+
+def test_a_state_with_no_record_of_packages_is_verified_and_its_rollback_holds(host):
+    written = stored("ccd378c/state-after-a-rollback.json")
+    paths.STATE.write_text(json.dumps(written))
+    loaded, (wanted, left) = state.load(), written["good"]
+    assert_whole(asdict(loaded), written)
+    assert loaded.rejected == [left]
+    assert loaded.why_unverified(wanted, written["verdicts"][wanted]["machine"] | {"libc": "2.41"}) is None
+
+
+def test_a_stored_event_gets_its_kind_from_its_words(host):
+    texts = ["Killed the engine of a: only 2.0 GiB of memory was left, below the floor of 4.0 GiB.", "Another."]
+    events = [{"at": "2026-12-01T00:00:00+00:00", "text": text} for text in texts]
+    paths.STATE.write_text(json.dumps(stored("host/var/lib/sparkwright/state.json") | {"events": events}))
+    assert [event.kind for event in state.load().events] == ["out of memory", "other"]
 
 
 def test_fields_of_a_later_kit_are_tolerated_in_the_state(host):
@@ -157,7 +174,7 @@ def test_a_bench_run_makes_a_page_with_its_figures():
 def test_a_ladder_run_is_read_whole_and_gives_the_same_report(tmp_path):
     path = FIXTURES / "measured/ladder-runs/spark1.jsonl"
     header, *samples = map(json.loads, path.read_text("utf-8").splitlines())
-    run = saved.load(path)
+    run = run_file.load(path)
     assert_whole(run.header.model_dump(), header, but=())
     assert known_part([sample.model_dump() for sample in run.samples], samples) == samples
 
@@ -176,6 +193,10 @@ def test_status_says_what_it_said(host, monkeypatch):
     monkeypatch.setattr(engine, "healthy", lambda _: True)
     monkeypatch.setattr(engine, "refuses", lambda *_: False)
     assert_whole(asdict(status.status()), STATUS)
+
+
+def test_the_status_that_an_older_supervisor_sends_is_read_whole():
+    assert_whole(asdict(wire.parse(Status, STATUS)), STATUS)
 
 
 def test_each_setting_is_still_accepted_and_printed(tmp_path):

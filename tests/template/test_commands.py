@@ -43,7 +43,7 @@ def test_a_kwarg_beats_the_top_level_which_beats_the_bodys_kwargs(render):
     assert render(body, "--kwarg", "reasoning_effort=medium", "--kwarg", "add_generation_prompt=False").out == ASKED
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_saved_on_windows(render, encoding):
     text = json.dumps([user("é😀")], indent=2, ensure_ascii=False).replace("\n", "\r\n")
     assert render(text.encode(encoding)).out == turn("user", "é😀") + OPEN
@@ -55,7 +55,8 @@ def test_a_file_saved_on_windows(render, encoding):
         (b"", "is empty"),
         (b"```json\n[]\n```", "line 1, column 1, near '```json"),
         (b'[\n{"role": "user",}]', "not valid JSON at line 2"),
-        ('[{"role": "user", "content": "é"}]'.encode("cp1252"), "Save the file as UTF-8"),
+        ('[{"role": "user", "content": "é"}]'.encode("cp1252"), "Save it as UTF-8"),
+        ("[]".encode("utf-16"), "Save it as UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
         ([user("\ud83d")], "half of a surrogate pair"),
         ({"prompt": "x"}, 'no "messages" key'),

@@ -3,7 +3,6 @@
 import copy
 import json
 import re
-import subprocess
 
 import pytest
 import requests
@@ -11,8 +10,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sparkwright.template.request import KWARGS
-from sparkwright.template.source import export
-from tests.support.vllm import make_standin, runtime_python, serve
+from tests.support.vllm import make_standin, serve
+from tests.template import decisions
 from tests.template.cases import ASK, ASKED, CASES, ERRORS, LOW
 from tests.template.prompts import CLOSED, OPEN, call, calling, developer, parts, system, turn, user
 from tests.template.runtimes import Refused, chat_request
@@ -48,7 +47,8 @@ REFUSALS = {name: words for words, names in VLLM_REFUSES.items() for name in nam
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serve(make_standin(tmp_path_factory.mktemp("standin"))) as started:
+    model = make_standin(tmp_path_factory.mktemp("standin"))
+    with serve(model, "--middleware", "tests.template.decisions.Logger") as started:
         yield started
 
 
@@ -89,23 +89,8 @@ def test_content_goes_as_parts_and_developer_stays_in_place(server):
     assert "does not support the 'developer'" not in log
 
 
-def test_what_vllm_decides_from_the_source_in_each_form():
-    probe = """
-import json, sys
-from vllm.renderers import hf
-decisions = [
-    [
-        hf._detect_content_format(source, default="string"),
-        hf._detect_developer_role_support(source),
-        sorted(hf._resolve_chat_template_kwargs(source)),
-    ]
-    for source in json.load(sys.stdin)
-]
-print(json.dumps(decisions))
-"""
-    sources = json.dumps([export(), export("qwen3.6", minified=True)])
-    result = subprocess.run([runtime_python(), "-c", probe], input=sources, text=True, capture_output=True, check=True)
-    full, minified = json.loads(result.stdout.splitlines()[-1])
+def test_what_vllm_decides_from_the_source_in_each_form(server):
+    full, minified = json.loads(re.search(f"{decisions.MARK}(.*)", server.log.read_text())[1])
     assert full == minified
     content_format, knows_developer, kwargs_passed = full
     assert (content_format, knows_developer) == ("openai", True)

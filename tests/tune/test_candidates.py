@@ -7,9 +7,10 @@ import pytest
 
 from sparkwright import inventory
 from sparkwright.errors import BadInput, Failure
-from sparkwright.measure.bench import workloads
-from sparkwright.pages.tune import tune_page
-from sparkwright.tune import candidates, journal, plan, recipe, report
+from sparkwright.measure import workloads
+from sparkwright.reports import tune_text
+from sparkwright.reports.tune_page import tune_page
+from sparkwright.tune import candidates, plan, progress, recipe, results
 from sparkwright.tune.search import Unsuitable
 from tests.measure.conftest import command  # noqa: F401
 from tests.measure.pages import MARKUP, Page
@@ -21,13 +22,13 @@ SHIPPED = candidates.read(candidates.SHIPPED)
 WINNER = {"spark_max_num_seqs": 32, "spark_extra_args": ["--max-num-batched-tokens", "4096"]}
 
 
-def field_of(folder, files=(), streams=4, asked_for=(), known=SHIPPED):
+def choices_of(folder, files=(), streams=4, asked_for=(), known=SHIPPED):
     write(folder, {"hosts.yml": HOSTS, **dict(files)})
-    return candidates.Field(inventory.load(folder)[0], streams, known, asked_for)
+    return candidates.Choices(inventory.load(folder)[0], streams, known, asked_for)
 
 
 def with_settings(folder, text, **options):
-    return field_of(folder, {"group_vars/all.yml": text}, **options)
+    return choices_of(folder, {"group_vars/all.yml": text}, **options)
 
 
 @pytest.mark.parametrize(
@@ -50,31 +51,31 @@ def test_why_a_candidate_is_skipped(tmp_path, settings, name, reason):
 
 def test_what_a_candidate_changes(tmp_path):
     own = "spark_extra_args: --seed 1\nspark_graph_mode: auto"
-    field = with_settings(tmp_path, own, streams=32, asked_for=["nvidia-checkpoint"])
-    changes = field.lay_over("batch-4096", field.lay_over("streams", {}))
+    choices = with_settings(tmp_path, own, streams=32, asked_for=["nvidia-checkpoint"])
+    changes = choices.lay_over("batch-4096", choices.lay_over("streams", {}))
     assert changes == WINNER | {"spark_extra_args": ["--seed", "1", *WINNER["spark_extra_args"]]}
-    other = field.settings(field.lay_over("nvidia-checkpoint", changes))
+    other = choices.settings(choices.lay_over("nvidia-checkpoint", changes))
     assert (other.model, other.served_model_name) == ("nvidia/Qwen3.8-27B-NVFP4", "unsloth/Qwen3.8-27B-NVFP4")
     assert (other.graph_mode, other.max_num_seqs) == (None, 32)
-    winner = field.lay_over("nvidia-checkpoint", changes)
-    recipe.select(tmp_path, field.target, won(field, changes=winner)["recipe"], other)
+    winner = choices.lay_over("nvidia-checkpoint", changes)
+    recipe.select(tmp_path, choices.target, won(choices, changes=winner)["recipe"], other)
     assert inventory.load(tmp_path)[0].settings.served_model_name == other.served_model_name
 
 
 def test_mtp_over_dflash_drops_the_drafter(tmp_path):
-    field = with_settings(tmp_path, "spark_recipe: qwen3.8-fast")
-    after = field.settings(field.lay_over("mtp", {}))
+    choices = with_settings(tmp_path, "spark_recipe: qwen3.8-fast")
+    after = choices.settings(choices.lay_over("mtp", {}))
     assert (after.speculative_method, after.draft_model, after.vllm_version) == ("mtp", None, "0.35.0")
 
 
 def test_a_candidate_takes_only_the_own_lines_of_a_recipe(tmp_path):
     files = {"recipes/deep.yml": "spark_speculative_tokens: 2", "group_vars/all.yml": "spark_max_model_len: 4096"}
     write(tmp_path, {"mine.txt": "knobs: {a: {b: {recipe: deep}, c: {recipe: gone}, d: {settings: {spark_gate: x}}}}"})
-    field = field_of(tmp_path, files, known=candidates.read(tmp_path / "mine.txt"))
-    assert field.lay_over("b", {}) == {"spark_speculative_tokens": 2}
+    choices = choices_of(tmp_path, files, known=candidates.read(tmp_path / "mine.txt"))
+    assert choices.lay_over("b", {}) == {"spark_speculative_tokens": 2}
     for name, reason in (("c", "no recipe gone"), ("d", "spark_gate: .*name one or more of")):
         with pytest.raises(Unsuitable, match=reason):
-            field.lay_over(name, {})
+            choices.lay_over(name, {})
 
 
 def test_the_plan_names_downloads_conditions_and_refusals(tmp_path):
@@ -91,7 +92,7 @@ def test_the_plan_names_downloads_conditions_and_refusals(tmp_path):
 
 
 def test_the_default_recipe_needs_no_more_than_12_starts(tmp_path):
-    assert plan.make(field_of(tmp_path, streams=32), lambda _: []).most_candidates + 6 <= 12
+    assert plan.make(choices_of(tmp_path, streams=32), lambda _: []).most_candidates + 6 <= 12
 
 
 @pytest.mark.parametrize(
@@ -120,15 +121,18 @@ def test_bad_input_is_refused_before_any_connection(command, tmp_path, line, tex
     assert (result.status, result.out) == (2, "") and message in result.err
 
 
-def test_a_damaged_journal_is_named(tmp_path):
-    with pytest.raises(BadInput, match=r"j\.json is damaged.*Delete it"):
-        journal.load(write(tmp_path, {"j.json": '{"format": 1, "results": [{}]}'}) / "j.json")
+@pytest.mark.parametrize("name", ["j.jsonl", "j.json"])
+def test_a_damaged_journal_is_named(tmp_path, name):
+    header = f"{progress.HEADER}\n" if name == "j.jsonl" else ""
+    write(tmp_path, {name: header + '{"format": 1, "results": [{}]}'})
+    with pytest.raises(BadInput, match=rf"{name}\b.*results.0.name.*Delete the file"):
+        progress.load(tmp_path / "j.jsonl")
 
 
-def won(field, name="b", changes=WINNER):
-    found = report.build(Lab({name: 2}, round_noise=0.02).search({"k": ["a", name]}), field, workloads.load("chat"))
+def won(choices, name="b", changes=WINNER):
+    found = results.build(Lab({name: 2}, round_noise=0.02).search({"k": ["a", name]}), choices, workloads.load("chat"))
     found["winner"]["changes"] = changes
-    return found | {"recipe": recipe.write(field.target, found)}
+    return found | {"recipe": recipe.write(choices.target, found)}
 
 
 @pytest.mark.parametrize(
@@ -144,14 +148,14 @@ def won(field, name="b", changes=WINNER):
     ids=["nothing set", "by a group", "BOM and CRLF", "a recipe", "a folder", "local"],
 )
 def test_the_winner_is_selected_for_its_host_alone_and_nothing_else_changes(tmp_path, files):
-    field = field_of(tmp_path, files)
-    other, wanted, written = inventory.load(tmp_path)[1].settings, field.settings(WINNER), won(field)["recipe"]
-    recipe.select(tmp_path, field.target, written, wanted)
+    choices = choices_of(tmp_path, files)
+    other, wanted, written = inventory.load(tmp_path)[1].settings, choices.settings(WINNER), won(choices)["recipe"]
+    recipe.select(tmp_path, choices.target, written, wanted)
     ours, theirs = inventory.load(tmp_path)
     assert ours.settings == wanted.model_copy(update={"recipe": "tuned-spark1-chat"}) and theirs.settings == other
     for name, text in files.items():
         assert all(line in (tmp_path / name).read_text("utf-8") for line in text.lstrip("\ufeff").splitlines())
-    assert won(field_of(tmp_path, {"hosts.yml": files.get("hosts.yml", HOSTS)}))["recipe"]["name"].endswith("chat-2")
+    assert won(choices_of(tmp_path, {"hosts.yml": files.get("hosts.yml", HOSTS)}))["recipe"]["name"].endswith("chat-2")
 
 
 @pytest.mark.parametrize(
@@ -163,9 +167,9 @@ def test_the_winner_is_selected_for_its_host_alone_and_nothing_else_changes(tmp_
     ],
 )
 def test_an_inventory_that_cannot_take_the_line_is_left_as_it_was(tmp_path, files):
-    field = field_of(tmp_path, files)
+    choices = choices_of(tmp_path, files)
     with pytest.raises(Failure, match="yourself, and deploy"):
-        recipe.select(tmp_path, field.target, won(field)["recipe"], field.settings(WINNER))
+        recipe.select(tmp_path, choices.target, won(choices)["recipe"], choices.settings(WINNER))
     assert {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.glob("host_vars/**/*.*")} == files
 
 
@@ -176,10 +180,9 @@ def test_the_recipe_the_table_and_the_page_show_the_figures(tmp_path):
         line for line in (tmp_path / "recipes/tuned-spark1-chat.yml").read_text().splitlines() if line[0] == "#"
     ]
     assert any(rate in line for line in comments) and found["verdict"] in comments[-1]
-    text = report.text(json.loads(json.dumps(found)))
+    text = tune_text.text(json.loads(json.dumps(found)))
     assert "  spark_recipe: tuned-spark1-chat\n  spark_max_num_seqs: 32\n" in text and "group_vars/all.yml:1" in text
-    words = {"title": "", "legend": "", "outcome": report.outcome(found), "notes": []}
-    page = Page(tune_page(found, report.table(found), **words))
+    page = Page(tune_page(found))
     first, *_, faster = page.all("circle")
     assert MARKUP in page.text and float(faster["cx"]) > float(first["cx"]) and float(faster["cy"]) < float(first["cy"])
     assert len([line for line in page.all("line") if "class" not in line]) == 2 * len(page.all("circle")) == 10

@@ -1,8 +1,9 @@
+import errno
 from dataclasses import replace
 
 import pytest
 
-from sparkwright.tune import journal, schedule, search, stats
+from sparkwright.tune import progress, schedule, search, stats
 from sparkwright.tune.search import Result, Step, Unsuitable
 from tests.tune.lab import NOISES, Lab, a_round, share_won
 
@@ -70,7 +71,8 @@ def test_a_candidate_that_is_faster_but_does_not_answer_is_rejected(flaw, reason
 def test_where_the_incumbent_errs_too_a_candidate_need_only_be_no_worse():
     found = Lab({"a": 9, "b": 2}, {"incumbent": {"wrong": 1}, "a": {"wrong": 7}, "b": {"wrong": 1}}).search()
     assert found.winner.changes == {"b": True}
-    assert [stats.errs_more(faults, 10, 1, 10) for faults in (0, 5, 6)] == [False, False, True]  # p = 0.070, 0.029
+    worse = [stats.fails_more_often(faults, 10, 1, 10) for faults in (0, 5, 6)]
+    assert worse == [False, False, True]  # p = 0.070 for five, and 0.029 for six
 
 
 def test_what_does_not_suit_or_was_tried_costs_no_trial():
@@ -116,11 +118,37 @@ def test_a_measurement_that_the_deadline_ends_does_not_count():
 
 
 def test_a_journal_gives_the_same_search_again_from_any_point(tmp_path):
-    path, whole = tmp_path / "journal.json", Lab({"b": 1.3}, round_noise=0.05).search()
-    journal.save(path, journal.Journal(results=whole.results))
-    kept, numbers = journal.load(path), iter(range(99))
+    path, whole = tmp_path / "journal.jsonl", Lab({"b": 1.3}, round_noise=0.05).search()
+    with progress.saving(path, made := progress.Progress()) as save:
+        for result in whole.results:
+            made.results.append(result)
+            save()
+    kept, numbers = progress.load(path), iter(range(99))
     assert Lab().search(run=lambda step: kept.recall(next(numbers), step)) == whole
-    assert kept.recall(3, Step("other", "candidate", {})) is None and kept.results == whole.results[:3]
+
+    other = Step("other", "candidate", {})
+    with progress.saving(path, kept) as save:
+        assert kept.recall(3, other) is None and kept.results == whole.results[:3]
+        kept.results.append(other.ended("skipped"))
+        kept.holder, kept.suspects = "me", ["a release"]
+        save()
+    assert progress.load(path) == kept
+
+
+def test_a_full_disk_costs_the_journal_nothing_once_there_is_room(tmp_path, monkeypatch, capsys):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path, (first, second, *_) = tmp_path / "journal.jsonl", Lab().search().results
+    with progress.saving(path, made := progress.Progress()) as save:
+        with monkeypatch.context() as patch:
+            patch.setattr("os.fsync", full)
+            made.results.append(first)
+            save()
+        made.results.append(second)
+        save()
+    assert "No space left" in capsys.readouterr().err and progress.load(path) == made
+    assert len(path.read_text().splitlines()) == 2
 
 
 def test_time_is_kept_back_for_the_verdict():

@@ -3,5 +3,3 @@
 CONCURRENCY = (1, 4, 16)
 PROMPT_TOKENS = (512, 4096, 16384)
 OUTPUT_TOKENS = 256
-WORKLOADS = ("code", "chat", "agent")
-WORKLOAD_OUTPUT_TOKENS = 512  # at most, for a request that names no limit of its own

@@ -4,22 +4,25 @@ from checks.outcome import Json
 from sparkwright.errors import BadInput
 
 FIGURES = ("total_tokens_per_second", "decode_tokens_per_second", "ttft_seconds")
+VLLM_BENCH = "vllm bench serve on the host, with random tokens through completions"  # the `tool` of some saved runs
 
 
 def of(first: list[Json], second: list[Json]) -> list[Json]:
-    """Each run of the first side, with the run of the second that had its load. The same host's is preferred."""
+    """Each run of the first side, with the run of the second that had its load. A run of the same host is preferred."""
     comparisons = []
     for a in first:
-        alike = [b for b in second if load_of(b) == load_of(a)]
+        alike = [b for b in second if _load_of(b) == _load_of(a)]
         if alike and (found := _between(a, max(alike, key=lambda b: b["name"] == a["name"])))["cells"]:
             comparisons.append(found)
     if not comparisons:
+        if any(run["tool"] == VLLM_BENCH for run in first) != any(run["tool"] == VLLM_BENCH for run in second):
+            raise BadInput("An earlier kit measured one side with other prompts. Measure it again with this kit.")
         raise BadInput("The two sides share no cell. Measure both with the same workload, lengths and concurrency.")
     return comparisons
 
 
-def load_of(run: Json) -> tuple[object, ...]:
-    """The two grids send different text, so their figures do not compare."""
+def _load_of(run: Json) -> tuple[object, ...]:
+    """Figures compare only if the same text was sent, for replies of the same length."""
     return (run["workload"]["digest"] if run["workload"] else run["tool"], run["output_tokens"])
 
 

@@ -1,86 +1,104 @@
-"""Measures each cell of a grid on one server."""
+"""Measures each cell of a grid on one server. A cell is one prompt length, or a workload, at one number of streams."""
 
-from collections.abc import Generator, Sequence
-from contextlib import closing
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from checks.outcome import Json
 from sparkwright.errors import BadInput, Failure
-from sparkwright.measure import sources
-from sparkwright.measure.bench import OUTPUT_TOKENS, PROMPT_TOKENS, client, replay, wording
-from sparkwright.measure.bench.cells import Cell, Measured, figures
-from sparkwright.measure.bench.workloads import Workload
+from sparkwright.measure import load
+from sparkwright.measure.bench import OUTPUT_TOKENS, PROMPT_TOKENS
+from sparkwright.measure.bench.prompts import Prompts
+from sparkwright.measure.figures import figures
+from sparkwright.measure.locations import Location, Server, say
+from sparkwright.measure.workloads import Workload
 
+# A saved run's `tool`. Grids are compared only if theirs is the same, so these words are part of the file's format.
+MADE_UP = "sparkwright's client, with prose through chat completions"
+REAL_TEXT = "sparkwright's client, with real text at the server's own sampling"
 SLACK = 64  # a prompt's length is only met roughly
 WARM_UP_TOKENS = 16
+MOST_CELL_TOKENS = 20_000_000  # a cell's prompts are all in memory at once
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid:
     concurrency: Sequence[int]
     prompt_tokens: Sequence[int] | None  # None takes those of the usual lengths that fit
     output_tokens: int | None  # None leaves it to a workload's requests
     rounds: int
     workload: Workload | None = None  # in place of made-up prompts
 
+    def __post_init__(self) -> None:
+        longest = 0 if self.workload else (self.prompt_tokens or PROMPT_TOKENS)[-1]
+        if longest * self.concurrency[-1] * self.rounds > MOST_CELL_TOKENS:
+            raise BadInput(f"A cell may send {MOST_CELL_TOKENS:,} prompt tokens. Lower --rounds or --concurrency.")
 
-Results = Generator[Json, None, None]  # the figures of the warm-up's cells, and then of those that were asked for
-
-
-def measure(grid: Grid, source: sources.Source, found: Json, server: sources.Server) -> None:
-    """Adds to `found` as it goes, so that what was measured before a failure is kept."""
-    found |= server.identity()
-    if server.host and server.release:
-        from sparkwright.measure.bench import hosted  # with pyinfra, which a URL does not need
-
-        found["settings"] = hosted.settings_of(server.host, server.release)
-    if grid.workload:
-        found["tool"], warm_ups, count = replay.NAME, 1, len(grid.concurrency)
-        results = _replayed(grid, grid.workload, server)
-    else:
-        lengths = _lengths(grid, source, server)
-        found["tool"], results = _made_up(grid, lengths, server)
-        warm_ups, count = 2, len(lengths) * len(grid.concurrency)
-    sources.say(source, f"warming up for {count} cells")
-    with closing(results):
-        for number, result in enumerate(results, 1 - warm_ups):
-            if number > 0:
-                found["cells"].append(result)
-            if result["failed"]:  # a heavier cell would only press a struggling box harder
-                raise Failure(
-                    f"{result['failed']} of {result['requests']} requests failed, {wording.place(result)}: "
-                    f"{result['error']}. Read the server's log, or ask for a lighter grid."
-                )
-            if number > 0:
-                rate = result["total_tokens_per_second"]
-                sources.say(source, f"{number}/{count} {wording.place(result)}: {rate:,.1f} tokens/s in all")
+    @property
+    def tool(self) -> str:
+        return REAL_TEXT if self.workload else MADE_UP
 
 
-def _replayed(grid: Grid, workload: Workload, server: sources.Server) -> Results:
+@dataclass(frozen=True)
+class Cell:
+    prompt_tokens: int | None  # None in a workload
+    output_tokens: int | None
+    streams: int
+    requests: int
+
+
+def measure(grid: Grid, location: Location, server: Server) -> Iterator[Json]:
+    """The figures of each cell. It stops at the first with a failed request, as the later ones are heavier."""
+    warm_ups, cells = _workload_cells(grid) if grid.workload else _made_up_cells(grid, _lengths(grid, location, server))
+    say(location, f"warming up for {len(cells)} cells")
+    source = grid.workload or Prompts(server)
+    for cell in warm_ups:
+        _require_no_failure(_measure_cell(server, source, cell))
+    for number, cell in enumerate(cells, 1):
+        found = _measure_cell(server, source, cell)
+        yield found
+        _require_no_failure(found)
+        say(location, f"{number}/{len(cells)} {label(found)}: {found['total_tokens_per_second']:,.1f} tokens/s in all")
+
+
+def label(cell: Json) -> str:
+    prompts = f" with {cell['prompt_tokens']:,} prompt tokens" if cell["prompt_tokens"] else ""
+    return f"{cell['concurrency']} at once{prompts}"
+
+
+def _workload_cells(grid: Grid) -> tuple[list[Cell], list[Cell]]:
     most = grid.concurrency[-1]
-    yield figures(replay.measure(server, list(replay.requests_of(workload, 0, most, WARM_UP_TOKENS)), most), most)
-    for streams in grid.concurrency:
-        requests = list(replay.requests_of(workload, 0, streams * grid.rounds, grid.output_tokens))
-        yield figures(replay.measure(server, requests, streams), streams)
+    cells = [Cell(None, grid.output_tokens, streams, streams * grid.rounds) for streams in grid.concurrency]
+    return [Cell(None, WARM_UP_TOKENS, most, most)], cells
 
 
-def _made_up(grid: Grid, lengths: list[int], server: sources.Server) -> tuple[str, Results]:
-    most, output = grid.concurrency[-1], grid.output_tokens or OUTPUT_TOKENS
-    cells = [Cell(lengths[-1], 2, 1, 1), Cell(lengths[0], 2, most, most)]  # kernels compile on first use
-    cells += [Cell(size, output, each, each * grid.rounds) for size in lengths for each in grid.concurrency]
-    if server.host:
-        from sparkwright.measure.bench import hosted
-
-        return hosted.NAME, _figures_of(cells, hosted.measure(server.host, cells))
-    return client.NAME, _figures_of(cells, client.measure(server, cells))
-
-
-def _figures_of(cells: list[Cell], results: Generator[Measured, None, None]) -> Results:
-    with closing(results):
-        for cell, measured in zip(cells, results, strict=True):
-            yield figures(measured, cell.concurrency, cell.prompt_tokens)
+def _made_up_cells(grid: Grid, lengths: list[int]) -> tuple[list[Cell], list[Cell]]:
+    most = grid.concurrency[-1]
+    warm_ups = [Cell(lengths[-1], 2, 1, 1), Cell(lengths[0], 2, most, most)]  # kernels compile on first use
+    cells = [
+        Cell(length, grid.output_tokens, streams, streams * grid.rounds)
+        for length in lengths
+        for streams in grid.concurrency
+    ]
+    return warm_ups, cells
 
 
-def _lengths(grid: Grid, source: sources.Source, server: sources.Server) -> list[int]:
+def _measure_cell(server: Server, source: Workload | Prompts, cell: Cell) -> Json:
+    if isinstance(source, Workload):
+        requests = source.to_send(0, cell.requests, cell.output_tokens)
+    else:
+        requests = source.to_send(cell.requests, cell.prompt_tokens or 0, cell.output_tokens or OUTPUT_TOKENS)
+    return figures(load.measure(server, requests, cell.streams), cell.prompt_tokens)
+
+
+def _require_no_failure(cell: Json) -> None:
+    if cell["failed"]:
+        raise Failure(
+            f"{cell['failed']} of {cell['requests']} requests failed, {label(cell)}: {cell['error']}. "
+            "Read the server's log, or ask for a lighter grid."
+        )
+
+
+def _lengths(grid: Grid, location: Location, server: Server) -> list[int]:
     context, wanted = server.probe().context_length(), grid.prompt_tokens or PROMPT_TOKENS
     reply = grid.output_tokens or OUTPUT_TOKENS
     fitting = [size for size in wanted if not context or size + reply + SLACK <= context]
@@ -88,5 +106,5 @@ def _lengths(grid: Grid, source: sources.Source, server: sources.Server) -> list
         reason = f"{too_long[0]:,} prompt tokens and the reply do not fit the server's context of {context:,}"
         if grid.prompt_tokens or not fitting:
             raise BadInput(f"{reason}. Lower --prompt-tokens or --output-tokens.")
-        sources.say(source, f"{reason}, so the grid ends before that")
+        say(location, f"{reason}, so the grid ends before that")
     return fitting

@@ -4,16 +4,16 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from checks import threads
-from checks.events import events_of
+from checks.events import stream_of
 from checks.outcome import READ_THE_LOG, Failed, Json, quote
 from checks.probe import CHAT, Probe
-from checks.replies import NO_SUCH_ROUTE, body_of, optional, reasoning_of, shaped_as
+from checks.replies import NO_SUCH_ROUTE, body_of, shaped_as
 from checks.transport import Exchange
 from sparkwright.errors import BadInput
-from sparkwright.measure.ladder.saved import Sample, Setup
+from sparkwright.measure.ladder.run_file import Sample, Setup
 from sparkwright.measure.ladder.tasks import TASKS
 
 # Streamed, so that no proxy takes an hour of thought for a dead connection, and with a running count of tokens.
@@ -73,7 +73,7 @@ def ask(probe: Probe, prompt: str, effort: str, max_tokens: int, raw: bool, pati
 
 
 def _send(probe: Probe, path: str, body: Json, patience: float) -> Exchange:
-    """A reply may take as long as it likes, so long as it keeps coming. A deadline would drop the long ones."""
+    """Only silence is limited, since a deadline for the whole reply would drop the longest thoughts."""
     reply = threads.start(lambda: probe.send(path, body, patience=A_WEEK))
     heard, when = 0, time.monotonic()
     while not wait([reply], min(patience, 5)).done:
@@ -91,42 +91,30 @@ def _send(probe: Probe, path: str, body: Json, patience: float) -> Exchange:
 
 def _read(exchange: Exchange, thinking: bool | None) -> Reply:
     """`thinking` says how a raw completion begins. It is None for chat, where the server tells the parts apart."""
-    reasoning, answer, finish = "", "", None
-    usage: Json = {}
-    marks: list[tuple[int, int]] = []  # after each piece: the characters so far, and the tokens if the server says
-    with shaped_as("a stream of completion chunks", exchange):
-        for event in (event for _, event in events_of(exchange) if event):
-            so_far = optional(event.get("usage"), dict)
-            usage = so_far or usage
-            for choice in event["choices"]:
-                delta = choice["delta"] if thinking is None else {"content": choice["text"]}
-                thought, said = reasoning_of(delta), optional(delta.get("content"), str)
-                reasoning += thought
-                answer += said
-                finish = choice.get("finish_reason") or finish
-                if thought or said:
-                    marks.append((len(reasoning) + len(answer), optional(so_far.get("completion_tokens"), int)))
-        total = optional(usage.get("completion_tokens"), int)
-        stated = optional(optional(usage.get("completion_tokens_details"), dict).get("reasoning_tokens"), int)
+    stream = stream_of(exchange, of_chat=thinking is None)
+    reasoning, answer = stream.completion.reasoning, stream.completion.content
+    finish, total = stream.completion.finish_reason, stream.completion.completion_tokens
     if finish not in ("stop", "length") or total < 1:
         raise Failed(
-            f"the stream from {exchange.label} ended with finish_reason {quote(str(finish))} and {total} tokens",
+            f"the stream from {exchange.label} ended with finish_reason {quote(finish)} and {total} tokens",
             expected="finish_reason 'stop' or 'length', and `usage`",
             cause="the server stopped during the request, or sends no `usage` in streams",
             remedy=READ_THE_LOG,
         )
     if thinking or (thinking is False and answer.lstrip().startswith(OPEN)):
         reasoning, _, answer = answer.partition(CLOSE)
-    counted = all(tokens for _, tokens in marks)
-    spread = marks if counted else [(chars, total * number / len(marks)) for number, (chars, _) in enumerate(marks, 1)]
-    tokens = stated or _tokens_up_to(len(reasoning), spread)
-    estimated = bool(reasoning) and not (stated or counted)
+    pieces = [piece for piece in stream.pieces if piece.characters]
+    counted = all(piece.tokens_so_far for piece in pieces)
+    characters = accumulate(piece.characters for piece in pieces)
+    counts = [piece.tokens_so_far if counted else total * n / len(pieces) for n, piece in enumerate(pieces, 1)]
+    tokens = stream.reasoning_tokens or _tokens_up_to(len(reasoning), list(zip(characters, counts, strict=True)))
+    estimated = bool(reasoning) and not (stream.reasoning_tokens or counted)
     reasoning, answer = exchange.hide_key(reasoning), exchange.hide_key(answer)
     return Reply(reasoning, answer, finish == "length", tokens, estimated, total, exchange.seconds)
 
 
 def _tokens_up_to(place: int, marks: Sequence[tuple[int, float]]) -> int:
-    """With MTP one piece can hold the end of the thought and the start of the answer; it is split by length."""
+    """`marks` are the characters and tokens so far, after each piece. A piece that spans `place` is split by length."""
     for (start, before), (end, after) in pairwise([(0, 0.0), *marks]):
         if place <= end:
             return max(0, round(before + (after - before) * (place - start) / (end - start)))

@@ -23,7 +23,7 @@ def rate(hits: Sequence[bool]) -> Json:
 
 
 def middle(values: Sequence[float]) -> Json:
-    """The median, between two of the values themselves. Fewer than six allow no such interval."""
+    """The median, with an interval whose ends are two of the values. Fewer than six values give no interval."""
     ordered, size = sorted(values), len(values)
     outside, ways, below, limit = 0, 1, 1, 2**size // round(2 / ALPHA)
     while below <= limit:  # the binomial distribution's tail, in whole numbers
@@ -40,7 +40,7 @@ class Shift:
 
 
 def shift(tasks: Iterable[tuple[Sequence[float], Sequence[float]]]) -> Shift:
-    """Van Elteren's test: Wilcoxon's within each task, so that hard tasks do not drown the effect of effort."""
+    """Van Elteren's test: Wilcoxon's within each task, so that hard tasks do not hide the effect of effort."""
     lead = variance = scale = 0.0
     steps = []
     for first, second in tasks:
@@ -55,5 +55,5 @@ def shift(tasks: Iterable[tuple[Sequence[float], Sequence[float]]]) -> Shift:
         steps += [above - below for below, above in pairwise(score.values())]
     if not variance:
         return Shift(0.5, 1.0)
-    # The sum moves in steps, which are large for passes and failures: half of one is given away.
+    # The sum moves in steps, which are large for passes and failures: half a step is taken off.
     return Shift(0.5 + lead / scale, 2 * NORMAL.cdf(-max(0, abs(lead) - min(steps) / 2) / math.sqrt(variance)))

@@ -1,11 +1,11 @@
-"""Whether more effort buys more thought, and how two runs differ."""
+"""Whether the model thinks longer at a higher effort, and how two runs differ."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 
 from checks.outcome import Json
 from sparkwright.measure.ladder import EFFORTS, stats
-from sparkwright.measure.ladder.saved import Sample
+from sparkwright.measure.ladder.run_file import Sample
 
 # For each measure: its value in a sample, and the words for less and for more of it.
 MEASURES: dict[str, tuple[Callable[[Sample], float], str, str]] = {
@@ -30,7 +30,7 @@ def verdict(levels: Levels) -> tuple[str, list[str]]:
     reasons = []
     for low, high, measure in falls:
         shift = _shift(levels[low], levels[high], measure)
-        if shift.chance < 0.5 and shift.p < stats.ALPHA / len(falls):  # any one would do, so they share the risk
+        if shift.chance < 0.5 and shift.p < stats.ALPHA / len(falls):  # any one decides, so each test is stricter
             reasons.append(f"{high} {MEASURES[measure][1]} than {low} ({_p(shift)}).")
     if reasons:
         return "out of order", reasons

@@ -1,0 +1,56 @@
+"""What a colleague gets with a new key: the address on the network, and the client setups. It needs no SSH."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from host.contract.replies import Admission
+from sparkwright.clients import setups
+from sparkwright.inventory import addresses
+from sparkwright.inventory.target import Target
+from sparkwright.release import serve
+from sparkwright.remote import wording
+
+MODEST_CONTEXT = 32768  # where neither the inventory nor a running server says
+PRIVATE_CA = """\
+# If a client says that it does not trust the certificate, ask for the file of the lab's authority, and set:
+# export SSL_CERT_FILE=/path/to/ca.pem NODE_EXTRA_CA_CERTS=/path/to/ca.pem"""
+ON_LOOPBACK = "Others cannot reach the server yet. Set spark_tls_certificate, or spark_bind: 0.0.0.0, and deploy."
+IN_CLEAR = "The key and all prompts will cross the network in clear. spark_tls_certificate turns HTTPS on."
+
+
+@dataclass(frozen=True)
+class Handout:
+    fields: dict[str, str]
+    text: str  # it can be run, or pasted into a shell
+    warnings: list[str]  # for the owner
+
+
+def make(name: str, key: str, targets: list[Target], admissions: Mapping[str, Admission]) -> Handout:
+    """What the hosts have said counts above the inventory, which may not be deployed yet."""
+    servers = sorted((each for each in targets if each.answers), key=lambda each: each.name not in admissions)
+    routers = [
+        url for each in targets if each.backends and (url := addresses.from_inventory(each, each.settings.router_port))
+    ]
+    urls = routers or [url for each in servers if (url := _url(each, admissions.get(each.name)))]
+    settings, said = servers[0].settings, admissions.get(servers[0].name)
+    base_url = f"{urls[0] if urls else serve.local_url(settings)}/v1"
+    model = (said and said.status.model) or settings.served_model_name
+    context = (said and said.context_length) or settings.max_model_len or MODEST_CONTEXT
+
+    head = [f"# The key of {name}. Keep it to yourself: all that it does is counted under your name."]
+    head += [f"# It also works at {url}/v1" for url in urls[1:]]
+    head += [PRIVATE_CA] if base_url.startswith("https:") else []
+    warnings = [] if base_url.startswith("https:") else [IN_CLEAR if urls else ON_LOOPBACK]
+    warnings += [f"{host}: {line}" for host, each in admissions.items() for line in wording.shut_out(each.status)]
+    return Handout(
+        {"name": name, "api_key": key, "base_url": base_url, "model": model},
+        "\n".join([*head, "", setups.instructions(base_url, key, model, context)]),
+        warnings,
+    )
+
+
+def _url(server: Target, said: Admission | None) -> str | None:
+    if said and said.status.release:
+        return addresses.completed(said.status, server).network_url
+    settings = server.settings
+    return addresses.from_inventory(server, settings.tls_port if settings.tls_certificate else settings.port)
