@@ -34,6 +34,11 @@ def target(folder, **settings):
     )
 
 
+def found(level, target):
+    readings = parse("".join(f"\n@@ {name}\n{text}" for name, text in (SPARK | {"os_id": "ubuntu-24.04"}).items()))
+    return [finding.name for finding in preflight.examine(readings, target) if finding.level == level]
+
+
 def rewrite(folder, **changes):
     (folder / manifest.NAME).write_text(json.dumps(json.loads((folder / manifest.NAME).read_text()) | changes))
 
@@ -70,9 +75,34 @@ def test_a_changed_byte_names_the_file(folder):
 @pytest.mark.parametrize("changes", [{}, {"architecture": "x86_64"}, {"os": "debian-13"}, {"locks": ["0", "1"]}])
 def test_a_bundle_for_another_host_is_refused(folder, changes):
     rewrite(folder, **changes)
-    readings = parse("".join(f"\n@@ {name}\n{text}" for name, text in (SPARK | {"os_id": "ubuntu-24.04"}).items()))
-    stops = [finding.name for finding in preflight.examine(readings, target(folder)) if finding.level == "stop"]
-    assert stops == ["bundle"] * bool(changes)
+    assert found("stop", target(folder)) == ["bundle"] * bool(changes)
+    assert "bundle" not in found("warn", target(folder))
+
+
+@pytest.fixture
+def earlier(folder):
+    """As a kit with other locks made it."""
+    names = ["tools/uv-0.1-py3-none-any.whl", "wheels/vllm-0.27.1-cp38-abi3-linux_aarch64.whl", WHEEL]
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(b"a wheel")
+    entry = {"size": 7, "sha256": manifest.sha256(folder / WHEEL)}
+    rewrite(folder, locks=["0", "1"], files=dict.fromkeys(names, entry))
+    return folder
+
+
+def test_a_bundle_from_a_kit_with_other_locks_is_deployed_with_its_own_wheels(earlier):
+    assert found("stop", target(earlier)) == [] and "bundle" in found("warn", target(earlier))
+    deployment, pin = make_deployment(target(earlier), "aarch64"), f"--hash=sha256:{manifest.sha256(earlier / WHEEL)}"
+    assert deployment.lock == f"some==1.0 {pin}\nvllm==0.27.1 {pin}\n"
+    assert deployment.tools_lock == f"uv==0.1 {pin}\n"
+
+
+def test_it_does_not_stand_in_for_another_vllm_or_for_the_inventorys_own_lock(earlier):
+    assert found("stop", target(earlier, spark_vllm_version="0.35.0")) == ["bundle"]
+    (earlier / "locks").mkdir()
+    (earlier / "locks" / locks.name("0.27.1", "aarch64")).write_text("vllm==0.27.1 --hash=sha256:0\n")
+    assert found("stop", target(earlier)) == ["bundle"]
 
 
 def test_a_folder_with_other_things_in_it_is_left_alone(tmp_path):

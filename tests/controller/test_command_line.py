@@ -40,6 +40,13 @@ def test_help_and_settings_load_nothing_slow(tmp_path):
     assert loaded("main()", "settings", "-i", tmp_path / "inventory") == "loaded: pydantic"
 
 
+def test_windows_gets_one_line():
+    on_windows = "import sys; sys.platform = 'win32'; import sparkwright.cli"
+    result = subprocess.run([sys.executable, "-c", on_windows], capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and "WSL" in line
+
+
 def test_version():
     assert re.fullmatch(r"sparkwright \d+\.\d+\.\d+\n", sparkwright("--version").stdout)
 

@@ -10,7 +10,7 @@ def test_it_outlives_a_release_but_not_a_runtime_or_driver(monkeypatch):
     blank = Release(**dict.fromkeys(field.name for field in fields(Release)))
 
     def home(release, runtime, driver):
-        monkeypatch.setattr(machine, "fingerprint", lambda: {"driver": driver})
+        monkeypatch.setattr(machine, "driver", lambda: driver)
         return replace(blank, id=release, runtime=runtime, environment={}).process_environment()["HOME"]
 
     first = home("one", "aaaa", "580.95")

@@ -1,8 +1,7 @@
 import re
 
 from sparkwright import KIT
-from sparkwright.pages import reference
-from sparkwright.settings import PREFIX, Settings
+from sparkwright.settings import PREFIX, Settings, reference
 
 PAGES = [KIT / "README.md", *(KIT / "docs").rglob("*.md")]
 

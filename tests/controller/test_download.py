@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import re
 import socket
 import struct
 import threading
@@ -17,6 +18,8 @@ from host.contract.errors import Problem
 from host.contract.manifest import Checkpoint
 from host.installer import checkpoint, download, hub
 from host.records import weights
+from sparkwright.bundle import collect
+from sparkwright.release.sources import Source
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GONE, OLD, NEW = "0" * 40, "1" * 40, "2" * 40
@@ -75,6 +78,9 @@ class ScriptedHub(BaseHTTPRequestHandler):
     def answer(self):
         content = GOOD if OLD in self.path else b"new weights"
         digest = hashlib.sha256(content).hexdigest()
+        is_shut = "/gated/" in self.path and self.headers["Authorization"] != "Bearer open-sesame"
+        start, _, last = self.headers.get("Range", "bytes=0-").removeprefix("bytes=").partition("-")
+        part = content[int(start) : int(last) + 1 if last else None]
         if "/absent" in self.path:
             self.reply(401, error="RepoNotFound")
         elif GONE in self.path or f"/mirrored/tree/{NEW}" in self.path:
@@ -85,21 +91,25 @@ class ScriptedHub(BaseHTTPRequestHandler):
             details = {"authors": [], "date": "2026-01-01T00:00:00.000Z", "title": "", "message": ""}
             self.reply(200, [{"id": commit, **details} for commit in (NEW, OLD)])
         elif "/tree/" in self.path:
-            lfs = {"oid": digest, "size": len(content), "pointerSize": 1}
+            lfs = {"oid": "*" * 64 if is_shut else digest, "size": len(content), "pointerSize": 1}
             self.reply(
                 200, [{"type": "file", "oid": OLD, "size": len(content), "path": "model.safetensors", "lfs": lfs}]
             )
-        elif "/gated/" in self.path and self.headers["Authorization"] != "Bearer open-sesame":
+        elif is_shut or "/listed-but-gated/" in self.path:
             self.reply(401, error="GatedRepo")
-        elif start := int(self.headers.get("Range", "bytes=0-")[6:-1]):
-            self.reply(206, content[start:])
+        elif len(part) > self.server.largest_reply:
+            self.reply(400)
+        elif "Range" in self.headers:
+            self.reply(206, part)
         else:
             self.reply(200, content.upper() if "/corrupt/" in self.path else content)
 
-    def reply(self, status, body=b"", error=""):
+    def reply(self, status, body=b"", error="", reset_in=None):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         self.send_header("X-Error-Code", error)
+        if reset_in:
+            self.send_header("RateLimit", f'"api";r=0;t={reset_in}')
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -120,8 +130,8 @@ class ScriptedHub(BaseHTTPRequestHandler):
 
     def cut(self, state_length=True):
         """Sends one more byte of the file."""
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-        self.send_response(206 if start else 200)
+        start = int(self.headers.get("Range", "bytes=0-")[6:].partition("-")[0])
+        self.send_response(206 if "Range" in self.headers else 200)
         if state_length:
             self.send_header("Content-Length", str(len(GOOD) - start))
         self.end_headers()
@@ -151,6 +161,7 @@ def scripted(monkeypatch):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
         monkeypatch.delenv("HF_TOKEN", raising=False)
         server.faults, server.requests = {}, []  # faults: for a part of a path, how its next requests end
+        server.largest_reply = 100
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -160,6 +171,7 @@ def scripted(monkeypatch):
     ("model", "revision", "message"),
     [
         ("me/gated", "main", "is gated. Accept its terms"),
+        ("me/listed-but-gated", "main", "is gated. Accept its terms"),
         ("me/absent", "main", "The hub has no me/absent"),
         ("me/model", GONE, "has no revision"),
         ("me/corrupt", "main", "does not match its hash"),
@@ -249,6 +261,50 @@ def test_a_broken_download_goes_on_where_it_broke(scripted, provide, fault):
     scripted.faults[FILE] = [fault, fault]
     assert provide() == GOOD
     assert [part for path, part in scripted.requests if FILE in path] == [None, "bytes=1-", "bytes=2-"]
+
+
+def rate_limited(seconds, status=429):
+    return lambda request: request.reply(status, reset_in=seconds)
+
+
+@pytest.mark.parametrize("route", ["/revision/", "/tree/", "/commits/", FILE])
+def test_a_rate_limit_is_waited_out_by_its_header(scripted, provide, pauses, capsys, route):
+    scripted.faults[route] = [rate_limited(212), rate_limited(86400), rate_limited(99, status=503)]
+    assert (provide(), pauses) == (GOOD, [213, 300, 4])
+    assert re.search(r"\(HTTP 429\). Retry 1 of \d+ in 213 s", capsys.readouterr().out)
+
+
+def test_a_rate_limit_that_stays_names_the_token(scripted, provide):
+    scripted.faults["/tree/"] = [rate_limited(5)] * 4
+    with pytest.raises(hub.Unreachable, match=r"rate limit .* Set spark_hf_token"):
+        provide()
+
+
+def test_making_a_bundle_waits_out_a_rate_limit_too(scripted, pauses, tmp_path):
+    scripted.faults["/tree/"] = [rate_limited(60)]
+    (blob,), _ = collect.checkpoint(Source("checkpoint", "me/model", OLD), tmp_path, print)
+    assert (blob.read_bytes(), pauses) == (GOOD, [61])
+
+
+def ignore_the_range(request):
+    request.reply(200, GOOD)
+
+
+@pytest.mark.parametrize(
+    ("faults", "ranges"),
+    [
+        ([], ["0-3", "4-7", "8-"]),
+        ([ScriptedHub.answer, ScriptedHub.cut], ["0-3", "4-7", "5-8", "9-"]),
+        ([ScriptedHub.cut_with_no_length], ["0-3", "1-4", "5-8", "9-"]),
+        ([ScriptedHub.answer, ignore_the_range], ["0-3", "4-7"]),
+    ],
+)
+def test_a_file_too_large_for_one_reply_comes_in_ranges(scripted, provide, monkeypatch, faults, ranges):
+    scripted.largest_reply, scripted.faults[FILE] = len(GOOD) - 1, list(faults)
+    monkeypatch.setattr(download, "LARGEST_WHOLE_FILE", scripted.largest_reply)
+    monkeypatch.setattr(download, "RANGE_BYTES", 4)
+    assert provide() == GOOD
+    assert [part.removeprefix("bytes=") for path, part in scripted.requests if FILE in path] == ranges
 
 
 def test_progress_starts_the_pauses_afresh(scripted, provide, pauses):

@@ -64,7 +64,7 @@ def test_only_the_sparks_of_a_shared_inventory_are_deployed_to(load):
     "text",
     [
         b"\xef\xbb\xbfspark_port: 8001\r\nspark_reasoning_effort: low\r\nspark_public_metrics: true\r\n",
-        "spark_port: 8001\nspark_reasoning_effort: low\nspark_public_metrics: true\n".encode("utf-16"),
+        b"spark_port: 8001\rspark_reasoning_effort: low\rspark_public_metrics: true\r",
         "---\nspark_port: '8001'\nspark_reasoning_effort: ' LOW'\nspark_public_metrics: yes\nspark_model:\n",
         "x: &x {spark_port: 8001}\n<<: *x\nspark_reasoning_effort: low\nspark_public_metrics: 'yes'\n"
         "theirs: !vault abc\nalso: '{{ theirs }}'",
@@ -128,8 +128,8 @@ def test_files_as_people_save_them(load, text):
         ("spark_served_model_name: '{% if a %}b{% endif %}'", "resolves only"),
         ("spark_extra_env: {A: b, A: c}", "A is given twice"),
         *((f"spark_{typo}: a/b", "Did you mean spark_model") for typo in ("modle", "modal", "modell", "mdel")),
-        ("ansible_ssh_common_args: -o HostName=elsewhere", "HostName cannot be used so"),
-        ("ansible_ssh_common_args: -J -oProxyCommand=x", "ProxyJump cannot be used so"),
+        ("ssh_forward_agent: sometimes", "write true or false"),
+        ("ssh_connect_retries: many", "write a whole number"),
         ("ansible_ssh_extra_args: -o 'open", "as `ssh` takes them"),
         ("\tspark_port: 8001", "Replace the tab"),
         ("ansible_port: ssh", "write a port number"),
@@ -195,6 +195,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
         ("[" * 2000, "nested more than"),
         ("#" * (1 << 20) + "\n", "larger than 1 MiB"),
         (b"sparks: caf\xe9\n", "Save it as UTF-8"),
+        ("sparks: {hosts: {one: }}".encode("utf-16"), "Save it as UTF-8"),
     ],
     ids=lambda value: repr(value)[:30],
 )

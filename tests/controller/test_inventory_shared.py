@@ -8,6 +8,7 @@ import pytest
 from sparkwright import inventory
 from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
+from sparkwright.ssh import options
 from tests.support.inventories import write
 
 HOSTS = "sparks:\n  hosts:\n    one:\n"
@@ -52,7 +53,7 @@ def test_ranges_and_ports(load):
         ("staging/group_vars/all.yml", "", "an inventory of its own"),
         ("group_vars/all/vault.yml", VAULT, "pip install 'ansible-core"),
         ("group_vars/all.yml", "spark_id: 1\nspark_link_mtu: '{{ a | b }}'", "all.yml:1), spark_link_mtu ("),
-        ("group_vars/all.yml", "ansible_ssh_args: -C -o ControlMaster=auto", "goes without -C, ControlMaster."),
+        ("group_vars/all.yml", "ssh_file_transfer_protocol: scp", "ssh_file_transfer_protocol is ignored"),
         ("group_vars/all.yml", "ansible_connection: docker", "ansible_connection is ignored"),
     ],
 )
@@ -142,14 +143,7 @@ def test_no_code_of_the_inventory_is_run(load, tmp_path, capsys):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(
-    ("arguments", "data"),
-    [
-        ("-o ProxyJump=me@gate:2200", {"ssh_proxy_command": "ssh -W '[%h]:%p' ssh://me@gate:2200"}),
-        ("-J a,b -F /c", {"ssh_proxy_command": "ssh -J a -F /c -W '[%h]:%p' ssh://b", "ssh_config_file": "/c"}),
-        ('-o ProxyCommand="ssh -W %h:%p -q gate"', {"ssh_proxy_command": "ssh -W %h:%p -q gate"}),
-        ("-p22 -oPort=23 -o 'StrictHostKeyChecking yes'", {"ssh_port": 22, "ssh_strict_host_key_checking": "yes"}),
-    ],
-)
-def test_ssh_arguments(load, arguments, data):
-    assert load({"host_vars/one.yml": f"ansible_ssh_common_args: {arguments}"})[0].connection == data
+def test_ssh_arguments_are_passed_on_behind_the_variables(load):
+    variables = "ansible_ssh_extra_args: -p23\nansible_ssh_common_args: -C -o 'ProxyCommand nc %h 22'\nansible_port: 2"
+    (target,) = load({"host_vars/one.yml": variables})
+    assert list(options.of(target.connection)) == ["-p", "2", "-C", "-o", "ProxyCommand nc %h 22", "-p23"]

@@ -8,7 +8,6 @@ import psutil
 import pytest
 
 from sparkwright import KIT
-from sparkwright.remote.connections import with_remedy
 from tests.support.box import BIN, Run, until
 from tests.support.vllm import free_port
 
@@ -56,8 +55,9 @@ def test_plan_takes_data_as_deploy_does(unreachable):
     Run([*plan, "spark_port"]).exits(2, "KEY=VALUE")
 
 
-def test_a_key_that_cannot_be_read_is_not_blamed_on_the_box():
-    assert "owns that file" in with_remedy(PermissionError(13, "Permission denied", "/root/key"))
+def test_a_machine_with_no_ssh_is_told(unreachable, monkeypatch):
+    monkeypatch.setenv("PATH", str(BIN))
+    Run([BIN / "sparkwright", "status", "-i", unreachable]).exits(1, "Install OpenSSH")
 
 
 def test_an_unreachable_host_fails(unreachable):

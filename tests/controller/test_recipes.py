@@ -42,7 +42,9 @@ def test_an_inventory_from_before_recipes_gives_the_same_line(tmp_path, then):
     line = shown.command_line(settings, is_worker=False)
     added = line.arguments.index("--scheduling-policy")  # for every model
     del line.arguments[added : added + 2]
-    assert (line.arguments, line.environment) == (then["arguments"], then["environment"])
+    offline = ("VLLM_HAS_FLASHINFER_CUBIN", "FLASHINFER_NO_DOWNLOAD")  # added for every GB10
+    environment = {name: value for name, value in line.environment.items() if name not in offline}
+    assert (line.arguments, environment) == (then["arguments"], then["environment"])
 
 
 def test_settings_are_the_same_built_directly_from_pyinfras_host_data_and_from_an_inventory(load, tmp_path):

@@ -15,11 +15,11 @@ from host.contract.keys import hashed
 from roles.preflight import network
 from sparkwright import KIT, inventory, release
 from sparkwright.cli import make_parser
+from sparkwright.clients import handout
 from sparkwright.commands import keys
 from sparkwright.deploying.survey import parse
 from sparkwright.errors import BadInput
 from sparkwright.inventory import addresses, certificates
-from sparkwright.pages import handout
 from sparkwright.purpose import Purpose
 from sparkwright.settings import OUTSIDE_A_RELEASE, people
 from tests.decisions.test_alerting import SERVING
@@ -49,8 +49,15 @@ def test_the_file_of_keys_adds_to_the_users_own_and_keeps_what_they_wrote(load, 
     (tmp_path / people.FILE).write_bytes(written)
     people.add(tmp_path, "{{ no }}: #1", odd := hashed(b"odd"))
     assert load({"spark_keys": {"bob": BOB}})[0].settings.keys == {"Ann Lee": ANN, "{{ no }}: #1": odd, "bob": BOB}
-    assert [people.remove(tmp_path, name) for name in ("{{ no }}: #1", "bob")] == [True, False]
-    assert (tmp_path / people.FILE).read_bytes() == written + b"\r\n"
+    people.remove(tmp_path, "{{ no }}: #1")
+    issued, rest = (tmp_path / people.FILE).read_text().split("\n", 1)
+    assert issued.startswith(people.ISSUED) and rest == f"# visitors\n\n  {ANN.upper()}\tAnn Lee  \n"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_the_file_of_keys_reads_the_same_with_any_line_end(tmp_path, end):
+    (tmp_path / people.FILE).write_bytes(end.join(["# the lab", f"{ANN} ann", f"{BOB} bob"]).encode())
+    assert people.read(tmp_path) == {"ann": ANN, "bob": BOB}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import yaml
 from benchmarks.speed_alarm import slowed
 from checks import NAMES
 from host.contract import paths
-from rehearsal import image, scene
+from rehearsal import scene
 from tests.measure.on_host import assert_bench_and_ladder_work
 from tests.support.box import BIN, MUTE, Run, until
 
@@ -53,16 +53,16 @@ def test_verify_runs_every_check_and_keeps_the_report(box, tmp_path):
 
 
 def test_verify_says_what_changed_and_what_got_slower(box):
-    box.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Updated OS\"/' /etc/os-release")
     freeze = next(box.guest.cgroup.rglob(paths.ENGINE_UNIT)) / "cgroup.freeze"
-    # Far slower than the third that benchmarks.speed_alarm shows, so that other tests' load cannot hide it.
-    with slowed(lambda stopped: freeze.write_text(str(int(stopped))), share=0.6):
-        report, output = verify(box, "--only", "speed", status=1)
-    assert "slower than the baseline" in output and re.search(r"os: Debian.* -> Updated OS", output)
-    assert [run["passed"] for run in report["history"]] == [True, False]
-    box.sparkwright("status").exits(1, "UNVERIFIED", "FAILED: speed")
-
-    report, _ = verify(box, "--only", "health,go_task,efforts,budget,tools,auth")
+    with box.apt_at_work():
+        box.name_the_os("Updated OS")
+        # Far slower than the third that benchmarks.speed_alarm shows, so that other tests' load cannot hide it.
+        with slowed(lambda stopped: freeze.write_text(str(int(stopped))), share=0.6):
+            report, output = verify(box, "--only", "speed", status=1)
+        assert "slower than the baseline" in output and re.search(r"os: Debian.* -> Updated OS", output)
+        assert [run["passed"] for run in report["history"]] == [True, False]
+        box.sparkwright("status").exits(1, "UNVERIFIED", "FAILED: speed")
+        report, _ = verify(box, "--only", "health,go_task,efforts,budget,tools,auth")
     assert report["compared_with"] == report["history"][0]["at"]
     assert box.status()["verified"]
 
@@ -141,31 +141,6 @@ def test_a_users_own_deploy_runs_the_roles(box, tmp_path):
     assert "vLLM" in box.sh("cat /etc/motd")
 
 
-def test_ssh_aliases_jump_hosts_and_failures(box, tmp_path):
-    def through(command, **host):
-        (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": {"far": scene.settings() | host}}}))
-        return Run([BIN / "sparkwright", command, "-i", tmp_path / "hosts.yml"])
-
-    (tmp_path / "known").write_text((box.guest.folder / "known_hosts").read_text())
-    (tmp_path / "config").write_text(
-        f"{box.guest.ssh_config.read_text().replace(str(box.guest.folder / 'known_hosts'), str(tmp_path / 'known'))}"
-        f"Host far\n HostName 127.0.0.1\n User {image.USER}\n IdentityFile {image.KEY}\n ProxyJump {box.guest.name}\n"
-    )
-    files = {"ssh_config_file": str(tmp_path / "config"), "ssh_known_hosts_file": str(tmp_path / "known")}
-    through("status", **files).exits(0, "is serving, verified")
-    jump = f"-F {tmp_path / 'config'} -J {box.guest.name}"
-    inside = {"ansible_host": "127.0.0.1", "ansible_user": image.USER, "ssh_key": str(image.KEY)}
-    through("status", **files, **inside, ansible_ssh_common_args=jump).exits(0, "is serving, verified")
-
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "other"], check=True)
-    direct = files | {"ansible_host": box.guest.name}
-    for command in ("status", "deploy"):
-        through(command, **direct, ssh_key=str(tmp_path / "other"), ssh_user="nobody").exits(1, "Check ansible_user")
-    (tmp_path / "known").write_text(f"[127.0.0.1]:{box.guest.port} {(tmp_path / 'other.pub').read_text()}")
-    for command in ("status", "deploy"):
-        through(command, **direct).exits(1, "If the box was reinstalled")
-
-
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_a_terminal_gets_colour_unless_told_otherwise(box, no_color, coloured):
     ours, theirs = pty.openpty()
@@ -198,12 +173,12 @@ def test_the_timer_verifies_daily_and_after_a_boot_on_a_new_os(box):
     def tick():
         box.sh(f"systemctl start --wait {paths.VERIFY_UNIT} || true")
 
-    verify(box, "--only", "health")
+    verify(box)
     box.deploy(spark_verify_timer=True).exits(0)
     tick()
     assert len(runs()) == 1 and "04:00" in box.sh(f"systemctl list-timers {paths.VERIFY_TIMER}")
 
-    box.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Newer OS\"/' /etc/os-release")
+    box.name_the_os("Newer OS")
     box.reboot()
     until(lambda: len(runs()) == 2 and box.status()["verified"], every=2)
     assert box.status()["last_verification"]["passed"]

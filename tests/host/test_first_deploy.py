@@ -3,16 +3,15 @@
 import json
 import re
 import shutil
-import threading
-from contextlib import contextmanager
 
-import psutil
 import pytest
 
 from host.contract import paths
 from rehearsal import downloads, scene
+from rehearsal.go_sketch import GO_SKETCH
 from sparkwright import KIT
 from tests.support.box import BIN, Run
+from tests.support.processes import process_lists
 
 PASSWORD = "it's a $ecret pass"
 # What a file holds, by its size outside /etc. Files that end in "-" are the account tools' own backups.
@@ -60,24 +59,6 @@ def last_report(box):
     return {check["name"]: check for check in report["checks"]}
 
 
-@contextmanager
-def process_lists():
-    """Every command line seen on this machine, and so in its guests."""
-    seen, done = set(), threading.Event()
-
-    def sample():
-        while not done.wait(0.05):
-            seen.update(" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
-
-    sampler = threading.Thread(target=sample)
-    sampler.start()
-    try:
-        yield seen
-    finally:
-        done.set()
-        sampler.join()
-
-
 def test_refusals_and_a_dry_run_change_nothing(bare):
     assert bare.sh("command -v python3 gcc || true") == ""
     before = bare.everything()
@@ -111,7 +92,7 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
         ["health", "go_task", "efforts", "budget", "tools", "auth"], "pass"
     )
     assert report["go_task"]["figures"]["finish_reason"] == "stop"
-    assert report["go_task"]["figures"]["content_chars"] == len(scene.ANSWER)
+    assert report["go_task"]["figures"]["content_chars"] == len(GO_SKETCH)
     assert report["go_task"]["figures"]["draft_acceptance"] > 0
     where, next_step = output.splitlines()[-2:]
     assert "stand-in-not-qwen is at http://127.0.0.1:8000/v1" in where and f"sudo cat {paths.KEYS}" in where

@@ -1,6 +1,7 @@
 """A server that a lab shares: named keys, usage, and a rebuild that loses nothing."""
 
 import json
+import shutil
 import stat
 import subprocess
 
@@ -16,7 +17,7 @@ from sparkwright import inventory
 from sparkwright.bundle import collect, manifest
 from sparkwright.release import locks
 from sparkwright.remote import connections
-from tests.support.box import BIN, until
+from tests.support.box import BIN, Run, until
 from tests.support.lab import METRICS, OFF, SECRET, ZOE, accepts_connections, ask_with_both_sdks
 
 SUDO_COMMANDS = "journalctl --sync; journalctl --identifier sudo | grep -c 'session opened'"
@@ -31,7 +32,10 @@ def test_the_whole_story(lab, tmp_path):
     seen = {each["name"]: ask_with_both_sdks(lab, each) for each in (ann, zoe)}
     assert not accepts_connections(lab, 8000)
 
+    older_checkout = shutil.copytree(lab.inventory, tmp_path / "older")
     lab.sparkwright("keys", "revoke", "ann").exits(0, "Revoked the key of ann")
+    lab.add("new")
+    Run([BIN / "sparkwright", "deploy", "-i", older_checkout]).exits(0, "key of ann was revoked", "new stays in")
     with pytest.raises(openai.AuthenticationError):
         ask_with_both_sdks(lab, ann)
     former_self, earlier = verify(lab), len(lab.alerts())
@@ -53,7 +57,7 @@ def test_the_whole_story(lab, tmp_path):
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
 
     lab.wipe()
-    lab.deploy().exits(0, "is serving, verified")
+    lab.deploy().exits(0, "Let new in.", "is serving, verified")
     since_the_rebuild = ask_with_both_sdks(lab, zoe)
     for _ in range(2):
         lab.sparkwright("restore", backup).exits(0)

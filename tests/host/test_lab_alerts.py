@@ -44,9 +44,10 @@ def test_a_rollback_is_told_and_so_is_its_end(lab, person):
 
 
 def test_a_new_system_is_told_until_it_is_verified(lab, person):
-    lab.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Updated OS\"/' /etc/os-release")
-    assert "to Updated OS" in lab.await_alert("the driver or the system changed")["message"]
-    lab.sparkwright("verify", "--only", "health,auth").exits(0)
+    with lab.apt_at_work():
+        lab.name_the_os("Updated OS")
+        assert "to Updated OS" in lab.await_alert("the driver or the system changed")["message"]
+        lab.sparkwright("verify", "--only", "health,auth").exits(0)
     lab.await_alert("is verified on the new system")
 
 

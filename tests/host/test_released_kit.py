@@ -15,6 +15,7 @@ from host.contract import paths
 from host.contract.keys import hashed
 from rehearsal import downloads, scene
 from sparkwright import KIT
+from tests.host.test_offline import CUT_OFF
 from tests.released.stored import COMMIT, broken_fields, stored
 from tests.support.box import BIN, RESTARTING, Run
 
@@ -111,7 +112,7 @@ def test_todays_kit_looks_at_it_and_changes_nothing(old_box):
     box.sparkwright("logs", "--lines", "5000").exits(0, "Application startup complete")
     assert_prints_the_released_fields(box)
     assert (box.everything(), box.engine_start()) == (files, start)
-    box.sparkwright("bench", "--prompt-tokens=64", "--concurrency=1", "--output-tokens=4").exits(0, "on the host")
+    box.sparkwright("bench", "--prompt-tokens=64", "--concurrency=1", "--output-tokens=4").exits(0, "4 tokens a reply")
 
 
 def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_box):
@@ -157,3 +158,17 @@ def test_the_old_kit_cannot_replace_todays_supervisor(old_box, old_kit):
     old_kit(old_box, "deploy").exits(1, "supervisor.pyz.new")
     old_kit(old_box, "status").exits(0, "is serving, verified")
     assert supervisor_is_from(old_box, KIT) and old_box.engine_start() == start
+
+
+def test_its_bundle_deploys_with_no_network_though_the_locks_have_moved(new_box, old_kit, tmp_path):
+    box, bundle = new_box("released-bundle"), tmp_path / "bundle"
+    scene.place_standin(box.guest)
+    box.settings = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0}
+    box.configure()
+    old_kit(box, "bundle", bundle).exits(0)
+
+    box.sh(CUT_OFF)
+    output = box.deploy(spark_bundle=str(bundle)).exits(0, "not those that this kit pins", "is serving, verified")
+    assert "Warning: apt" not in output and box.ask() == scene.ANSWER
+    assert "Sending" not in box.deploy(spark_bundle=str(bundle)).exits(0)
+    shutil.rmtree(bundle)

@@ -23,6 +23,12 @@ ATTENTION = (
 )
 MODELS_ATTENTION = ATTENTION.format(size=256, sliding=False)
 DRAFTERS_ATTENTION = ATTENTION.format(size=128, sliding=True)
+XQA = (
+    "xqa_input_bf16_kv_cache_e4m3_output_bf16_page_size_64_head_dim_{size}_head_group_ratio_{group}_"
+    "use_sliding_window_{sliding}_use_spec_dec_{drafts}_spec_q_seq_len_{width}"
+)
+MODELS_XQA = [XQA.format(size=256, group=6, sliding=False, drafts=width > 1, width=width) for width in range(1, 9)]
+DRAFTERS_XQA = XQA.format(size=128, group=4, sliding=True, drafts=True, width=8)
 FP4 = "fp4_gemm_cutlass_sm120"
 ENDS_AT_THE_GPU = "The engine crashed while starting"
 
@@ -101,6 +107,6 @@ def test_a_build_that_fails_is_a_warning_and_a_missing_compiler_is_a_refusal(spa
 @pytest.mark.faults
 def test_a_module_is_compiled_ahead_for_the_fast_recipe_too(dress_up):
     attention = [f"{module}_kv_stride_equal" for module in (MODELS_ATTENTION, DRAFTERS_ATTENTION)]
-    box = dress_up(NEWEST, [*attention, FP4, "topk"])
+    box = dress_up(NEWEST, [*attention, *MODELS_XQA, DRAFTERS_XQA, FP4, "topk"])
     deploying = partial(deploy, box, NEWEST, spark_recipe="qwen3.8-fast", spark_draft_model=DRAFTER)
     assert_sampling_is_compiled_once_inside_the_sandbox(box, deploying)

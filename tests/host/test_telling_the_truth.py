@@ -37,7 +37,7 @@ def test_rollbacks_go_further_back_and_none_follows_an_upgrade(box):
         upgrade.process.wait()
         box.sparkwright("rollback").exits(1, "is activating", "Wait for it")
     box.sparkwright("deploy").exits(0)
-    box.sparkwright("status").exits(0, f"passed, on release {second}")
+    box.sparkwright("status").exits(0, f"passed only health, on release {second}")
 
     box.sparkwright("rollback").exits(0, f"Release {second} is serving")
     box.sparkwright("rollback").exits(0, f"Release {box.good} is serving")

@@ -8,13 +8,14 @@ import os
 import pty
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 import yaml
 
 from host.contract import paths
 from rehearsal import scene
-from sparkwright.tune import schedule
+from sparkwright.tune import progress, schedule
 from tests.measure.pages import Page
 from tests.support.box import ANSWERS_EMPTY, BIN, until
 
@@ -104,11 +105,14 @@ def test_it_asks_in_a_terminal_and_breaks_a_trial_off_when_the_time_is_up(slow_b
     declined = subprocess.run(command, stdin=terminal, capture_output=True, text=True)
     assert declined.returncode == 1 and "Go on? [y/N] Stopped, as asked" in declined.stderr, declined.stderr
 
-    tune(box, knobs).says("Checking release").process.kill()
-    (journal,) = (box.inventory / ".tuning").glob("*.json")
-    saved = json.loads(journal.read_text())
-    saved["results"][0]["seconds"] = 1 - schedule.START_SECONDS[1]  # so that a trial is expected to take a second
-    journal.write_text(json.dumps(saved))
+    killed = tune(box, knobs).says("Checking release").process
+    killed.kill()
+    killed.wait()
+    (journal,) = (box.inventory / ".tuning").glob("*.jsonl")
+    with progress.saving(journal, saved := progress.load(journal)) as save:
+        # So that a trial is expected to take a second.
+        saved.results[:] = [replace(saved.results[0], seconds=1 - schedule.START_SECONDS[1])]
+        save()
     assert_the_incumbent_is_back(box)
     tune(box, knobs, "--hours", "0.003").exits(0, "Checking release", "streams was skipped. There was no time left")
     assert_the_incumbent_is_back(box)

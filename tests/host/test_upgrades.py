@@ -104,11 +104,14 @@ def test_an_upgrade_outlives_its_controller_and_rolls_back_offline(box, tmp_path
     box.sparkwright("rollback", "0123456789ab").exits(1, "There is no release 0123456789ab")
 
 
-def test_an_os_update_makes_the_box_unverified_until_the_next_deploy(box):
+def test_an_os_update_makes_the_box_unverified_until_a_deploy_or_the_host_has_run_the_gate(box):
     start = box.engine_start()
-    box.sh("sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"Updated OS\"/' /etc/os-release")
-    box.sparkwright("status").exits(1, "UNVERIFIED", "to Updated OS")
-    box.deploy().exits(0, "Verifying release")
+    with box.apt_at_work():
+        box.name_the_os("Updated OS")
+        box.sparkwright("status").exits(1, "UNVERIFIED", "to Updated OS")
+        box.deploy().exits(0, "Verifying release")
+    box.name_the_os("Newer OS")
+    until(lambda: box.status()["verified"], every=2)
     assert box.engine_start() == start
 
 

@@ -35,9 +35,10 @@ def assert_restarts(box, start):
 
 def test_only_the_api_is_reachable_from_another_host(box, neighbour, lan):
     assert lan.reachable(box, neighbour) == {22, 8000}
+    box.sh(f"systemctl stop {paths.SENTINEL_UNIT}")  # which would put the table back
     rules = box.sh("nft list table inet sparkwright; nft delete table inet sparkwright")
     assert lan.reachable(box, neighbour) > {22, 8000}  # the engine's own port, which the rule is for
-    box.sh("nft -f -", rules.encode())
+    box.sh(f"nft -f -; systemctl start {paths.SENTINEL_UNIT}", rules.encode())
 
 
 @pytest.mark.faults

@@ -120,9 +120,9 @@ class Box:
         return json.loads(self.sh(f"python3 {paths.PROGRAM} status", b"{}"))
 
     def everything(self):
-        """Each file with its size and time, but for logs and what is made afresh at each boot."""
+        """Each file with its size and time, but for logs, the counts of usage, and what is made afresh at each boot."""
         folders = "/etc /opt /usr /var/lib/dpkg /var/lib/apt /var/lib/sparkwright"
-        return self.sh(f"find {folders} -xdev -printf '%p %s %T@\\n' 2>/dev/null | sort")
+        return self.sh(f"find {folders} -xdev -path {paths.USAGE} -prune -o -printf '%p %s %T@\\n' 2>/dev/null | sort")
 
     def engine_start(self):
         """Differs after any restart; empty while stopped."""
@@ -196,6 +196,21 @@ class Box:
             f"sed 's/^MemAvailable.*/MemAvailable: {int(available_gib * 2**20)} kB/' /proc/meminfo >/run/meminfo;"
             "mount --bind /run/meminfo /proc/meminfo"
         )
+
+    @contextmanager
+    def apt_at_work(self):
+        """Holds apt's lock, for which the host's own gate waits."""
+        lock = "fcntl.lockf(file := open('/var/lib/dpkg/lock-frontend', 'w'), fcntl.LOCK_EX)"
+        hold = f"import fcntl, signal; {lock}; open('/run/locked', 'w'); signal.pause()"
+        self.sh(f"systemd-run --collect --unit apt-at-work python3 -c {shlex.quote(hold)}")
+        self.sh("until rm /run/locked; do sleep 0.1; done")
+        try:
+            yield
+        finally:
+            self.sh("systemctl stop apt-at-work")
+
+    def name_the_os(self, name):
+        self.sh(f"sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"{name}\"/' /etc/os-release")
 
     def signal_engine_core(self, name):
         pids = f"/sys/fs/cgroup/system.slice/{paths.ENGINE_UNIT}/cgroup.procs"

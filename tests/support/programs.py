@@ -33,10 +33,10 @@ def node():
     return from_conda_forge("nodejs-22", "nodejs=22")
 
 
-def from_npm(package, version):
+def from_npm(package, version, *companions):
     """The folder of the package's programs. They need node() on the PATH."""
     npm = [node() / "npm", "install", "--silent", "--no-audit", "--no-fund", "--no-update-notifier"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(node()), prepend=os.pathsep)
-        folder = installed(f"{package.rpartition('/')[2]}-{version}", npm, [f"{package}@{version}"])
+        folder = installed(f"{package.rpartition('/')[2]}-{version}", npm, [f"{package}@{version}", *companions])
     return folder / "node_modules/.bin"

@@ -86,11 +86,12 @@ def free_port():
 
 
 @contextmanager
-def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wait=True):
+def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wait=True, vllm=None):
     """`guard=False` is stock vLLM with no key; a dict overrides entries of the guard's configuration.
 
     `restart_of` is a server that has ended. The new one has its key and, as under systemd, its runtime directory.
     `wait=False` is for a cluster's worker, which has no API.
+    `vllm` is a command to run in place of this machine's vLLM.
     """
     values = {"platform": "cpu", "port": free_port(), "speculative_tokens": 0, "max_model_len": 32768}
     values |= {"memory_fraction": 0.1, "served_model_name": "stand-in"}
@@ -121,7 +122,7 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wa
             "RUNTIME_DIRECTORY": str(notes),
         }
         with (folder / "log").open("w") as log:
-            command = [runtime_python(resolved.vllm_version).with_name("vllm"), "serve", *args]
+            command = [*(vllm or [runtime_python(resolved.vllm_version).with_name("vllm")]), "serve", *args]
             process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
         url = command_line.local_url(resolved)
         server = Server(url, key, folder / "keys", resolved.served_model_name, folder / "log", process.pid, notes)
