@@ -1,6 +1,7 @@
 """The program on the host, `supervisor.pyz COMMAND`. Units and the controller call it; users call `sparkwright`.
 
 The controller's calls take their arguments as JSON on standard input, which keeps secrets out of the process list.
+`--server=NAME` before the command names a server other than the main one.
 """
 
 import json
@@ -8,31 +9,37 @@ import os
 import sys
 from collections.abc import Callable
 
+from host.answers import Answers
+from host.box import alerts, metrics, sentinel
 from host.contract import wire
 from host.contract.calls import Supervisor
 from host.contract.errors import Problem, worded
+from host.contract.servers import MAIN, Server
 from host.installer import jobs
 from host.records import usage
-from host.server import start
-from host.supervisor import activation, alerts, answers, cluster, crashes, metrics, sentinel, verification
+from host.server import draining, start
+from host.supervisor import activation, cluster, crashes, verification
 
 
-def after_stop() -> None:
+def after_stop(server: Server) -> None:
     try:
-        crashes.after_stop()
+        crashes.after_stop(server)
     finally:
-        usage.collect(engine_has_ended=True)
+        usage.collect(ended=server)
 
 
-FOR_CONTROLLER: Supervisor = answers
-FOR_UNITS: dict[str, Callable[..., None]] = {
+FOR_A_SERVERS_UNITS: dict[str, Callable[[Server], None]] = {
     "before-start": start.before,
     "serve": start.become_server,
-    "run-in": start.run_in,
+    "before-stop": draining.before_stop,
     "after-stop": after_stop,
     "activate": activation.run,
-    "sentinel": sentinel.run,
     "verify": verification.run,
+    "after-verify": verification.forget_request,
+}
+FOR_OTHER_UNITS: dict[str, Callable[..., None]] = {
+    "run-in": start.run_in,
+    "sentinel": sentinel.run,
     "cluster": cluster.run,
     "job": jobs.run,
     "alerts": alerts.run,
@@ -43,13 +50,19 @@ FOR_UNITS: dict[str, Callable[..., None]] = {
 
 def main() -> None:
     os.umask(0o022)  # sudo keeps the user's own, and the service must read what we write
-    command, *arguments = sys.argv[1:] or [""]
+    words, server = sys.argv[1:], MAIN
+    if words and words[0].startswith("--server="):
+        server = Server(words.pop(0).partition("=")[2] or MAIN.name)  # the main server's units have no instance name
+    command, *arguments = words or [""]
     method = command.replace("-", "_")
     try:
-        if command in FOR_UNITS:
-            FOR_UNITS[command](*arguments)
+        if command in FOR_A_SERVERS_UNITS:
+            FOR_A_SERVERS_UNITS[command](server)
+        elif command in FOR_OTHER_UNITS:
+            FOR_OTHER_UNITS[command](*arguments)
         elif method in vars(Supervisor):
-            print(wire.dump(wire.answer(Supervisor, FOR_CONTROLLER, method, json.load(sys.stdin))))
+            answers: Supervisor = Answers(server)
+            print(wire.dump(wire.answer(Supervisor, answers, method, json.load(sys.stdin))))
         else:
             sys.exit(__doc__)
     except (Problem, OSError) as problem:

@@ -11,8 +11,8 @@ import sys
 import time
 from pathlib import Path
 
-from host.contract import paths
 from host.contract.memory import GIB, gib
+from host.contract.servers import MAIN
 from rehearsal import downloads, image, scene
 from rehearsal.cache import CACHE
 from rehearsal.guest import Guest
@@ -83,7 +83,7 @@ def _rehearse(names: list[str]) -> int:
 
 
 def _print_report(guest: Guest) -> None:
-    if text := guest.ssh(f"cat $(ls {paths.REPORTS}/2*.json | tail -n 1)").stdout:
+    if text := guest.ssh(f"cat $(ls {MAIN.reports}/2*.json | tail -n 1)").stdout:
         report = json.loads(text)
         print(f"\nReport from {guest.name}, model {report['model']} (scripted: it says nothing about Qwen's answers)")
         for check in report["checks"]:

@@ -27,6 +27,7 @@ COMMANDS = {
     "stop": "stop the server and free the GPU",
     "start": "start and verify the last good release",
     "rollback": "go back to an earlier verified release",
+    "cancel": "end the activation that is under way, and go back",
     "uninstall": "remove all that the kit made, but for checkpoints",
     "bundle": "collect all that an offline rebuild needs",
     "lock": "make the hash locks for another vLLM version",

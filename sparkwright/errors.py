@@ -15,6 +15,10 @@ class BadInput(Failure):
     exit_status = 2
 
 
+class OlderKit(Failure):
+    """The host's supervisor does not know this call."""
+
+
 class ConnectionLost(Failure, OSError):
     """An OSError too, since pyinfra expects that of a connection."""
 

@@ -13,6 +13,7 @@ from typing import Any
 from uv import find_uv_bin
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from roles import base, service
 from roles.base import packages
 from sparkwright import KIT
@@ -56,7 +57,7 @@ def _playbook(box: Any, folder: Path) -> list[str | Path]:
     subprocess.run([*uv, "venv", "--python", sys.executable, folder / "ansible"], check=True)
     subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", folder / "ansible", ANSIBLE], check=True)
 
-    manifest = json.loads(box.sh(f"cat {paths.CURRENT}/manifest.json"))
+    manifest = json.loads(box.sh(f"cat {MAIN.current}/manifest.json"))
     contents = f"current releases/{box.status()['release']} tools/lock.txt runtimes/{manifest['runtime']}/lock.txt"
     (folder / "release.tar").write_bytes(box.guest.ssh(f"sudo tar -cC {paths.OPT} {contents}").stdout)
     (folder / "supervisor.pyz").write_bytes(program.build())

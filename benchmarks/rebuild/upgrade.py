@@ -12,6 +12,7 @@ from typing import Any
 import requests
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from sparkwright import remote
 from tests.support.box import until
 
@@ -61,6 +62,6 @@ def peak_mib(run: Any) -> float:
 
 def by_hand(box: Any, client: Client, times: int) -> list[float]:
     """The same command line and environment, with nothing of the kit around it."""
-    box.sh(f"systemctl stop {paths.ENGINE_UNIT}")
+    box.sh(f"systemctl stop {MAIN.unit}")
     box.sh(f"systemd-run --unit by-hand --uid {paths.USER} --property KillMode=mixed {remote.SUPERVISOR} serve")
     return [client.downtime(lambda: box.sh("systemctl restart by-hand")) for _ in range(times)]

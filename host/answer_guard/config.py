@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 VARIABLE = "SPARKWRIGHT_GUARD_CONFIG"
+OFFERED_VARIABLE = "SPARKWRIGHT_OFFERED_CONFIG"  # where people's differs from the checks', until a gate has passed
 EFFORTS = ("low", "medium", "high", "xhigh")
 REPAIRS = ("budget", "rescue", "stop_strings", "thinking_off")
 LATER_KEYS: dict[str, Any] = {"max_images": 4, "share_prefix_cache": False}  # the values for a file that predates them
-_latest: dict[str, Any] = {}
 
 
 class CannotGuardError(Exception):
@@ -64,21 +64,26 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def current_budgets() -> dict[str, int]:
-    """A deploy changes budgets with no restart, by pointing the file's path at another release."""
-    with suppress(OSError, CannotGuardError):  # a file broken since the start must not fail requests
-        found = _latest["file"].stat()
-        if (version := (found.st_ino, found.st_mtime_ns)) != _latest.get("version"):
-            _latest["version"] = version
-            load_config()
-    budgets: dict[str, int] = _latest["budgets"]
-    return budgets
+class FollowedConfig:
+    """A deploy changes budgets, the body limit and public metrics with no restart, by pointing the path elsewhere."""
+
+    def __init__(self, variable: str) -> None:
+        self._variable, self._config = variable, load_config(variable)
+        self._file, self._version = Path(os.environ[variable]), (0, 0)
+
+    def now(self) -> Config:
+        with suppress(OSError, CannotGuardError):  # a file broken since the start must not fail requests
+            found = self._file.stat()
+            if (version := (found.st_ino, found.st_mtime_ns)) != self._version:
+                self._version = version
+                self._config = load_config(self._variable)
+        return self._config
 
 
-def load_config() -> Config:
-    path = os.environ.get(VARIABLE)
+def load_config(variable: str = VARIABLE) -> Config:
+    path = os.environ.get(variable)
     if not path:
-        raise CannotGuardError(f"{VARIABLE} is not set; set it to the path of the guard's JSON file")
+        raise CannotGuardError(f"{variable} is not set; set it to the path of the guard's JSON file")
     try:
         stored = json.loads(Path(path).read_bytes())
     except (OSError, ValueError) as error:
@@ -92,5 +97,4 @@ def load_config() -> Config:
     if unknown := sorted(stored.keys() - RULES.keys()):
         raise CannotGuardError(f'{path}: "{unknown[0]}" is not a setting; the settings are {", ".join(RULES)}')
     del stored["format"]
-    _latest.update(file=Path(path), budgets=stored["budgets"])
     return Config(**stored)

@@ -12,6 +12,7 @@ from .calls.offer import Offer
 @dataclass
 class Exchange:
     caller: bytes = b""  # the digest of the request's key; empty on a route that needs none
+    budgets: dict[str, int] = field(default_factory=dict)  # the server's, by effort
     asked_budget: int | None = None
     # Set when vLLM builds a reasoning parser, which only the chat APIs do. vLLM goes on using this very dict.
     template_kwargs: dict[str, Any] | None = None

@@ -6,7 +6,10 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-from .admitting.entrance import Entrance, replay, unlogged
+from host.contract.keys import CHECKS
+
+from .admitting.entrance import Entrance, read_body, replay, unlogged
+from .admitting.keys import Caller
 from .asgi import App, Receive, Scope, Send
 from .config import CannotGuardError, load_config
 from .exchange import Exchange, current_exchange
@@ -14,6 +17,7 @@ from .fairness import Fairness
 from .limits import Limits, Reading
 from .mending import mend
 from .quarantine import Quarantine, fingerprint_of
+from .replying import running
 from .replying.outlet import Outlet, current_outlet
 from .replying.refusals import RefusedError, bad_request
 from .replying.shutdown import Shutdown, report_aborts, try_again
@@ -42,6 +46,7 @@ class AnswerGuard:
     async def _start(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             self._config = load_config()
+            entrance = Entrance(self._config)
             await self._attach(scope["app"])
         except Exception as error:
             # Uvicorn would take a raised error to mean "no lifespan support", and serve anyway.
@@ -49,7 +54,7 @@ class AnswerGuard:
             await receive()
             await send({"type": "lifespan.startup.failed", "message": f"The answer guard refuses to start: {reason}."})
             return
-        self._entrance = Entrance(self._config)
+        self._entrance = entrance
         await self._app(scope, receive, send)
 
     async def _attach(self, app: Any) -> None:
@@ -66,6 +71,7 @@ class AnswerGuard:
         report_aborts(self._engine)
         self._limits = Limits(self._engine.model_config.max_model_len)
         self._shutdown = Shutdown(self._engine)
+        self._running = running.RunningReplies(self._engine)
         self._quarantine = Quarantine(self._engine, self._shutdown)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -76,25 +82,32 @@ class AnswerGuard:
             await self._pass_on(Exchange(), scope, receive, send)
             return
         caller = await self._entrance.require_key(scope)
+        config = self._entrance.config_for(caller)
+        exchange = Exchange(caller.digest, config.budgets)
         if scope["type"] != "http":
-            await self._pass_on(Exchange(caller.digest), scope, receive, send)
+            await self._pass_on(exchange, scope, receive, send)
+            return
+        if caller.name == CHECKS and scope["path"] in running.ROUTES:
+            await self._running.answer(scope["path"], send)
             return
         with self._tally.counting(caller.name) if scope["method"] == "POST" else nullcontext():
             self._entrance.check_route(scope)
             if scope["path"] == "/ready":
                 scope = self._entrance.as_health_check(scope)
-            if (body := await self._entrance.read_body(scope, receive)) is not None:
-                await self._serve(caller.digest, body, scope, receive, send)
+            if (body := await read_body(scope, receive, config.max_body_bytes)) is not None:
+                await self._serve(caller, exchange, body, scope, receive, send)
 
-    async def _serve(self, caller: bytes, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _serve(
+        self, caller: Caller, exchange: Exchange, body: bytes, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         is_upload = dict(scope["headers"]).get(b"content-type", b"").startswith(b"multipart/")
         reading = Reading() if is_upload else await self._limits.read(body)
-        exchange, fingerprint = Exchange(caller), None
+        fingerprint = None
         if (request := reading.request) is not None:
-            exchange = Exchange(caller, self._asked_budget(scope["path"], request))
+            exchange.asked_budget = self._asked_budget(scope["path"], request)
             if mend(scope["path"], request, self._config):
                 body = json.dumps(request).encode()
-            fingerprint = fingerprint_of(caller, scope["path"], request)
+            fingerprint = fingerprint_of(caller.digest, scope["path"], request)
         outlet, has_media = Outlet(scope, send, self._engine, self._shutdown), reading.has_media
         del reading, request  # vLLM parses the body again, and a response can last for minutes
 
@@ -113,7 +126,8 @@ class AnswerGuard:
                 await self._engine.renderer.clear_mm_cache_async()
             return not outlet.abandoned
 
-        await (self._quarantine.run(fingerprint, respond) if fingerprint else respond())
+        with self._running.holding(outlet, caller.name) if scope["method"] == "POST" else nullcontext():
+            await (self._quarantine.run(fingerprint, respond) if fingerprint else respond())
 
     def _asked_budget(self, path: str, request: dict[str, Any]) -> int | None:
         if "budget" not in self._config.repairs or not path.endswith(CHAT_ROUTES):

@@ -9,6 +9,7 @@ from .memory import Demand
 
 MANIFEST = "manifest.json"
 TEMPLATE = "chat_template.jinja"
+UNIT = "sparkwright-vllm.service"
 SETTINGS = "settings.json"  # what the inventory said, for `plan`; no part of the id
 
 
@@ -34,9 +35,6 @@ class Manifest(CommandLine):
     checkpoint: Checkpoint
     nodes: dict[str, CommandLine]  # what a cluster's "head" and "worker" add to the line
     secret_environment: list[str]
-    url: str
-    bind: str
-    port: int
     model: str
     gate: list[str]
     memory: Demand
@@ -44,6 +42,7 @@ class Manifest(CommandLine):
     stall_timeout: int
     files: dict[str, str]  # the sha256 of each other file of the release
     drafter: Checkpoint | None = field(default=None, kw_only=True)  # stored only if there is one
+    url: str = field(default="", kw_only=True)  # stored only by kits from before the door, whose engines faced people
 
     @property
     def checkpoints(self) -> list[Checkpoint]:

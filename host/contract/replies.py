@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from .https import HeldHttps
+from .door import Position
 from .manifest import Checkpoint
 from .state import Activation, Crash, Event, Stop, Verdict
 from .usage import Counts
@@ -56,6 +56,9 @@ class Status:
     refuses_named_keys: bool = False  # the release is from a kit that knew none
     rejected_releases: list[str] = field(default_factory=list)  # rolled back from, so they never start by themselves
     fallback_because: str | None = None  # the cause and the remedy, if an earlier release runs in the last one's place
+    door: Position | None = None  # None on a cluster's worker, and while an engine from before the door runs
+    door_problem: str | None = None  # why people do not reach an engine that is healthy, and the remedy
+    engine_url: str | None = None  # past the door
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,6 @@ class Holdings:
     named_keys: dict[str, str] | None = field(default_factory=dict)  # None if their file is damaged
     issued_keys: list[str] = field(default_factory=list)  # these two as in a Roster
     revoked_keys: list[str] = field(default_factory=list)
-    https: HeldHttps | None = None
     alerts: str | None = None  # the id of its settings, since they hold secrets
     metrics: str | None = None  # likewise
 
@@ -93,12 +95,12 @@ class Description:
     """What `plan` compares a release with."""
 
     edited: list[str]
-    engine: str | None
     checkpoint: Checkpoint | None
     secrets: str  # an id, since the values of the user's own variables stay on the host
     settings: Json
     template: str
     drafter: Checkpoint | None = None
+    engine: str | None = None  # the engine id of the releases that the running engine could take up
 
 
 @dataclass(frozen=True)

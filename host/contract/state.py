@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-Phase = Literal["queued", "checking", "draining", "waiting", "starting", "verifying", "trying"]
+Phase = Literal["queued", "checking", "draining", "stopping", "waiting", "starting", "verifying", "trying"]
 Outcome = Literal["confirmed", "refused", "reverted", "failed", "interrupted", "tried"]
 EventKind = Literal["out of memory", "other"]
 ON_TRIAL = "it is a trial of `sparkwright tune`, after which the last good release comes back"
@@ -16,6 +16,7 @@ class Verdict:
     detail: str
     at: str
     machine: dict[str, str]  # the kernel, driver, OS and libraries on which it was reached; empty if that was lost
+    passed_before: bool = True  # of a failure: whether the release had passed on that very system
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Activation:
     leaves: str | None = None  # the release that a plain `rollback` goes back from
     trial: Trial | None = None  # if set, `release` is the latest of a series, which ends with the last good one back
     interrupted_at: str | None = None  # when the box was up again
+    cancelled_by: str | None = None
 
 
 @dataclass
@@ -117,7 +119,7 @@ class State:
             return "it has not passed its checks yet"
         if not verdict.passed or not verdict.machine:
             return verdict.detail
-        updates = changes(verdict.machine, machine, "{} changed from {} to {}")
+        updates = changes(verdict.machine, machine)
         return f"{'; '.join(updates)}. The host runs its gate by itself" if updates else None
 
     def begin_start(self, start: Start, libraries: dict[str, str]) -> None:
@@ -128,6 +130,10 @@ class State:
         self.starting, self.loaded, self.refusal = start, libraries, ""
 
     def judge(self, release: str, verdict: Verdict) -> None:
+        earlier = self.verdicts.get(release)
+        if not verdict.passed:
+            is_same_system = earlier is not None and not changes(earlier.machine, verdict.machine)
+            verdict.passed_before = is_same_system and bool(earlier and (earlier.passed or earlier.passed_before))
         self.verdicts[release] = verdict
         if verdict.passed:
             self.unblock(release)
@@ -182,10 +188,12 @@ class State:
 
     def _was_rolling_back(self, activation: Activation) -> bool:
         """A rollback holds once its release has been checked, unless that release then fails."""
-        if activation.trial or activation.reverting or activation.phase in ("queued", "checking"):
+        if activation.trial or activation.reverting or activation.cancelled_by:
+            return False
+        if activation.phase in ("queued", "checking"):
             return False
         return self.is_a_way_back(activation.release) or bool(activation.leaves and activation.release in self.good)
 
 
-def changes(then: dict[str, str], now: dict[str, str], wording: str) -> list[str]:
+def changes(then: dict[str, str], now: dict[str, str], wording: str = "{} changed from {} to {}") -> list[str]:
     return [wording.format(name, then[name], value) for name, value in now.items() if then.get(name, value) != value]

@@ -11,6 +11,7 @@ from pathlib import Path
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.manifest import id_of
+from host.contract.servers import MAIN
 from host.contract.wire import Json
 from host.contract.wording import Say
 from host.records import state, store
@@ -75,7 +76,7 @@ def _repair(say: Say, folder: Path, lock: str, wheels: str | None, thorough: boo
         _declare_complete(folder, lock)
     except (Problem, OSError) as error:
         raise _diagnosed(f"The runtime {folder} is damaged, and could not be repaired.", error) from error
-    state.note(f"Repaired the runtime {folder.name}: {', '.join(damaged) or 'its virtual environment'}.")
+    state.note(MAIN, f"Repaired the runtime {folder.name}: {', '.join(damaged) or 'its virtual environment'}.")
     return True
 
 

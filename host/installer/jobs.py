@@ -27,7 +27,7 @@ def start(job: Job) -> None:
         systemd.systemctl("stop", unit)
     store.write(_file(job.name, "job"), job, mode=0o600)
     _file(job.name, "result").unlink(missing_ok=True)
-    Progress(job.name).reset()
+    Progress(paths.RUN, job.name).reset()
     python = paths.TOOLS / "bin/python" if job.fetch else paths.PYTHON  # only the tools have the hub client
     beside_a_server = systemd.transient(unit, ["Nice=5", "OOMScoreAdjust=1000"])
     subprocess.run([*beside_a_server, python, "-I", paths.PROGRAM, "job", job.name], check=True)
@@ -35,11 +35,12 @@ def start(job: Job) -> None:
 
 def watch(name: str, seen: int) -> News[Ending]:
     lost = Ending(f"The {name} job ended without a result; see `journalctl -u {unit_of(name)}`. Deploy again.")
-    return Progress(name).watch_unit(seen, unit_of(name), lambda: store.read(_file(name, "result"), Ending) or lost)
+    progress = Progress(paths.RUN, name)
+    return progress.watch_unit(seen, unit_of(name), lambda: store.read(_file(name, "result"), Ending) or lost)
 
 
 def run(name: str) -> None:
-    job, say, error = store.read(_file(name, "job"), Job), Progress(name).say, None
+    job, say, error = store.read(_file(name, "job"), Job), Progress(paths.RUN, name).say, None
     assert job
     changed = True
     cas = paths.RUN / f"{name}-cas.pem"

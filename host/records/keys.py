@@ -71,6 +71,11 @@ def revoked_among(text: str) -> bool:
     return not set(map(key_id, key_file.holders_in_clear(text))).isdisjoint((roster() or Roster()).revoked)
 
 
+def valid_hashes() -> list[str]:
+    in_clear = "\n".join(store.text(path) for path in (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY))
+    return sorted({*named().values(), *key_file.holders_in_clear(in_clear)})
+
+
 def router_ids() -> list[str]:
     return sorted(map(id_of, key_file.of_routers(store.text(paths.KEYS))))
 

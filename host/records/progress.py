@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
-from host.contract import paths
 from host.contract.replies import News
 from host.system import systemd
 
@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 
 class Progress:
-    def __init__(self, name: str) -> None:
-        self.path = paths.RUN / f"{name}.log"
+    def __init__(self, folder: Path, name: str) -> None:
+        self.path = folder / f"{name}.log"
 
     def reset(self) -> None:
-        self.path.parent.mkdir(exist_ok=True)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_text("")
 
     def say(self, text: str) -> None:

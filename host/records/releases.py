@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from host.contract import paths
@@ -14,6 +14,7 @@ from host.contract.errors import Problem
 from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Manifest, id_of, secrets_id
 from host.contract.replies import Description, Link
 from host.contract.secrecy import redact, secrets_among
+from host.contract.servers import MAIN, Server
 from host.system import machine
 
 from . import state, store
@@ -23,10 +24,15 @@ from . import state, store
 class Release(Manifest):
     id: str
     node: str | None  # "head" or "worker" in a cluster
+    server: Server = MAIN
+
+    @property
+    def is_behind_the_door(self) -> bool:
+        return self.url == self.server.url
 
     @property
     def folder(self) -> Path:
-        return paths.RELEASES / self.id
+        return self.server.releases / self.id
 
     @property
     def bin(self) -> Path:
@@ -90,9 +96,17 @@ def own(folder: Path) -> None:
     shutil.chown(folder, paths.USER, paths.USER)
 
 
-def load(release_id: str) -> Release:
-    manifest = store.read_if_whole(paths.RELEASES / release_id / MANIFEST, Manifest)
-    if manifest is None and (paths.RELEASES / release_id).is_dir():
+def load(server: Server, release_id: str) -> Release:
+    """As it starts now. A release from before the door keeps its own address until the host has a door."""
+    stored = as_stored(server, release_id)
+    if stored.url and not paths.DOOR_SETTINGS.exists():
+        return stored
+    return replace(stored, url=server.url, arguments=[*stored.arguments, *server.listening_arguments])
+
+
+def as_stored(server: Server, release_id: str) -> Release:
+    manifest = store.read_if_whole(server.releases / release_id / MANIFEST, Manifest)
+    if manifest is None and (server.releases / release_id).is_dir():
         raise Problem(f"The manifest of {release_id} is damaged or gone. Deploy again to restore it.")
     if manifest is None:
         raise Problem(f"There is no release {release_id} on this host. `sparkwright status` lists them.")
@@ -101,14 +115,14 @@ def load(release_id: str) -> Release:
         node = "head" if link().head else "worker"
         manifest.arguments.extend(manifest.nodes[node].arguments)
         manifest.environment.update(manifest.nodes[node].environment)
-    return Release(**vars(manifest), id=release_id, node=node)
+    return Release(**vars(manifest), id=release_id, node=node, server=server)
 
 
-def all_readable() -> list[Release]:
+def all_readable(server: Server) -> list[Release]:
     found = []
-    for folder in paths.RELEASES.glob("*"):
+    for folder in server.releases.glob("*"):
         with suppress(Problem, OSError):
-            found.append(load(folder.name))
+            found.append(load(server, folder.name))
     return found
 
 
@@ -116,50 +130,49 @@ def link() -> Link:
     return store.read(paths.LINK, Link) or Link()
 
 
-def current_id() -> str | None:
-    links = (paths.CURRENT_THIS_BOOT, paths.CURRENT)
+def current_id(server: Server) -> str | None:
+    links = (server.current_this_boot, server.current)
     return next((link.readlink().name for link in links if link.is_symlink()), None)
 
 
 def make_current(release: Release) -> None:
-    store.link(paths.CURRENT_THIS_BOOT, release.folder)
-    mend_link()
+    store.link(release.server.current_this_boot, release.folder)
+    mend_link(release.server)
 
 
-def forget_current() -> None:
-    paths.CURRENT_THIS_BOOT.unlink(missing_ok=True)
-    paths.CURRENT.unlink(missing_ok=True)
+def forget_current(server: Server) -> None:
+    server.current_this_boot.unlink(missing_ok=True)
+    server.current.unlink(missing_ok=True)
 
 
-def mend_link() -> None:
+def mend_link(server: Server) -> None:
     """The link on the disk follows the one in memory, as soon as it can be written."""
     with suppress(OSError):
-        folder = paths.CURRENT_THIS_BOOT.readlink()
-        if not paths.CURRENT.is_symlink() or paths.CURRENT.readlink() != folder:
-            store.link(paths.CURRENT, folder)
+        folder = server.current_this_boot.readlink()
+        if not server.current.is_symlink() or server.current.readlink() != folder:
+            store.link(server.current, folder)
 
 
-def intact(release_id: str) -> bool:
-    return not edited(release_id)
+def intact(server: Server, release_id: str) -> bool:
+    return not edited(server, release_id)
 
 
-def edited(release_id: str) -> list[str]:
+def edited(server: Server, release_id: str) -> list[str]:
     """The files that were changed, added or removed since the release was placed."""
-    folder = paths.RELEASES / release_id
+    folder = server.releases / release_id
     files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "__pycache__")
     found = {str(path).removeprefix(f"{folder}/"): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
     found.pop(SETTINGS, None)
     if found.pop(MANIFEST, "")[:12] != release_id:
         return [MANIFEST]
-    return sorted({name for name, _ in found.items() ^ load(release_id).files.items()})
+    return sorted({name for name, _ in found.items() ^ load(server, release_id).files.items()})
 
 
-def describe(release_id: str) -> Description:
-    folder, changed = paths.RELEASES / release_id, edited(release_id)
-    found = None if MANIFEST in changed else load(release_id)
+def describe(server: Server, release_id: str) -> Description:
+    folder, changed = server.releases / release_id, edited(server, release_id)
+    found = None if MANIFEST in changed else load(server, release_id)
     return Description(
         edited=changed,
-        engine=found.engine if found else None,
         checkpoint=found.checkpoint if found else None,
         secrets=secrets_id({name: found.environment[name] for name in found.secret_environment} if found else {}),
         settings=store.read_if_whole(folder / SETTINGS, dict) or {},
@@ -168,19 +181,20 @@ def describe(release_id: str) -> Description:
     )
 
 
-def distrust_current(why: str) -> None:
+def distrust_current(server: Server, why: str) -> None:
     """The running engine may have read what was edited, so the next activation restarts it."""
-    if current := current_id():
-        state.judge(current, False, why)
+    if current := current_id(server):
+        state.judge(server, current, False, why)
 
 
-def place(files: dict[str, str]) -> None:
+def place(server: Server, files: dict[str, str]) -> None:
     """Writes a release beside the running one, or replaces a copy that was edited by hand."""
     release_id = id_of(files[MANIFEST])
-    folder, draft = paths.RELEASES / release_id, paths.RELEASES / ".draft"
-    with state.edit() as host_state:
+    folder, draft = server.releases / release_id, server.releases / ".draft"
+    with state.edit(server) as host_state:
         host_state.placed = sorted({*host_state.placed, release_id})
     shutil.rmtree(draft, ignore_errors=True)
+    server.releases.mkdir(parents=True, exist_ok=True)
     draft.mkdir(mode=0o750)  # the environment may hold secrets
     shutil.chown(draft, group=paths.USER)
     for name, text in files.items():
@@ -188,6 +202,6 @@ def place(files: dict[str, str]) -> None:
         (draft / name).write_bytes(text.encode())
     store.flush(draft)
     if folder.exists():
-        state.judge(release_id, False, "its files were edited on the host, and restored")
+        state.judge(server, release_id, False, "its files were edited on the host, and restored")
         shutil.rmtree(folder)
     draft.rename(folder)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from host.contract import paths
 from host.contract.decisions.recovering import complete, rebuilt
 from host.contract.errors import worded
+from host.contract.servers import Server
 from host.contract.state import EventKind, State, Verdict
 from host.contract.wire import Json
 from host.system import machine
@@ -24,64 +24,64 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def load() -> State:
-    return _load()[0]
+def load(server: Server) -> State:
+    return _load(server)[0]
 
 
 @contextmanager
-def edit() -> Iterator[State]:
-    with locked(paths.STATE.parent):
-        state, with_unknown_fields = _load()
+def edit(server: Server) -> Iterator[State]:
+    with locked(server.state.parent):
+        state, with_unknown_fields = _load(server)
         yield state
         del state.activations[:-HISTORY], state.events[:-HISTORY], state.crashes[:-HISTORY]
-        _save(state, with_unknown_fields)
+        _save(server, state, with_unknown_fields)
 
 
-def judge(release_id: str, passed: bool, detail: str) -> None:
-    with edit() as state:
+def judge(server: Server, release_id: str, passed: bool, detail: str) -> None:
+    with edit(server) as state:
         state.judge(release_id, Verdict(passed, detail, now(), machine.fingerprint()))
 
 
-def note(text: str, kind: EventKind = "other") -> None:
+def note(server: Server, text: str, kind: EventKind = "other") -> None:
     print(text, flush=True)
-    with edit() as state:
+    with edit(server) as state:
         state.note(now(), text, kind)
 
 
-def mend() -> None:
+def mend(server: Server) -> None:
     """Stores the state again if either file is damaged, missing or behind."""
-    is_whole = all(store.read_if_whole(path, State) for path in (paths.STATE, paths.STATE_COPY))
-    if (paths.UNSAVED_STATE.exists() or not is_whole) and load() != State():
-        with edit():
+    is_whole = all(store.read_if_whole(path, State) for path in (server.state, server.state_copy))
+    if (server.unsaved_state.exists() or not is_whole) and load(server) != State():
+        with edit(server):
             pass
 
 
-def _load() -> tuple[State, Json]:
-    for path in (paths.UNSAVED_STATE, paths.STATE, paths.STATE_COPY):
+def _load(server: Server) -> tuple[State, Json]:
+    for path in (server.unsaved_state, server.state, server.state_copy):
         with suppress(OSError):  # the disk cannot read it, or an edit has just removed it
             if state := store.read_if_whole(path, State):
                 complete(state, stored := store.read(path, dict) or {})
                 if path.stat().st_mtime == BEHIND:
                     state.starting = None  # the start may well have ended, so it must not be blamed for a reboot
-                if path == paths.STATE_COPY:
-                    state.note(now(), f"{paths.STATE} was damaged or gone, and its copy took its place.")
+                if path == server.state_copy:
+                    state.note(now(), f"{server.state} was damaged or gone, and its copy took its place.")
                 state.close_earlier_boots(machine.boot_id(), now())
                 return state, stored
-    on_disk = [folder.name for folder in paths.RELEASES.glob("[!.]*")]
-    return rebuilt(reports.outcomes(), on_disk, now()), {}
+    on_disk = [folder.name for folder in server.releases.glob("[!.]*")]
+    return rebuilt(reports.outcomes(server), on_disk, now()), {}
 
 
-def _save(state: State, with_unknown_fields: Json) -> None:
+def _save(server: Server, state: State, with_unknown_fields: Json) -> None:
     try:
-        store.write(paths.STATE, with_unknown_fields | vars(state), spare_bytes=SPARE_BYTES)
-        store.write(paths.STATE_COPY, with_unknown_fields | vars(state))
-        paths.UNSAVED_STATE.unlink(missing_ok=True)
+        store.write(server.state, with_unknown_fields | vars(state), spare_bytes=SPARE_BYTES)
+        store.write(server.state_copy, with_unknown_fields | vars(state))
+        server.unsaved_state.unlink(missing_ok=True)
     except OSError as error:
-        if not paths.UNSAVED_STATE.exists():
+        if not server.unsaved_state.exists():
             state.note(now(), f"The state cannot be stored safely for now. {worded(error)}")
-        store.write(paths.UNSAVED_STATE, with_unknown_fields | vars(state))
-        for path in (paths.STATE, paths.STATE_COPY):
+        store.write(server.unsaved_state, with_unknown_fields | vars(state))
+        for path in (server.state, server.state_copy):
             with suppress(OSError):
                 os.utime(path, (BEHIND, BEHIND))
         with suppress(OSError):  # so that a rollback or a stop outlasts a reboot
-            store.overwrite(paths.STATE, with_unknown_fields | vars(state))
+            store.overwrite(server.state, with_unknown_fields | vars(state))

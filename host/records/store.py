@@ -85,7 +85,7 @@ def write_text(path: Path, content: str, mode: int, group: str | None = None) ->
 
 def link(path: Path, target: Path) -> None:
     draft = path.with_name(f".{path.name}.new")
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)
     draft.symlink_to(target)
     _replace(draft, path)

@@ -10,9 +10,10 @@ from pathlib import Path
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.replies import Usage
+from host.contract.servers import Server
 from host.contract.usage import Day, Names, added, joined
 
-from . import store
+from . import servers, store
 from .locking import locked
 
 KEPT_DAYS = 1100
@@ -45,14 +46,15 @@ def days() -> dict[str, Day]:
     return dict(sorted(found.items()))
 
 
-def collect(engine_has_ended: bool = False) -> None:
-    """Takes the guard's counts, which it keeps in a folder that an activation clears."""
+def collect(ended: Server | None = None) -> None:
+    """Takes the guard's counts, which it keeps in a folder that an activation clears. `ended` has no guard now."""
     yesterday = f"{datetime.now(UTC) - timedelta(days=1):%F}"
     with locked(paths.UNSAVED_USAGE):
         for path, day, starts in _guards():
             if not _keep(day, starts):
                 _add(paths.UNSAVED_USAGE, day, starts)
-            if engine_has_ended or day < yesterday:  # or the guard may have just written more
+            has_ended = ended and path.parent == ended.guard_notes
+            if has_ended or day < yesterday:  # or the guard may have just written more
                 path.unlink()
         for path, day, starts in _stored(paths.UNSAVED_USAGE):
             if _keep(day, starts):
@@ -103,7 +105,7 @@ def _read_day(path: Path, _version: object) -> Day:
 
 def _guards() -> list[tuple[Path, str, Day]]:
     found = []
-    for path in paths.GUARD_NOTES.glob("usage-*.json"):
+    for path in (path for server in servers.on_this_box() for path in server.guard_notes.glob("usage-*.json")):
         named = re.fullmatch(rf"usage-({DAY})-(\w+)", path.stem)
         with suppress(Problem, OSError):
             if named and (tally := store.read(path, Tally)):

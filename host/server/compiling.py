@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from host.contract import paths
+from host.contract import manifest, paths
 from host.contract.errors import Problem
 from host.contract.memory import GIB
 from host.contract.wording import Say
@@ -22,7 +22,7 @@ COMPILERS = {"nvcc": "cuda-toolkit-13-0", "c++": "g++"}
 JOB_BYTES = 8 * GIB  # one run of nvcc takes 3 to 8 GiB
 LONGEST_BUILD = "2h"
 # The lines of the engine's unit that say how it runs, rather than as whom and with what rights.
-NOT_SANDBOX = re.compile(r"Type|Exec\w+|SyslogIdentifier|Timeout\w+|Restart|RestartSec|KillMode")
+NOT_SANDBOX = re.compile(r"Type|Exec\w+|SyslogIdentifier|Timeout\w+|Restart|RestartSec|KillMode|RuntimeDirectory\w*")
 
 
 def ahead_of_the_start(candidate: Release, builds: list[Build], say: Say) -> None:
@@ -47,7 +47,7 @@ def _compile(candidate: Release, build: Build, jobs: int, room: int, say: Say) -
     ninja = ["flock", build.mutex, "ninja", "-C", str(Path(build.file).parent), "-f", build.file, f"-j{jobs}"]
     limits = [f"MemoryMax={room}", "MemorySwapMax=0", "Nice=10", f"RuntimeMaxSec={LONGEST_BUILD}"]
     in_unit = [*systemd.transient(UNIT, [*_sandbox(candidate), *limits]), "--pipe"]
-    command = [*in_unit, paths.PYTHON, "-I", str(paths.PROGRAM), "run-in", candidate.id, *ninja]
+    command = [*in_unit, paths.PYTHON, "-I", str(paths.PROGRAM), "run-in", candidate.server.name, candidate.id, *ninja]
     subprocess.run(["systemctl", "stop", UNIT], capture_output=True)  # a supervisor that was killed leaves it running
     began, log = time.monotonic(), []
     with subprocess.Popen(
@@ -64,6 +64,6 @@ def _compile(candidate: Release, build: Build, jobs: int, room: int, say: Say) -
 
 
 def _sandbox(candidate: Release) -> list[str]:
-    service = (candidate.folder / paths.ENGINE_UNIT).read_text().partition("[Service]")[2].partition("[Install]")[0]
+    service = (candidate.folder / manifest.UNIT).read_text().partition("[Service]")[2].partition("[Install]")[0]
     lines = (line for line in service.splitlines() if line and not line.startswith("#"))
     return [line for line in lines if not NOT_SANDBOX.fullmatch(line.partition("=")[0])]

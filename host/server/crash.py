@@ -2,14 +2,15 @@
 
 import re
 
-from host.contract import paths
+from host.contract.servers import Server
 from host.contract.state import EventKind
 from host.records import state
+from host.records.releases import Release
 from host.system import systemd
 
 from . import engine
 
-LAST_KILL = paths.RUN / "last-kill"
+LAST_KILL = "last-kill"
 SIGNS = (
     r"\b[\w.]*(?:Error|Exception): .*",
     r"\bAssertionError$",
@@ -22,17 +23,18 @@ CAUSE = re.compile("|".join(SIGNS))
 NOT_A_CAUSE = re.compile(r"\b(?:INFO|WARNING) \d|\b(?:raise|except) [\w.]+[:(]")  # a warning, or a quoted line of code
 
 
-def kill(release_id: str, reason: str, kind: EventKind = "other") -> None:
-    engine.kill()
-    text = f"Killed the engine of {release_id}: {reason}."
-    LAST_KILL.write_text(text)  # the state may be stored too late for those who look for the cause
-    state.note(text, kind)
+def kill(served: Release, reason: str, kind: EventKind = "other") -> None:
+    engine.kill(served.server)
+    text = f"Killed the engine of {served.id}: {reason}."
+    (served.server.run / LAST_KILL).write_text(text)  # the state may be stored too late for those who want the cause
+    state.note(served.server, text, kind)
 
 
-def cause(since: float) -> list[str]:
-    if LAST_KILL.exists() and LAST_KILL.stat().st_mtime >= since:
-        return [LAST_KILL.read_text()]
-    return telling_lines(systemd.journal(paths.ENGINE_UNIT, since))
+def cause(server: Server, since: float) -> list[str]:
+    last_kill = server.run / LAST_KILL
+    if last_kill.exists() and last_kill.stat().st_mtime >= since:
+        return [last_kill.read_text()]
+    return telling_lines(systemd.journal(server.unit, since))
 
 
 def telling_lines(log: list[str]) -> list[str]:

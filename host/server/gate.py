@@ -14,14 +14,14 @@ from . import silence
 
 
 def warm_up(served: Release, say: Say) -> None:
-    _require(served, reports.of_warm_up(served.id), ["--warm-up-only"], say)
+    _require(served, reports.of_warm_up(served.server, served.id), ["--warm-up-only"], say)
 
 
 def run(served: Release, say: Say, report: Path | None = None) -> Path:
     """Runs the gate, and returns its report's path. Raises if a check fails."""
-    report = report or reports.of_gate(served.id)
+    report = report or reports.of_gate(served.server, served.id)
     _require(served, report, ["--only", ",".join(served.gate), "--save-dir", report.with_suffix("")], say)
-    silence.end()
+    silence.end(served.server)
     return report
 
 

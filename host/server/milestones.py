@@ -3,7 +3,7 @@
 import re
 import time
 
-from host.contract import paths
+from host.contract.servers import Server
 from host.contract.wording import Say
 from host.system import systemd
 
@@ -20,8 +20,8 @@ MILESTONES = {
 
 
 class Milestones:
-    def __init__(self, since: float, say: Say) -> None:
-        self._since, self._say = since, say
+    def __init__(self, server: Server, since: float, say: Say) -> None:
+        self._unit, self._since, self._say = server.unit, since, say
         self._ahead = dict(MILESTONES)
         self._next_look = 0.0
 
@@ -30,6 +30,6 @@ class Milestones:
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + POLL_SECONDS
-        log = "\n".join(systemd.journal(paths.ENGINE_UNIT, self._since))
+        log = "\n".join(systemd.journal(self._unit, self._since))
         for sign in [sign for sign in self._ahead if re.search(sign, log)]:
             self._say(f"Engine: {self._ahead.pop(sign)} ({time.time() - self._since:.0f} s)")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.memory import GIB, Demand
+from host.contract.servers import ENGINE_PORT, Server
 from host.contract.wording import Say
 from host.records import releases, weights
 from host.system import machine
@@ -15,18 +16,16 @@ from . import compiling, engine, forecast
 
 
 def precheck(candidate: releases.Release, say: Say) -> None:
-    if not releases.intact(candidate.id):
+    if not releases.intact(candidate.server, candidate.id):
         raise Problem(f"Files in {candidate.folder} were changed by hand. Deploy its settings again to restore them.")
     if not (candidate.bin / "vllm").exists():
         raise Problem(f"{candidate.bin}/vllm is missing.")
     if shutil.disk_usage(paths.VAR).free < GIB:
         raise Problem(f"The disk of {paths.VAR} is full, and a start needs 1 GiB for its caches. Free some space.")
-    serving = engine.served(now) if (now := engine.running()) else None
+    serving = engine.serving(candidate.server)
     _fits(candidate.memory, serving)
-    if serving is None or serving.port != candidate.port:
-        _can_listen(candidate.bind, candidate.port)
-    elif serving.bind != candidate.bind:
-        _can_listen(candidate.bind, 0)
+    if not (serving and serving.is_behind_the_door):
+        _can_listen(candidate.server)
     for checkpoint in candidate.checkpoints:
         weights.check_hashes(checkpoint)
     if expected := forecast.ask(candidate, say):
@@ -42,8 +41,8 @@ def _fits(demand: Demand, serving: releases.Release | None) -> None:
         raise Problem(refusal)
 
 
-def _can_listen(address: str, port: int) -> None:
+def _can_listen(server: Server) -> None:
     try:
-        socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
+        socket.create_server((server.address, ENGINE_PORT)).close()
     except OSError as error:
-        raise Problem(f"Cannot listen there: {error.strerror}. Change spark_bind or spark_port.") from error
+        raise Problem(f"The engine cannot listen at {server.url}: {error.strerror}. Stop what holds it.") from error

@@ -2,16 +2,17 @@
 
 import time
 
-from host.contract import paths
+from host.contract.servers import Server
 
-LAST_ANSWER = paths.RUN / "last-answer"
+LAST_ANSWER = "last-answer"
 _WATCHING_SINCE = time.time()
 
 
-def end() -> None:
-    LAST_ANSWER.touch()
+def end(server: Server) -> None:
+    (server.run / LAST_ANSWER).touch()
 
 
-def seconds() -> float:
+def seconds(server: Server) -> float:
     """Until the first answer after a boot, it counts from this program's start."""
-    return time.time() - (LAST_ANSWER.stat().st_mtime if LAST_ANSWER.exists() else _WATCHING_SINCE)
+    mark = server.run / LAST_ANSWER
+    return time.time() - (mark.stat().st_mtime if mark.exists() else _WATCHING_SINCE)

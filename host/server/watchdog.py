@@ -20,12 +20,11 @@ def hangs(release: Release, this_start: engine.Running) -> bool:
 
     def ask_for_a_token() -> None:
         nonlocal watch
-        body = {"model": release.model, "prompt": "ping", "max_tokens": 1}
-        if engine.request(release, "/v1/completions", release.stall_timeout, body)[0] == 200:
+        if engine.generates(release):
             watch = replace(watch, quiet=0)
-            silence.end()
+            silence.end(release.server)
 
-    while engine.running() == this_start and not watch.should_kill():
+    while engine.still_runs(this_start) and not watch.should_kill():
         if watch.should_probe() and not probe.is_alive():
             probe = threading.Thread(target=ask_for_a_token, daemon=True)
             probe.start()
@@ -35,5 +34,5 @@ def hangs(release: Release, this_start: engine.Running) -> bool:
         had_a_sample = bool(watch.signs)
         watch = watch.after_sample(sampled_at - before, status, tuple(SIGNS_OF_WORK.findall(metrics)))
         if watch.quiet == 0 and (had_a_sample or status == 401):  # `status` tells of a lockout
-            silence.end()
-    return engine.running() == this_start
+            silence.end(release.server)
+    return engine.still_runs(this_start)

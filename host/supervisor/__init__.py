@@ -1,1 +1,1 @@
-"""The workflows that join the other rooms: activate, verify, prune and watch."""
+"""What is done with one server: activating a release, verifying it, stopping it, and telling how it is."""

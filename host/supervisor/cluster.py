@@ -2,9 +2,9 @@
 
 import time
 
-from host.contract import paths
 from host.contract.decisions.watching import worker_is_lost
 from host.contract.errors import Problem
+from host.contract.servers import MAIN
 from host.records import releases, state
 from host.server import crash, engine, peer
 from host.system import systemd
@@ -24,7 +24,7 @@ def run() -> None:
 def _watch_worker() -> None:
     last_heard, was_away = time.monotonic(), True
     while True:
-        ours = engine.running()
+        ours = engine.running(MAIN)
         try:
             theirs, last_heard = peer.ask().report(), time.monotonic()
         except Problem:
@@ -33,18 +33,18 @@ def _watch_worker() -> None:
             _revive()
         was_away = theirs is None
         lost = ours and ours.node and worker_is_lost(ours.invocation, theirs, time.monotonic() - last_heard)
-        if ours and lost and _unit_state() == "active" and engine.running() == ours:
+        if ours and lost and _unit_state() == "active" and engine.still_runs(ours):
             # It would wait for ever. systemd starts it again, and it then starts the worker.
-            crash.kill(ours.release, f"the worker {'stopped' if theirs else 'is silent'}")
+            crash.kill(engine.served(ours), f"the worker {'stopped' if theirs else 'is silent'}")
         time.sleep(WATCH_SECONDS)
 
 
 def _revive() -> None:
     """While the worker was away, the pause between the head's starts has grown."""
-    host_state = state.load()
-    if not host_state.pending and systemd.show(paths.ENGINE_UNIT, "SubState")["SubState"] == "auto-restart":
-        systemd.systemctl("restart", "--no-block", paths.ENGINE_UNIT)
+    server_state = state.load(MAIN)
+    if not server_state.pending and systemd.show(MAIN.unit, "SubState")["SubState"] == "auto-restart":
+        systemd.systemctl("restart", "--no-block", MAIN.unit)
 
 
 def _unit_state() -> str:
-    return systemd.show(paths.ENGINE_UNIT, "ActiveState")["ActiveState"]
+    return systemd.show(MAIN.unit, "ActiveState")["ActiveState"]

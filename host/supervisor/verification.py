@@ -9,126 +9,144 @@ from host.contract import paths
 from host.contract.decisions.watching import gate_is_due, verification_is_due
 from host.contract.errors import Problem, worded
 from host.contract.replies import Ending, News
+from host.contract.servers import Server
 from host.contract.state import changes
 from host.contract.wire import Json
 from host.records import history, releases, state, store
 from host.records.locking import locked
 from host.records.progress import Progress
-from host.server import engine, gate, peer, routing, start
+from host.server import door, engine, gate, peer, routing, start
 from host.system import machine, packages, systemd
 
-REQUEST, RESULT = paths.RUN / "verify-request.json", paths.RUN / "verify-result.json"
+REQUEST, RESULT = "verify-request.json", "verify-result.json"
 OWN_GATE = {"own_gate": True}  # the request that the host makes of itself
-progress = Progress("verification")
 
 
-def request(only: list[str], new_baseline: bool) -> None:
+def request(server: Server, only: list[str], new_baseline: bool) -> None:
     """Hands the work to systemd, or joins a run of the same checks."""
     wanted = {"only": only, "new_baseline": new_baseline}
-    with locked(paths.RUN):
-        if store.read(REQUEST, dict) == OWN_GATE:
-            systemd.systemctl("stop", paths.VERIFY_UNIT)  # it runs afterwards, if it is still due
-        if systemd.is_busy(paths.VERIFY_UNIT):
-            if store.read(REQUEST, dict) == wanted:
+    with locked(server.run):
+        if _requested(server) == OWN_GATE:
+            systemd.systemctl("stop", server.verify_unit)  # it runs afterwards, if it is still due
+        if systemd.is_busy(server.verify_unit):
+            if _requested(server) == wanted:
                 return
             raise Problem("Another verification is running on this host. Wait for it to end.")
-        _serving()
-        RESULT.unlink(missing_ok=True)
-        progress.reset()
-        store.write(REQUEST, wanted)
-        systemd.launch(paths.VERIFY_UNIT)
+        _serving(server)
+        (server.run / RESULT).unlink(missing_ok=True)
+        _progress(server).reset()
+        store.write(server.run / REQUEST, wanted)
+        systemd.launch(server.verify_unit)
 
 
 def request_own_gate(served: releases.Release) -> None:
     """If it is due, and no verification is running."""
+    server = served.server
     if _own_gate_is_due(served):
-        with locked(paths.RUN):
-            if not systemd.is_busy(paths.VERIFY_UNIT):
-                store.write(REQUEST, OWN_GATE)
-                systemd.launch(paths.VERIFY_UNIT)
+        with locked(server.run):
+            if not systemd.is_busy(server.verify_unit):
+                store.write(server.run / REQUEST, OWN_GATE)
+                systemd.launch(server.verify_unit)
 
 
-def watch(seen: int) -> News[Ending]:
-    cut_short = Ending("The verification was cut short, by an activation or a stop.")
-    return progress.watch_unit(seen, paths.VERIFY_UNIT, lambda: store.read(RESULT, Ending) or cut_short)
+def watch(server: Server, seen: int) -> News[Ending]:
+    def ending() -> Ending:
+        cut_short = Ending("The verification was cut short, by an activation or a stop.")
+        return store.read(server.run / RESULT, Ending) or cut_short
+
+    return _progress(server).watch_unit(seen, server.verify_unit, ending)
 
 
-def run() -> None:
+def run(server: Server) -> None:
     """With no request, it is the timer that calls."""
-    wanted = store.read(REQUEST, dict)
+    wanted = _requested(server)
     if wanted == OWN_GATE:
-        _run_own_gate()
+        _run_own_gate(server)
         return
     if wanted is None:
-        if not _is_due():
+        if not _is_due(server):
             return
-        progress.reset()
-        store.write(REQUEST, wanted := {"only": [], "new_baseline": False})
+        _progress(server).reset()
+        store.write(server.run / REQUEST, wanted := {"only": [], "new_baseline": False})
     try:
-        report = _verify(**wanted)
-        runs = [history.summary(each) for each in history.newest_first()]
-        store.write(RESULT, Ending(report=report | {"history": runs[::-1]}))
+        report = _verify(server, **wanted)
+        runs = [history.summary(each) for each in history.newest_first(server)]
+        store.write(server.run / RESULT, Ending(report=report | {"history": runs[::-1]}))
     except (Problem, OSError) as problem:
-        store.write(RESULT, Ending(worded(problem)))
-        state.note(f"The verification could not run. {worded(problem)}")
+        store.write(server.run / RESULT, Ending(worded(problem)))
+        state.note(server, f"The verification could not run. {worded(problem)}")
         raise
     if not report["passed"]:
         raise Problem(f"Verification failed: {', '.join(history.failures(report))}.")  # fails the unit, for OnFailure=
 
 
+def forget_request(server: Server) -> None:
+    (server.run / REQUEST).unlink(missing_ok=True)
+
+
+def _requested(server: Server) -> Json | None:
+    return store.read(server.run / REQUEST, dict)
+
+
+def _progress(server: Server) -> Progress:
+    return Progress(server.run, "verification")
+
+
 def _own_gate_is_due(served: releases.Release) -> bool:
+    server = served.server
     for_worker = served.node == "head" and peer.ask().report().needs_a_gate
-    is_due = gate_is_due(state.load(), served.id, machine.fingerprint(), paths.READY.exists(), for_worker)
-    return is_due and not packages.are_being_changed() and releases.intact(served.id)
+    is_due = gate_is_due(state.load(server), served.id, machine.fingerprint(), server.ready.exists(), for_worker)
+    return is_due and not packages.are_being_changed() and releases.intact(server, served.id)
 
 
-def _run_own_gate() -> None:
-    """The server goes on answering meanwhile."""
-    served = engine.served(this_start := _serving())
+def _run_own_gate(server: Server) -> None:
+    """The door stays as it is meanwhile: open after an update, and shut after a start on a changed system."""
+    served = engine.served(this_start := _serving(server))
     if not _own_gate_is_due(served):
         return
-    progress.reset()
+    _progress(server).reset()
     try:
-        report = gate.run(served, progress.say)
+        report = gate.run(served, _progress(server).say)
     except (Problem, OSError) as problem:
-        if engine.running() == this_start and engine.healthy(served):  # or it is still due at the next start
+        if engine.still_runs(this_start) and engine.healthy(served):  # or it is still due at the next start
             _fail(served, worded(problem))
         raise
-    _pass(served, report)
-    state.note(f"The host has run the gate of {served.id} by itself, and it passed.")
+    _pass(served, this_start, report)
+    state.note(server, f"The host has run the gate of {served.id} by itself, and it passed.")
 
 
-def _is_due() -> bool:
-    host_state = state.load()
-    if any(each.node == "worker" and [each.id] == host_state.good[:1] for each in releases.all_readable()):
+def _is_due(server: Server) -> bool:
+    server_state = state.load(server)
+    if any(each.node == "worker" and [each.id] == server_state.good[:1] for each in releases.all_readable(server)):
         return False  # it has no API; its head verifies both
-    return verification_is_due(host_state, history.latest_of_all_checks(), machine.fingerprint(), datetime.now(UTC))
+    last = history.latest_of_all_checks(server)
+    return verification_is_due(server_state, last, machine.fingerprint(), datetime.now(UTC))
 
 
-def _serving() -> engine.Running:
-    if pending := state.load().pending:
+def _serving(server: Server) -> engine.Running:
+    if pending := state.load(server).pending:
         raise Problem(f"Release {pending.release} is being activated. Verify when that has ended.")
-    if (this_start := engine.running()) is None:
+    if (this_start := engine.running(server)) is None:
         raise Problem("The server is not running. See `sparkwright status`.")
-    if not releases.intact(this_start.release):
+    if not releases.intact(server, this_start.release):
         raise Problem("The release's files were changed by hand. `sparkwright deploy` restores them.")
     return this_start
 
 
-def _verify(only: list[str], new_baseline: bool) -> Json:
-    this_start = _serving()
+def _verify(server: Server, only: list[str], new_baseline: bool) -> Json:
+    this_start = _serving(server)
     if not store.has_room(paths.VAR):
         raise Problem(f"The disk of {paths.VAR} is full, and has no room for the report. Free some space.")
     served = engine.served(this_start)
     start.await_warm_up(this_start)  # after a boot; the sentinel ends a slow start
-    baseline = None if new_baseline else history.last_good(only)
+    baseline = None if new_baseline else history.last_good(server, only)
     at = datetime.now(UTC)
-    folder = history.folder(at.isoformat(timespec="milliseconds"))
+    folder = history.folder(server, at.isoformat(timespec="milliseconds"))
     selection: list[str | Path] = ["--only", ",".join(only)] if only else []
-    selection += ["--baseline", history.folder(baseline["at"]) / history.REPORT] if baseline else []
+    selection += ["--baseline", history.folder(server, baseline["at"]) / history.REPORT] if baseline else []
     written = folder / "exchanges/checks.json"
     try:
-        gate.run_checks(served, written, [*selection, "--save-dir", written.parent], progress.say)
+        gate.run_checks(served, written, [*selection, "--save-dir", written.parent], _progress(server).say)
     except Problem:
         shutil.rmtree(folder)
         raise
@@ -146,7 +164,7 @@ def _verify(only: list[str], new_baseline: bool) -> Json:
         "compared_with": baseline and baseline["at"],
         "changes": changed + report.get("changes", []),
     }
-    _record_verdict(served, report, history.keep(report))
+    _record_verdict(served, this_start, report, history.keep(server, report))
     return report
 
 
@@ -156,24 +174,26 @@ def _package_changes(then: dict[str, str], now: dict[str, str]) -> list[str]:
     return changes(absent | then, absent | now, "package {}: {} -> {}") if then and now else []
 
 
-def _record_verdict(served: releases.Release, report: Json, path: Path) -> None:
+def _record_verdict(served: releases.Release, this_start: engine.Running, report: Json, path: Path) -> None:
     """The gate's checks decide whether a release is verified, here as in a deploy."""
     gated = {check["name"]: check for check in report["checks"] if check["name"] in served.gate}
     failed = [f"Check {name}: {check['detail']}" for name, check in gated.items() if check["status"] != "pass"]
     if failed:
         _fail(served, "\n".join(failed) + f" Report: {path}")
     elif gated.keys() == set(served.gate):
-        _pass(served, path)
+        _pass(served, this_start, path)
 
 
 def _fail(served: releases.Release, detail: str) -> None:
-    state.judge(served.id, False, detail)
-    routing.withdraw()
+    """Routers turn to other hosts, but a door that is open stays so."""
+    state.judge(served.server, served.id, False, detail)
+    routing.withdraw(served.server)
 
 
-def _pass(served: releases.Release, report: Path) -> None:
+def _pass(served: releases.Release, this_start: engine.Running, report: Path) -> None:
     detail = f"Passed {', '.join(served.gate)}."
-    state.judge(served.id, True, f"{detail} Report: {report}")
+    state.judge(served.server, served.id, True, f"{detail} Report: {report}")
     if served.node:
         peer.tell().confirm(release_id=served.id, detail=detail)
-    routing.admit()
+    door.open_to(this_start)
+    routing.admit(served.server)

@@ -2,10 +2,10 @@
 
 import time
 
-from host.contract import paths
 from host.contract.decisions.watching import system_is_new
 from host.contract.errors import Problem
 from host.contract.replies import WorkerReport
+from host.contract.servers import MAIN
 from host.installer import repair as runtime_repair
 from host.records import releases, state, store
 from host.server import crash, engine, start
@@ -14,15 +14,17 @@ from host.system import machine, packages, systemd
 
 from . import status
 
-survived = start.survived
+
+def survived() -> None:
+    start.survived(MAIN)
 
 
 def report() -> WorkerReport:
-    now = engine.running()
-    host_state = state.load()
-    is_updated = bool(now and system_is_new(host_state, now.release, machine.fingerprint()))
+    now = engine.running(MAIN)
+    server_state = state.load(MAIN)
+    is_updated = bool(now and system_is_new(server_state, now.release, machine.fingerprint()))
     needs_a_gate = is_updated and not packages.are_being_changed()
-    return WorkerReport(now.joined if now else None, host_state.blocked, status.why_unverified(), needs_a_gate)
+    return WorkerReport(now.joined if now else None, server_state.blocked, status.why_unverified(MAIN), needs_a_gate)
 
 
 def check(release_id: str) -> None:
@@ -34,49 +36,51 @@ def repair(release_id: str, thorough: bool) -> bool:
 
 
 def can_serve(release_id: str) -> bool:
-    return releases.intact(release_id) and engine.can_serve(_placed(release_id))
+    return releases.intact(MAIN, release_id) and engine.can_serve(_placed(release_id))
 
 
 def join(release_id: str, invocation: str, activating: bool) -> None:
     """Starts this node's half of the head's start `invocation`."""
-    host_state = state.load()
-    if host_state.pending or (not activating and host_state.good and not releases.load(host_state.good[0]).node):
+    server_state = state.load(MAIN)
+    serves_alone = not activating and server_state.good and not releases.load(MAIN, server_state.good[0]).node
+    if server_state.pending or serves_alone:
         raise Problem("it has been deployed on its own since. Deploy both hosts again.")
     wanted = _placed(release_id)
     leave()
-    engine.stop()
+    engine.stop(MAIN)
     start.await_memory(wanted)
-    store.write(start.ORDER, engine.Running(release_id, invocation, release_id, "head"))
-    engine.start()
+    store.write(MAIN.run / start.ORDER, engine.Running(release_id, invocation, release_id, "head"))
+    engine.start(MAIN)
 
 
 def leave() -> None:
-    if (now := engine.running()) and now.node:
-        engine.kill()  # the head has drained
-        engine.stop()
+    if (now := engine.running(MAIN)) and now.node:
+        engine.kill(MAIN)  # the head has drained
+        engine.stop(MAIN)
 
 
 def confirm(release_id: str, detail: str) -> None:
-    engine.take_up(_placed(release_id))
-    systemd.systemctl("disable", paths.ENGINE_UNIT)
-    state.judge(release_id, True, detail)
-    with state.edit() as host_state:
-        host_state.make_last_good(release_id)
-        host_state.stopped = None
+    engine.take_up(confirmed := _placed(release_id))
+    engine.offer(confirmed)
+    systemd.systemctl("disable", MAIN.unit)
+    state.judge(MAIN, release_id, True, detail)
+    with state.edit(MAIN) as server_state:
+        server_state.make_last_good(release_id)
+        server_state.stopped = None
 
 
 def last_words(seconds: float) -> list[str]:
     """The telling lines of the last so many seconds. No time of day is sent, since the nodes' clocks may differ."""
-    return crash.telling_lines(systemd.journal(paths.ENGINE_UNIT, time.time() - seconds))
+    return crash.telling_lines(systemd.journal(MAIN.unit, time.time() - seconds))
 
 
 def resume() -> None:
     """After a first pairing has failed, a host that served alone does so again."""
-    if systemd.show(paths.ENGINE_UNIT, "UnitFileState")["UnitFileState"] == "enabled" and not engine.running():
-        engine.start()
+    if systemd.show(MAIN.unit, "UnitFileState")["UnitFileState"] == "enabled" and not engine.running(MAIN):
+        engine.start(MAIN)
 
 
 def _placed(release_id: str) -> releases.Release:
-    if not (paths.RELEASES / release_id).is_dir():
+    if not (MAIN.releases / release_id).is_dir():
         raise Problem(f"release {release_id} is missing. Deploy both nodes together, with the same checkpoint.")
-    return releases.load(release_id)
+    return releases.load(MAIN, release_id)

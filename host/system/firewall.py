@@ -1,6 +1,6 @@
-"""The engine opens an internal port on all interfaces. Other hosts get replies from the API's port alone.
+"""An engine opens an internal port on all interfaces, so other hosts get no reply from it. People come by the door.
 
-In a cluster the other node gets all replies, and a worker has no API. With HTTPS, the API's own port is closed too.
+In a cluster the other node gets all replies.
 """
 
 import subprocess
@@ -8,6 +8,7 @@ import subprocess
 from host.contract import paths
 from host.contract.errors import Problem
 
+NFT = "/usr/sbin/nft"
 RULES = """
 table inet sparkwright
 delete table inet sparkwright
@@ -18,28 +19,20 @@ table inet sparkwright {{
         {exceptions}
         meta skuid "{user}" ct direction reply drop
     }}
-    {plain_port}
 }}
 """
-# Only to new connections, so that running requests end.
-CLOSED = """chain plain_port {{
-        type filter hook input priority filter; policy accept;
-        iifname != "lo" tcp dport {port} tcp flags & (syn | ack) == syn drop
-    }}"""
 
 
 def is_loaded() -> bool:
-    return (
-        subprocess.run(["/usr/sbin/nft", "list", "table", "inet", "sparkwright"], capture_output=True).returncode == 0
-    )
+    """`nft flush table` leaves the table and its chain, so it is the rule that counts."""
+    return b"skuid" in subprocess.run([NFT, "list", "table", "inet", "sparkwright"], capture_output=True).stdout
 
 
-def shield(api_port: int | None, peer: str | None) -> None:
-    exceptions = [f"tcp sport {api_port} accept"] if api_port else []
+def shield(open_port: int | None, peer: str | None) -> None:
+    exceptions = [f"tcp sport {open_port} accept"] if open_port else []
     if peer:
         exceptions += [f"ip daddr {peer} accept", f"tcp sport {paths.LINK_PORT} ct direction reply drop"]
-    plain_port = CLOSED.format(port=api_port) if api_port and paths.HTTPS_ONLY.exists() else ""
-    rules = RULES.format(exceptions="; ".join(exceptions), plain_port=plain_port, user=paths.USER)
-    result = subprocess.run(["/usr/sbin/nft", "--file", "-"], input=rules, capture_output=True, text=True)
+    rules = RULES.format(exceptions="; ".join(exceptions), user=paths.USER)
+    result = subprocess.run([NFT, "--file", "-"], input=rules, capture_output=True, text=True)
     if result.returncode:
         raise Problem(f"nft could not shield the engine's internal port: {result.stderr.strip()}")

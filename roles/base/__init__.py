@@ -8,6 +8,7 @@ from pyinfra.api import FunctionCommand, Host, deploy
 from pyinfra.operations import files, systemd
 
 from host.contract import GENERATION, paths
+from host.contract.servers import MAIN
 from sparkwright.deploying import lease, placed, standing, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
@@ -17,7 +18,7 @@ from sparkwright.remote import program
 from . import packages
 
 HERE = Path(__file__).parent
-FOLDERS = (paths.OPT, paths.RELEASES, paths.VAR, paths.KEYS.parent)
+FOLDERS = (paths.OPT, MAIN.releases, paths.VAR, paths.KEYS.parent)
 KEY_FILES = (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY)
 DROP_INS = {
     paths.UNITS / "ssh.service.d/sparkwright.conf": HERE / "ssh.conf",
@@ -48,6 +49,7 @@ def apply(deployment: Deployment) -> None:
 def toolchains(deployment: Deployment) -> None:
     bundled = deployment.packages_are_bundled
     packages.present(deployment.settings, packages.TOOLCHAINS, bundled, name="Compilers, Go, its sandbox", _sudo=True)
+    packages.door(deployment.settings, name="HAProxy", _sudo=True)
     sandbox_allowed(name="Allow the sandbox", _sudo=True)
 
 
@@ -143,7 +145,7 @@ SHARE = Share(
     },
     placed=DROP_INS,
     preview=preview,
-    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, *KEY_FILES, paths.STATE, paths.STATE_COPY),
+    made=(paths.PROGRAM, paths.GENERATION.parent, paths.BIN, *KEY_FILES, MAIN.state, MAIN.state_copy),
     undo=f"user={paths.USER} profile={PROFILE} swappiness={paths.SWAPPINESS_BEFORE} added={paths.PACKAGES_ADDED}\n"
     + (HERE / "undo.sh").read_text("utf-8"),
 )

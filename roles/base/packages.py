@@ -20,9 +20,10 @@ from . import apt
 ESSENTIAL = ["ca-certificates", "nftables", "python3", "python3-venv"]
 # For kernels that are built at first start, and for the go_build check.
 TOOLCHAINS = ["bubblewrap", "g++", "gcc", "golang-go", "libc6-dev", "python3-dev"]
-ALL = ESSENTIAL + TOOLCHAINS
-# A bundle also holds those for HTTPS, alerts and routers, so that they can be turned on with no network.
-BUNDLED = [*ALL, "apprise", "curl", "haproxy"]
+DOOR = ["haproxy"]
+ALL = ESSENTIAL + TOOLCHAINS + DOOR
+# A bundle also holds those for alerts and routers, so that they can be turned on with no network.
+BUNDLED = [*ALL, "apprise", "curl"]
 
 INSTALLED = "dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | sed -n 's/^installed //p' | sort -u"
 SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.list", "apt-lists", "packages"))
@@ -54,7 +55,7 @@ def for_a_feature(settings: Settings, names: list[str]) -> Iterator[FunctionComm
         return
     files = [name for name in bundle.files if name.startswith("packages/")]
     if lacking := [name for name in wanted if not any(file.startswith(f"packages/{name}_") for file in files)]:
-        if not connections.target_of(host).serves:  # the first bundles hold no HAProxy, and still serve routers
+        if lacking == DOOR or not connections.target_of(host).serves:  # the first bundles hold no HAProxy
             yield from _installed(settings, wanted, bundled=False)
             return
         raise Failure(f"{bundle.folder} does not hold {', '.join(lacking)}. Run `sparkwright bundle` on it again.")
@@ -66,6 +67,11 @@ def for_a_feature(settings: Settings, names: list[str]) -> Iterator[FunctionComm
 def present(settings: Settings, names: list[str], bundled: bool = False) -> Iterator[FunctionCommand | str]:
     if wanted := names and missing(host, names):
         yield from _installed(settings, wanted, bundled)
+
+
+@operation
+def door(settings: Settings) -> Iterator[FunctionCommand | str]:
+    yield from for_a_feature(settings, DOOR)
 
 
 def _installed(settings: Settings, wanted: list[str], bundled: bool) -> Iterator[FunctionCommand | str]:
@@ -84,3 +90,5 @@ def _installed(settings: Settings, wanted: list[str], bundled: bool) -> Iterator
     yield step(lambda host: apt.update(host, narrator(host)))
     yield step(lambda host: apt.await_turn(host, narrator(host)))
     yield f"names='{' '.join(wanted)}'{INSTALL}"
+    if "haproxy" in wanted:
+        yield "systemctl disable --now --quiet haproxy.service"  # the package's own, which would run idle

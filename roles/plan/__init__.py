@@ -34,6 +34,6 @@ def _activation(host: Host, deployment: Deployment) -> str | None:
     repaired = now.edited or service.changes_the_engines_unit(host)
     if verify.is_settled(status, built) and not repaired:
         return None
-    if built and built.manifest.engine == now.engine and status.verdict and status.verdict.passed and not repaired:
+    if built and built.manifest.engine == now.engine and not repaired:
         return f"The engine keeps running, and must pass {gate}."
-    return f"The engine RESTARTS, and must pass {gate}; if it does not, the host goes back."
+    return f"The engine RESTARTS, and must pass {gate}; if it does not, the host goes back. Requests wait meanwhile."

@@ -20,6 +20,9 @@ def examine(readings: Readings, target: Target) -> Iterator[Finding]:
     secured = settings.tls_certificate is not None
     ours = {"spark_metrics_port": settings.metrics_port if target.serves else None}
     ours["spark_tls_port"] = settings.tls_port if secured and target.answers else None
+    ours["spark_router_port"] = settings.router_port if target.backends else None
+    if not (settings.bind.is_loopback or settings.bind.is_unspecified or f" {settings.bind}/" in readings["addresses"]):
+        yield Finding("stop", "address", f"This host has no address {settings.bind}.", "Change spark_bind.")
     for setting, port in ours.items():
         if port and (holder := ports.other_holder(readings, port, readings["front_pids"])):
             yield Finding("stop", "port", f"{port} is taken by {holder}.", f"Stop it, or change {setting}.")
@@ -27,7 +30,7 @@ def examine(readings: Readings, target: Target) -> Iterator[Finding]:
         yield _certificate(settings.tls_certificate)
     if secured or not settings.bind.is_loopback:
         plain = settings.port if target.answers and not secured else None
-        for port in filter(None, [plain, *ours.values(), settings.router_port if target.backends else None]):
+        for port in filter(None, [plain, *ours.values()]):
             yield from _ufw(readings["ufw"], port)
 
 

@@ -70,7 +70,8 @@ def _disks(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
 
 def _port(readings: Readings, port: int) -> Finding:
     # During an activation the engine may have come or gone between the two readings.
-    if readings["activating"] != "active" and (holder := ports.other_holder(readings, port, readings["engine_pids"])):
+    ours = f"{readings['engine_pids']} {readings['front_pids']}"
+    if readings["activating"] != "active" and (holder := ports.other_holder(readings, port, ours)):
         return Finding("stop", "port", f"{port} is taken by {holder}.", "Stop it, or change spark_port.")
     if ports.listeners(readings, port):
         return Finding("ok", "port", f"{port} is held by our own server.")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
 
-from host.contract import paths
 from host.contract.manifest import TEMPLATE, secrets_id
 from host.contract.replies import Description
 from host.contract.secrecy import masked
+from host.contract.servers import MAIN
 from sparkwright import release, remote
 from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
@@ -71,7 +71,7 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
         if built and not differences:
             differences.append("The kit's own files, or the lock, changed.")
         yield from differences
-    yield from (f"Restore {paths.CURRENT / name}, which was edited by hand." for name in now.edited)
+    yield from (f"Restore {MAIN.current / name}, which was edited by hand." for name in now.edited)
 
 
 def _differences(settings: Settings, now: Description) -> Iterator[str]:
@@ -87,4 +87,4 @@ def _differences(settings: Settings, now: Description) -> Iterator[str]:
         yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
 
 
-SHARE = Share(phase="Placing the release", preview=preview, made=(paths.CURRENT, paths.RELEASES))
+SHARE = Share(phase="Placing the release", preview=preview, made=(MAIN.current, MAIN.releases))

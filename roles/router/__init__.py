@@ -1,38 +1,43 @@
-"""One address in front of the fleet, on HAProxy. Each server's own guard judges the keys."""
+"""One address in front of the fleet, at the router's door. Each server's own guard judges the keys."""
 
 from collections.abc import Iterator
 
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
-from pyinfra.operations import systemd
 
 from host.contract import paths
 from host.contract.manifest import id_of
 from sparkwright import remote
-from sparkwright.deploying import lease, placed, survey
+from sparkwright.deploying import lease, run, survey
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, refuse, step
 from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
 from sparkwright.remote import connections
 
-from .. import base, https, vaults
+from .. import base, door, vaults, verify
 from ..base import packages
+from ..door import configuration
 from . import backups, haproxy, proof, tls
 
 __all__ = ["SHARE", "apply", "backups", "preview"]
 
-PACKAGES = ["curl", "haproxy"]
+PACKAGES = ["curl", *packages.DOOR]
 NEW_KEY = f"""
 install -d -m 755 {paths.ROUTER_KEYS.parent}; umask 077
 echo "sk-$(od -An -N24 -tx1 /dev/urandom | tr -d ' \\n')" >{paths.ROUTER_KEYS}
 """
-FILES = (paths.ROUTER_KEYS, paths.ROUTER_CONFIG, paths.ROUTER_TLS)
-RETIRE = f"systemctl disable --now --quiet {paths.ROUTER_UNIT}; rm -rf {' '.join(map(str, FILES))}"
+FILES = (paths.ROUTER_KEYS, paths.ROUTER_TLS)
+# On this signal, HAProxy stops listening, and exits when its running replies have ended.
+END_FORMER_UNIT = f"""
+pid=$(systemctl show --property=MainPID --value {door.FORMER_ROUTER[0].name})
+{door.forget(door.FORMER_ROUTER)}
+[ "$pid" = 0 ] || kill -USR1 "$pid"
+"""
 SHARE = Share(
     phase="Setting up the router",
-    questions={"router_keys": f"ls {paths.ROUTER_KEYS}", "router_tls": tls.QUESTION},
-    placed=haproxy.UNIT,
+    questions={"router_keys": f"ls {paths.ROUTER_KEYS}", "former_router": f"ls {door.FORMER_ROUTER[0]}"}
+    | tls.QUESTIONS,
     made=FILES,
 )
 
@@ -57,15 +62,17 @@ def apply(target: Target) -> None:
     installed(target, name="HAProxy", _sudo=True)
     keyed(routes, name="The router's key", _sudo=True)
     trusted(target, name="Have the servers accept that key", _sudo=True)
-    running(target, name="Configuration and unit", _sudo=True)
-    moved(target, name="Close the way in that the routers have left", _sudo=True)
+    moved(target, name="Move the servers to their new addresses", _sudo=True)
+    running(target, name="The router's door", _sudo=True)
     answering(target, name="Prove that it routes", _sudo=True)
 
 
 @operation
 def retired(target: Target) -> Iterator[object]:
     if _is_a_former_router(host, target):
-        yield RETIRE
+        yield from door.converge(target, configuration.NO_ROUTER)
+        yield END_FORMER_UNIT
+        yield f"rm -rf {' '.join(map(str, FILES))}"
     if _trusts_former_routers(host, target):
         yield step(lambda host: remote.supervisor(host).trust_routers(keys=[], only_these=True))
 
@@ -88,9 +95,14 @@ def installed(target: Target) -> Iterator[object]:
 
 @operation
 def moved(target: Target) -> Iterator[object]:
-    """A router that is down, or outside --limit, still uses the old way."""
-    if all(state.inventory.get_host(name) in state.active_hosts for name in target.routers):
-        yield from https.closing_the_old_way(target)
+    """Only now, so that the routers hold requests for a moment, and not for the whole of a rolling upgrade."""
+    if not door.moves_away_from_routers(host, target):
+        return
+    for name in target.routers:
+        if state.is_executing and state.inventory.get_host(name) not in state.active_hosts:
+            raise Failure(f"Its address stays as it was, since {name} would lose it. Deploy both together.")
+    yield from door.converge(target, door.servers_part(host, target))
+    yield step(lambda host: verify.end(host, run.of(host.state).serving[host.name], remote.supervisor(host).status()))
 
 
 @operation
@@ -124,12 +136,16 @@ def trusted(target: Target) -> Iterator[FunctionCommand]:
 def running(target: Target) -> Iterator[object]:
     if not target.backends:
         return
-    vaults.refuse_losses(target, tls.losses(target, survey.of(host)["router_tls"]))
-    if stale := placed.differing(host, haproxy.UNIT):
-        yield from placed.put(stale)
-        yield from systemd.daemon_reload._inner()
-    if not haproxy.is_current(host, target):
-        yield step(lambda host: haproxy.load(host, target))
+    found = survey.of(host)
+    vaults.refuse_losses(target, tls.losses(target, bool(found["router_speaks_https"])))
+    if not found["router_keys"]:  # pyinfra first asks what would change, and the key is not made by then
+        yield "true"
+    elif not door.is_current(host, part := haproxy.part(host, target)):
+        yield step(lambda host: tls.send(host, target))
+        yield from door.converge(target, part)
+        yield tls.REMOVE_UNUSED
+    if found["former_router"]:
+        yield END_FORMER_UNIT
 
 
 @operation
@@ -148,6 +164,6 @@ def preview(connected: Host, target: Target) -> list[str]:
         return former + (["Revoke the keys of former routers."] if _trusts_former_routers(connected, target) else [])
     if missing := packages.missing(connected, PACKAGES):
         return [f"Install the router: {', '.join(missing)}."]
-    if haproxy.is_current(connected, target) and not placed.differing(connected, haproxy.UNIT):
+    if survey.of(connected)["router_keys"] and door.is_current(connected, haproxy.part(connected, target)):
         return []
     return [f"Load the router, for {', '.join(target.backends)}. Running requests go on."]

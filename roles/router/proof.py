@@ -8,13 +8,12 @@ from pyinfra.api import Host
 
 from host.contract import paths
 from host.contract.calls import ROUTERS_NOTICE_SECONDS
-from host.contract.https import HOP_NAME
+from host.contract.door import HOP_NAME
 from sparkwright import remote
 from sparkwright.deploying import run, standing
 from sparkwright.errors import Failure
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
-from sparkwright.release import serve
 
 from . import haproxy, tls
 
@@ -39,10 +38,10 @@ def require(router: Host, target: Target) -> None:
         time.sleep(ROUTERS_NOTICE_SECONDS)
     if (found := [_status(router, models, each) for each in (key, "wrong")]) != [200, 401]:
         raise Failure(
-            f"With its key and a wrong one, the router answers {found}. See `journalctl -u {paths.ROUTER_UNIT}`."
+            f"With its key and a wrong one, the router answers {found}. See `journalctl -u {paths.DOOR_UNIT}`."
         )
     url = addresses.from_inventory(target, port)
-    where = f"{url}/v1" if url else f"{serve.local_url(target.settings, port)}/v1 (from the router)"
+    where = f"{url}/v1" if url else f"{addresses.local_url(target.settings, port)}/v1 (from the router)"
     standing.add(
         router.name,
         "routing",
@@ -61,7 +60,7 @@ def _readiness(address: str, known_by: Path | None) -> list[str]:
 
 def _models(target: Target) -> list[str]:
     """The router need not know the certificate's authority, so curl is told which key to expect."""
-    url = f"{serve.local_url(target.settings, target.settings.router_port)}/v1/models"
+    url = f"{addresses.local_url(target.settings, target.settings.router_port)}/v1/models"
     if target.settings.tls_certificate is None:
         return [url]
     from sparkwright.inventory import certificates

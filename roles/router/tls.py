@@ -1,4 +1,4 @@
-"""A router's certificate, and those by which it knows its servers. Each file is named after what it holds."""
+"""The certificates by which a router knows its servers. Each file is named after what it holds."""
 
 from pathlib import Path
 
@@ -10,18 +10,17 @@ from sparkwright import remote
 from sparkwright.deploying import survey
 from sparkwright.inventory.target import Target
 
-from .. import https
+from ..door import FORMER_ROUTER, configuration
 
-QUESTION = f"ls {paths.ROUTER_TLS}"
+QUESTIONS = {
+    "router_tls": f"ls {paths.ROUTER_TLS}",
+    "router_speaks_https": f"grep -lF ' ssl crt ' {configuration.ROUTER} {FORMER_ROUTER[1]}",
+}
+REMOVE_UNUSED = f'for file in {paths.ROUTER_TLS}/*; do grep -qF "$file" {configuration.ROUTER} || rm -f "$file"; done'
 
 
-def own_file(target: Target) -> Path | None:
-    return paths.ROUTER_TLS / f"{id_of(pem)}.pem" if (pem := https.pem_of(target)) else None
-
-
-def losses(target: Target, held: str) -> list[str]:
-    """`held` is the answer to QUESTION."""
-    return ["turn off the router's HTTPS"] if ".pem" in held and not target.settings.tls_certificate else []
+def losses(target: Target, speaks_https: bool) -> list[str]:
+    return ["turn off the router's HTTPS"] if speaks_https and not target.settings.tls_certificate else []
 
 
 def servers_files(router: Host, target: Target) -> dict[str, Path]:
@@ -38,8 +37,6 @@ def servers_files(router: Host, target: Target) -> dict[str, Path]:
 
 def send(router: Host, target: Target) -> None:
     texts = {path: _certificate(router, name) for name, path in servers_files(router, target).items()}
-    if own := own_file(target):
-        texts[own] = https.pem_of(target)
     for path, text in texts.items():
         if text:
             remote.shell(router, f"umask 077; mkdir -p {path.parent} && cat >{path}.new && mv {path}.new {path}", text)
@@ -51,5 +48,4 @@ def _certificate(router: Host, name: str) -> str | None:
     server = run.inventory.hosts.get(name)
     if not (run.is_executing and server in run.active_hosts):
         return None
-    held = survey.holdings(server).https
-    return held.hop_certificate if held else None
+    return f"{held}\n" if (held := survey.of(server)["hop_certificate"]) else None

@@ -1,4 +1,4 @@
-"""The systemd units. They hold no setting, and the supervisor alone starts and enables the server's."""
+"""The door and the units. Those hold no setting, and the supervisor alone starts and enables the server's."""
 
 import shlex
 from collections.abc import Iterator
@@ -10,11 +10,15 @@ from pyinfra.operations import systemd
 
 from host.contract import paths
 from host.contract.replies import Link
+from host.contract.servers import MAIN
 from sparkwright import remote
 from sparkwright.deploying import placed, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
+from sparkwright.remote import connections
+
+from .. import door
 
 UNITS = {paths.UNITS / source.name: source for source in sorted(Path(__file__).parent.glob("sparkwright-*[!~]"))}
 NEEDRESTART = Path("/etc/needrestart/conf.d/sparkwright.conf")
@@ -24,6 +28,7 @@ FILES = UNITS | {NEEDRESTART: Path(__file__).with_name("needrestart.conf")}
 @deploy("service")
 def apply(deployment: Deployment) -> None:
     units(name="Units", _sudo=True)
+    door.present(connections.target_of(host), name="The door", _sudo=True)
     running(deployment.settings.verify_timer, name="Sentinel and timer", _sudo=True)
     if deployment.nodes:
         paired(deployment, name="Pair the cluster's nodes", _sudo=True)
@@ -60,7 +65,7 @@ def paired(deployment: Deployment) -> Iterator[object]:
 
 
 def changes_the_engines_unit(connected: Host) -> bool:
-    is_stale = paths.UNITS / paths.ENGINE_UNIT in placed.differing(connected, UNITS)
+    is_stale = paths.UNITS / MAIN.unit in placed.differing(connected, UNITS)
     return is_stale or bool(survey.of(connected)["overrides"])
 
 
@@ -80,13 +85,13 @@ SHARE = Share(
     phase="Setting up the services",
     questions={
         # What `systemctl edit` leaves: the server would run in a way that no release describes.
-        "overrides": f"ls -d {paths.UNITS}/{paths.ENGINE_UNIT}.d/*.conf",
+        "overrides": f"ls -d {paths.UNITS}/{MAIN.unit}.d/*.conf",
         "active": "systemctl list-units --plain --no-legend --state=active 'sparkwright-*' | cut -d' ' -f1",
         "enabled": f"basename -a {paths.UNITS}/*.wants/sparkwright-*",
     },
     placed=FILES,
     preview=preview,
-    made=(paths.LINK, paths.GUARD_NOTES, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
+    made=(paths.LINK, MAIN.guard_notes, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
     undo="nft delete table inet sparkwright 2>/dev/null || true\n"
     f"[ -e /usr/sbin/needrestart ] || rmdir {NEEDRESTART.parent} {NEEDRESTART.parent.parent} 2>/dev/null || true",
 )

@@ -5,6 +5,7 @@ import shlex
 from pyinfra.api import Host
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from sparkwright import remote
 from sparkwright.deploying import lease, share
 
@@ -23,7 +24,7 @@ systemctl daemon-reload
 systemctl reset-failed 'sparkwright-*'
 {undo}
 rm -rf "$run"
-for folder in {paths.OPT} {paths.VAR} {paths.KEYS.parent} {paths.UNITS}/{paths.ENGINE_UNIT}.d; do
+for folder in {paths.OPT} {paths.VAR} {paths.KEYS.parent} {paths.UNITS}/{unit}.d; do
     [ ! -d "$folder" ] || rmdir "$folder" 2>/dev/null || find "$folder" -mindepth 1 -maxdepth 1 >&3
 done
 """
@@ -34,6 +35,7 @@ def remove(host: Host, checkpoints_too: bool) -> str:
     files = [path for role in share.every() for path in [*role.placed, *role.made]]
     script = SCRIPT.format(
         paths=paths,
+        unit=MAIN.unit,
         with_checkpoints="yes" if checkpoints_too else "",
         files=shlex.join(map(str, files)),
         drop_in_folders=shlex.join(str(path.parent) for path in files if path.parent.parent == paths.UNITS),

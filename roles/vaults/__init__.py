@@ -31,7 +31,8 @@ def unneeded() -> Iterator[FunctionCommand]:
 def _require_no_loss(connected: Host) -> None:
     target = connections.target_of(connected)
     if target.locked_vaults:
-        refuse_losses(target, losses(target, survey.holdings(connected)))
+        speaks_https = bool(survey.of(connected)["server_speaks_https"])
+        refuse_losses(target, losses(target, survey.holdings(connected), speaks_https))
 
 
 def refuse_losses(target: Target, found: Iterable[str]) -> None:
@@ -40,11 +41,11 @@ def refuse_losses(target: Target, found: Iterable[str]) -> None:
         raise Failure(f"Without what {vaults} may hold, this deploy would {lost}. {GIVE_PASSWORD}.")
 
 
-def losses(target: Target, held: Holdings) -> Iterator[str]:
+def losses(target: Target, held: Holdings, speaks_https: bool) -> Iterator[str]:
     settings = target.settings
     if held.alerts is not None and not (settings.notify or settings.heartbeat_url):
         yield "turn off alerts"
-    if held.https and not settings.tls_certificate:
+    if speaks_https and not settings.tls_certificate:
         yield "turn off HTTPS"
     if held.metrics is not None and not settings.metrics_port:
         yield "turn off metrics"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
 
-from host.contract import paths
 from host.contract.replies import Status
+from host.contract.servers import MAIN
 from sparkwright import remote
 from sparkwright.deploying import lease, run, standing, survey
 from sparkwright.deploying.activate import NotConfirmed, activate
@@ -36,7 +36,7 @@ def answering(deployment: Deployment) -> Iterator[FunctionCommand]:
     built, status = release.wanted(host, deployment), survey.holdings(host).status
     if status and is_settled(status, built):
         if state.is_executing:  # a worker ends as its head did
-            _end(host, run.of(host.state).serving.get(deployment.head or "", "unchanged"), status)
+            end(host, run.of(host.state).serving.get(deployment.head or "", "unchanged"), status)
     elif deployment.head:
         yield step(lambda host: _left_behind(host, deployment.head), "held back")
     else:
@@ -45,7 +45,8 @@ def answering(deployment: Deployment) -> Iterator[FunctionCommand]:
 
 def is_settled(status: Status, built: Built | None) -> bool:
     serves_it = built is not None and status.release == built.id and not status.activating
-    return serves_it and status.healthy and status.verified and status.starts_at_boot and not status.fallback_because
+    is_sound = status.healthy and status.verified and not status.fallback_because
+    return serves_it and is_sound and status.starts_at_boot and status.door in (None, "open")
 
 
 @operation
@@ -65,15 +66,16 @@ def _bring_up(host: Host, deployment: Deployment, built: Built | None) -> None:
         release_id = release.require(built, deployment).id
         here.if_interrupted = standing.ACTIVATING.format(release_id)
         try:
-            status = activate(host, release_id, narrator(host))
+            status = activate(host, release_id, narrator(host), now=run.options.now)
         except NotConfirmed as failure:
             here.release = failure.serving
             raise
         this_run.failed_first, here.release = None, status.release
-    if cause := status.unverified_because or status.https_problem:  # the checks have a key and a port of their own
+    # The checks have a key of their own, and go past the door.
+    if cause := status.unverified_because or status.https_problem or status.door_problem:
         here.outcome = "shuts clients out"
         raise Failure(f"Release {status.release} has passed its checks, but clients may not get in: {cause}")
-    _end(host, "verified", status)
+    end(host, "verified", status)
 
 
 def _left_behind(worker: Host, head: str | None) -> None:
@@ -82,7 +84,7 @@ def _left_behind(worker: Host, head: str | None) -> None:
     raise Failure(f"Its head, {head}, has not activated this release. {serving}")
 
 
-def _end(host: Host, outcome: str, status: Status) -> None:
+def end(host: Host, outcome: str, status: Status) -> None:
     run.of(host.state).serving[host.name] = outcome
     standing.of(host.name).release = status.release
     standing.end(host.name, outcome, wording.how_to_connect(addresses.completed(status, connections.target_of(host))))
@@ -93,4 +95,4 @@ def preview(connected: Host, _: Deployment) -> Iterator[str]:
         yield "Prune what no kept release needs."
 
 
-SHARE = Share(phase="Bringing the release up", preview=preview, made=(paths.REPORTS, paths.VERIFICATIONS))
+SHARE = Share(phase="Bringing the release up", preview=preview, made=(MAIN.reports, MAIN.verifications))

@@ -7,7 +7,6 @@ from host.contract.replies import Admission
 from sparkwright.clients import setups
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
-from sparkwright.release import serve
 from sparkwright.remote import wording
 
 MODEST_CONTEXT = 32768  # where neither the inventory nor a running server says
@@ -33,7 +32,7 @@ def make(name: str, key: str, targets: list[Target], admissions: Mapping[str, Ad
     ]
     urls = routers or [url for each in servers if (url := _url(each, admissions.get(each.name)))]
     settings, said = servers[0].settings, admissions.get(servers[0].name)
-    base_url = f"{urls[0] if urls else serve.local_url(settings)}/v1"
+    base_url = f"{urls[0] if urls else addresses.local_url(settings)}/v1"
     model = (said and said.status.model) or settings.served_model_name
     context = (said and said.context_length) or settings.max_model_len or MODEST_CONTEXT
 

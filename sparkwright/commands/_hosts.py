@@ -27,6 +27,10 @@ def add_data_option(parser: ArgumentParser) -> None:
     parser.add_argument("--data", action="append", default=[], metavar="KEY=VALUE", help="override a setting")
 
 
+def add_now_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--now", action="store_true", help="do not wait for running replies; they end with an error")
+
+
 def export_vault_options(args: Namespace) -> None:
     """As Ansible's own environment variables, which reach it through `pyinfra` too."""
     if args.vault_password_file:

@@ -1,8 +1,7 @@
 import json
 import sys
-import time
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 from sparkwright.clients import setups
 from sparkwright.commands import _hosts
@@ -16,25 +15,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.remote import connections, tunnel
+    from sparkwright.clients import connecting
+    from sparkwright.remote.tunnel import Api
 
     if args.port is not None and not 0 <= args.port < 65536:
         raise BadInput("--port takes a port number.")
     target = _hosts.the_one(_hosts.servers(args))
-    with connections.connected(target) as host, ExitStack() as held:
-        try:
-            api = held.enter_context(tunnel.opened(host, target.settings.port if args.port is None else args.port))
-        except tunnel.PortTaken:
-            if args.port is not None:
-                raise
-            api = held.enter_context(tunnel.opened(host))
+
+    def announce(api: Api) -> None:
         fields = {"base_url": api.base_url, "api_key": api.api_key, "model": api.model}
         print(json.dumps(fields) if args.json else client_setups(*fields.values()), flush=True)
         print(f"\n{target.name} answers at {api.base_url} until you press Ctrl-C.", file=sys.stderr)
-        with suppress(KeyboardInterrupt):
-            while api.is_open():
-                time.sleep(0.5)
-            raise Failure("The connection was lost. Run this again.")
+
+    with suppress(KeyboardInterrupt):
+        connecting.hold(target, args.port, announce)
     return 0
 
 

@@ -10,6 +10,7 @@ from sparkwright.commands import _hosts
 def add_arguments(parser: ArgumentParser) -> None:
     _hosts.add_options(parser, "sparkwright deploy --limit spark1 --data spark_reasoning_effort=low")
     _hosts.add_data_option(parser)
+    _hosts.add_now_option(parser)
     parser.add_argument("-v", "--verbose", action="count", default=0, help="show pyinfra's own output; -vv, commands")
 
 
@@ -22,8 +23,10 @@ def run(args: Namespace) -> int:
 
     del sys.modules["invoke"]
 
+    from sparkwright.deploying import run as this_run
     from sparkwright.pyinfra_patches import operations
 
+    this_run.options.now = args.now
     _hosts.export_vault_options(args)
     options = [*(f"--limit={hosts}" for hosts in args.limit), *(f"--data={pair}" for pair in args.data)]
     if not args.verbose:

@@ -16,7 +16,7 @@ def run(args: Namespace) -> int:
 
     def start(host: _hosts.Host) -> None:
         status = remote.supervisor(host).status()
-        if status.healthy and status.verified:
+        if status.healthy and status.verified and not status.stopped:
             print(f"{host.name}: {wording.how_to_connect(status)}")
         elif status.good_releases:
             activate_by_hand(host, status.good_releases[0])

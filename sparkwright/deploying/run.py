@@ -16,6 +16,16 @@ class Run:
     revoked_keys: set[str] = field(default_factory=set)  # the ids that any host has recorded
 
 
+@dataclass
+class Options:
+    """What `sparkwright deploy` tells the roles, past pyinfra's command line."""
+
+    now: bool = False
+
+
+options = Options()
+
+
 @cache
 def of(_deploy: State) -> Run:
     return Run()

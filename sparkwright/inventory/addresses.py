@@ -5,6 +5,7 @@ from dataclasses import replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from host.contract import door
 from host.contract.replies import Status
 from sparkwright.inventory.target import Target
 from sparkwright.settings import Settings
@@ -13,6 +14,11 @@ from sparkwright.settings import Settings
 def bind(settings: Settings) -> str:
     """HTTPS is for the network, so it does not share the plain port's loopback."""
     return "0.0.0.0" if settings.tls_certificate and settings.bind.is_loopback else str(settings.bind)
+
+
+def local_url(settings: Settings, port: int | None = None) -> str:
+    """Where the host itself reaches its door, or its router on `port`."""
+    return door.local_url(str(settings.bind), port or settings.port)
 
 
 def https_url(target: Target, port: int) -> str:

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes, PublicKeyTypes
 
-from host.contract.https import HOP_NAME
+from host.contract.door import HOP_NAME
 from sparkwright import user_files
 from sparkwright.errors import BadInput
 from sparkwright.settings import yaml_file
@@ -64,7 +64,7 @@ def pem(certificate: Path, key: Path) -> str:
 
 
 def new_hop() -> str:
-    """A host's own certificate, with its key. Routers know it by heart, so its dates must never get in the way."""
+    """A host's own certificate, with its key. Routers pin it, so it is valid until 2200."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={HOP_NAME}")
     start, end = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
     draft = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), start, end)

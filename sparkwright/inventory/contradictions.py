@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from host.contract import versions
+from host.contract.servers import ENGINE_PORT
 from sparkwright.bundle import manifest
 from sparkwright.errors import BadInput
 from sparkwright.release import extra_args, locks, serve, sources
@@ -86,8 +87,11 @@ def _certificate(settings: Settings) -> Mistakes:
 
 def _ports(settings: Settings) -> Mistakes:
     tls_port = settings.tls_port if settings.tls_certificate else None
+    for name in ("port", "tls_port", "metrics_port", "router_port"):
+        if getattr(settings, name) == ENGINE_PORT:
+            yield name, "the engine listens there, behind the door. Choose another"
     if tls_port == settings.port:
-        yield "tls_port", "the engine has that port, as spark_port. Choose another"
+        yield "tls_port", "that is spark_port too. Choose another"
     if settings.metrics_port and settings.metrics_port in (settings.port, tls_port):
         yield "metrics_port", "the server has that port. Choose another"
 

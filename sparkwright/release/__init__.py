@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import checks
-from host.contract import paths
-from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Checkpoint, Manifest, id_of
+from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, UNIT, Checkpoint, Manifest, id_of
 from sparkwright import KIT, user_files
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
 from . import demand, serve, sources
 from .platforms import PLATFORMS
+
+TAKEN_UP = ("budgets", "max_body_bytes", "public_metrics")  # what a running guard reads again
 
 
 class Built(NamedTuple):
@@ -36,14 +37,15 @@ def build(
         "lib/host/contract/versions.py": (KIT / "host/contract/versions.py").read_text("utf-8"),
         **(read_tree(KIT / plugin, "lib") if plugin else {}),
         # A copy, so that a changed unit makes a new release and is verified like any other change.
-        paths.ENGINE_UNIT: (KIT / "roles/service" / paths.ENGINE_UNIT).read_text("utf-8"),
+        UNIT: (KIT / "roles/service" / UNIT).read_text("utf-8"),
     }
     if (text := template(settings)) is not None:
         files[TEMPLATE] = text
     guard, per_node = serve.guard_config(settings), serve.per_node(settings, nodes)
     arguments = serve.arguments(settings, checkpoint.path, drafter.path if drafter else None)
     environment, checkpoints = serve.environment(settings), [checkpoint, drafter] if drafter else [checkpoint]
-    engine = id_of(_json([runtime, *checkpoints, arguments, environment, per_node, files, guard | {"budgets": None}]))
+    fixed_at_the_start = guard | dict.fromkeys(TAKEN_UP)
+    engine = id_of(_json([runtime, *checkpoints, arguments, environment, per_node, files, fixed_at_the_start]))
     files["guard.json"] = _json(guard)
     files |= read_tree(KIT / "host/dry_run", "lib/dry_run") | read_tree(KIT / "checks", "lib/checks")
     if skipped := [name for name in settings.skip_checks if name not in gate(settings)]:
@@ -57,9 +59,6 @@ def build(
         drafter=drafter,
         nodes=per_node,
         secret_environment=sorted(settings.extra_env),
-        url=serve.local_url(settings),
-        bind=str(settings.bind),
-        port=settings.port,
         model=settings.served_model_name,
         gate=gate(settings),
         memory=demand.of(settings, sum(each.weight_bytes for each in checkpoints)),
@@ -67,7 +66,7 @@ def build(
         stall_timeout=settings.stall_timeout,
         files={name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
     )
-    stored = {name: value for name, value in vars(manifest).items() if value is not None}
+    stored = {name: value for name, value in vars(manifest).items() if value is not None and name != "url"}
     files[MANIFEST] = _json({"format": 1, **stored})
     files[SETTINGS] = _json({"format": 1, **settings.public(OUTSIDE_A_RELEASE)})
     return Built(id_of(files[MANIFEST]), manifest, files)

@@ -16,8 +16,6 @@ OVERRIDABLE = {
 # What to do in place of a flag of that line. Without an entry here, it is refused all the same.
 REMEDIES = {
     "--served-model-name": "set spark_served_model_name",
-    "--host": "set spark_bind",
-    "--port": "set spark_port",
     "--gpu-memory-utilization": "set spark_memory_fraction",
     "--max-num-seqs": "set spark_max_num_seqs",
     "--enable-prefix-caching": "set spark_prefix_caching",
@@ -33,6 +31,8 @@ SHORT_FORMS = {"--tensor-parallel-size": "-tp", "--nnodes": "-n", "--node-rank":
 NEVER = {
     "--model": "set spark_model",
     "--revision": "set spark_model_revision",
+    "--host": "set spark_bind",
+    "--port": "set spark_port",
     "--uds": "set spark_bind and spark_port",
     "--api-key": f"keys go in {paths.KEYS} on the host",
     "--config": "pass its contents as arguments",
@@ -62,6 +62,7 @@ OWNED_ENV = {
     "VLLM_API_KEY": f"keys go in {paths.KEYS} on the host",
     "PYTHONPATH": "the release's guard is loaded from it",
     "SPARKWRIGHT_GUARD_CONFIG": "the guard's settings are in the inventory",
+    "SPARKWRIGHT_OFFERED_CONFIG": "the guard's settings are in the inventory",
 }
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 

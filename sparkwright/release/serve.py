@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from host.contract import paths, versions
 from host.contract.manifest import TEMPLATE, CommandLine
+from host.contract.servers import MAIN
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 from sparkwright.settings.kinds import CHECKPOINTS_OWN
@@ -20,13 +21,11 @@ class Node(NamedTuple):
 
 
 def arguments(settings: Settings, model_path: str, drafter_path: str | None = None) -> list[str]:
-    """What follows `vllm serve`, run in the release's folder."""
+    """What follows `vllm serve`, run in the release's folder. The host adds the address."""
     platform, vllm = PLATFORMS[settings.platform], versions.of(settings.vllm_version)
     args = [
         model_path,
         f"--served-model-name={settings.served_model_name}",
-        *("--host", str(settings.bind)),
-        *("--port", str(settings.port)),
         *("--middleware", "answer_guard.AnswerGuard"),
         *_template(settings),
         *("--gpu-memory-utilization", str(settings.memory_fraction)),
@@ -131,19 +130,13 @@ def guard_config(settings: Settings) -> dict[str, Any]:
         "budgets": settings.thinking_budget,
         "repairs": settings.repairs,
         "keys_file": str(paths.KEYS),
-        "ready_file": str(paths.READY),
+        "ready_file": str(MAIN.ready),
         "public_metrics": settings.public_metrics,
         "max_body_bytes": settings.max_body_mib << 20,
         "media_domains": settings.media_domains,
         "max_images": settings.max_images,
         "share_prefix_cache": settings.share_prefix_cache,
     }
-
-
-def local_url(settings: Settings, port: int | None = None) -> str:
-    """Where the host itself reaches the server, or its router on `port`."""
-    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(str(settings.bind), str(settings.bind))
-    return f"http://{f'[{address}]' if ':' in address else address}:{port or settings.port}"
 
 
 def _json(value: object) -> str:

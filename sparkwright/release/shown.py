@@ -6,6 +6,7 @@ import shlex
 from host.contract import paths
 from host.contract.manifest import CommandLine
 from host.contract.secrecy import MASK, masked
+from host.contract.servers import MAIN
 from sparkwright.release import serve, sources
 from sparkwright.settings import Settings
 
@@ -20,7 +21,9 @@ def command_line(settings: Settings, is_worker: bool) -> CommandLine:
         node = serve.per_node(settings, UNKNOWN_LINK)["worker" if is_worker else "head"]
         arguments += node.arguments
         environment |= node.environment
-    return CommandLine(masked(arguments), environment | dict.fromkeys(settings.extra_env, MASK))
+    return CommandLine(
+        masked([*arguments, *MAIN.listening_arguments]), environment | dict.fromkeys(settings.extra_env, MASK)
+    )
 
 
 def for_a_shell(line: CommandLine) -> str:

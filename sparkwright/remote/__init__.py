@@ -1,6 +1,7 @@
 """Runs commands on a connected host, and holds the one client of its supervisor."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,8 @@ from pyinfra.api import Host
 
 from host.contract import paths, wire
 from host.contract.calls import Supervisor
-from sparkwright.errors import ConnectionLost, Failure
+from host.contract.servers import MAIN, Server
+from sparkwright.errors import ConnectionLost, Failure, OlderKit
 
 SUPERVISOR = f"{paths.PYTHON} -I {paths.PROGRAM}"
 ANSWER_SECONDS = 300  # a frozen box never closes the connection
@@ -42,14 +44,15 @@ def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True)
     return str(output.stdout)
 
 
-def supervisor(host: Host, program: Path = paths.PROGRAM) -> Supervisor:
+def supervisor(host: Host, program: Path = paths.PROGRAM, server: Server = MAIN) -> Supervisor:
     def send(method: str, arguments: wire.Json) -> Any:
-        script = CALL.format(python=paths.PYTHON, program=program, state=paths.STATE, command=method.replace("_", "-"))
+        command = shlex.join([*([] if server.is_main else [f"--server={server.name}"]), method.replace("_", "-")])
+        script = CALL.format(python=paths.PYTHON, program=program, state=MAIN.state, command=command)
         try:
             return json.loads(shell(host, script, wire.dump(arguments)))
         except Failure as failure:
             if str(failure).startswith(NO_SUCH_CALL):
-                raise Failure("An older kit deployed this host. Run `sparkwright deploy` first.") from failure
+                raise OlderKit("An older kit deployed this host. Run `sparkwright deploy` first.") from failure
             raise
 
     return cast(Supervisor, wire.Caller(Supervisor, send))

@@ -15,7 +15,8 @@ from sparkwright.release import read_tree
 @cache
 def build() -> bytes:
     sources = {"__main__.py": (KIT / "host/__main__.py").read_text("utf-8"), "host/__init__.py": ""}
-    for room in ("contract", "system", "records", "server", "supervisor", "installer"):
+    sources["host/answers.py"] = (KIT / "host/answers.py").read_text("utf-8")
+    for room in ("contract", "system", "records", "server", "supervisor", "box", "installer"):
         sources |= read_tree(KIT / "host" / room, f"host/{room}")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

@@ -27,16 +27,18 @@ class Api:
 
 
 @contextmanager
-def opened(host: Host, port: int = 0) -> Iterator[Api]:
+def opened(host: Host, port: int = 0, past_the_door: bool = False) -> Iterator[Api]:
     """Listens on this machine's loopback; port 0 takes any that is free. @local needs no tunnel."""
     status = remote.supervisor(host).status()
-    if not (status.healthy and status.url and status.model):
+    url = status.engine_url if past_the_door else status.url
+    will_answer = status.healthy or (status.door == "shut" and bool(status.good_releases) and not past_the_door)
+    if not (will_answer and url and status.model):
         raise Failure(f"{wording.serving(status)} See `sparkwright status`.")
     key, master = remote.supervisor(host).first_key(), master_of(host)
     if master is None:
-        yield Api(f"{status.url}/v1", key, status.model)
+        yield Api(f"{url}/v1", key, status.model)
         return
-    server = urlsplit(status.url).netloc
+    server = urlsplit(url).netloc
     if not master.ask("-W", server):
         raise Failure("The host refuses to forward ports. Set AllowTcpForwarding in its sshd_config.")
     here = f"127.0.0.1:{port or _free_port()}"

@@ -15,6 +15,8 @@ OUTCOMES = {
     "tried": "was only tried",
 }
 
+DOOR = {"open": "open", "shut": "shut: requests wait", "stopped": "shut: requests are told of the stop"}
+
 
 def serving(status: Status) -> str:
     if not status.healthy:
@@ -24,7 +26,8 @@ def serving(status: Status) -> str:
 
 
 def failed_activation(activation: Activation, status: Status) -> str:
-    headline = f"Release {activation.release} {OUTCOMES[str(activation.outcome)]}:"
+    outcome = "was cancelled" if activation.cancelled_by else OUTCOMES[str(activation.outcome)]
+    headline = f"Release {activation.release} {outcome}:"
     return f"{headline}\n{indent(activation.failure, '  ')}\n{serving(status)}"
 
 
@@ -43,6 +46,8 @@ def how_to_connect(status: Status) -> str:
 def shut_out(status: Status) -> list[str]:
     """Why people cannot use a server that is healthy in itself."""
     lines = [f"{status.https_problem} Run `sparkwright deploy`."] if status.https_problem else []
+    if status.door_problem:
+        lines.append(status.door_problem)
     if status.refuses_named_keys:
         names = ", ".join(status.named_keys)
         lines.append(f"This release is from an older kit, and REFUSES the keys of {names} until you deploy a new one.")
@@ -56,6 +61,8 @@ def status_page(name: str, status: Status) -> str:
         where = f" ({status.model} at {status.network_url or status.url}/v1)" if status.url else ""
         lines.append(f"  Release     {status.release}{where}")
         lines.append(f"  Engine      {status.engine}, {'healthy' if status.healthy else 'not answering'}, {boot}")
+    if status.release and status.door:
+        lines.append(f"  Door        {DOOR[status.door]}")
     if status.named_keys:
         lines.append(f"  Keys        {', '.join(status.named_keys)}")
     lines += [f"  Shut out    {line}" for line in shut_out(status)]

@@ -60,6 +60,7 @@ DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
     *("keep_releases", "verify_timer", "address", "router_port"),
+    *("bind", "port", "hold_seconds", "drain_seconds"),
     *("keys", "tls_certificate", "tls_key", "tls_port", "notify", "heartbeat_url", "metrics_port"),
 )
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
@@ -112,6 +113,12 @@ class Settings(BaseModel):
     platform: Annotated[Literal["gb10", "cpu"], LOWER] = _about("gb10", "`cpu` is for rehearsal.")
     bind: IpAddress = _about("127.0.0.1", "Address to listen on. A key is required whatever it is.")
     port: Count = _about(8000, "Port to listen on.", ge=1024, le=65535)
+    hold_seconds: Annotated[int, NUMBER] = _about(
+        280, "How long a request waits while the server restarts, before it gets a 503.", ge=0, le=86400
+    )
+    drain_seconds: Annotated[int, NUMBER] = _about(
+        1200, "How long running replies may take to end before a restart or stop.", ge=0, le=86400
+    )
 
     reasoning_effort: Effort | None = _about(None, "Effort of a request that names none. Unset: the template's own.")
     template: Template | None = _about(

@@ -110,7 +110,7 @@ class TrialRunner:
     def _measure(self, step: Step, release: str, deadline: float) -> Result:
         supervisor = remote.supervisor(self.host)
         try:
-            with tunnel.opened(self.host) as api:
+            with tunnel.opened(self.host, past_the_door=True) as api:
                 server = Server.at(api.base_url, api.api_key, api.model)
                 measured = rounds.measure(server, self.workload, self.choices.streams, deadline, self.say)
                 result = search.judge(step, measured)

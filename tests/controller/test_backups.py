@@ -11,14 +11,15 @@ from types import SimpleNamespace
 import pytest
 
 from host.answer_guard.usage import Tally, current_meter
+from host.box import backups
 from host.contract import paths, wire
 from host.contract.backup import Backup, Restored
 from host.contract.errors import Problem
 from host.contract.keys import hashed
 from host.contract.roster import Roster
+from host.contract.servers import MAIN
 from host.contract.usage import Counts, added
 from host.records import history, keys, store, usage
-from host.supervisor import backups
 from sparkwright import backup_file, remote
 from sparkwright.cli import make_parser
 from sparkwright.commands import backup as backup_command
@@ -34,8 +35,8 @@ pytestmark = pytest.mark.usefixtures("host", "unprivileged")
 def unprivileged(host, monkeypatch):  # noqa: F811
     monkeypatch.setattr(shutil, "chown", lambda *_, **__: None)
     monkeypatch.setattr(store, "flush", lambda _: None)
-    monkeypatch.setenv("RUNTIME_DIRECTORY", str(paths.GUARD_NOTES))
-    paths.GUARD_NOTES.mkdir(parents=True)
+    monkeypatch.setenv("RUNTIME_DIRECTORY", str(MAIN.guard_notes))
+    MAIN.guard_notes.mkdir(parents=True)
     paths.CHECKS_KEY.write_text("first installation")
     paths.OWNER_KEY.write_text("former\n")
 
@@ -56,8 +57,8 @@ def test_usage_is_counted_once_through_restarts_and_outlasts_a_reboot_with_no_na
             ask(tally)
             usage.collect()
         ask(tally, "bob")
-        usage.collect(engine_has_ended=True)
-        assert requests() == {"ann": 3 + 3 * start, "bob": 1 + start} and not any(paths.GUARD_NOTES.iterdir())
+        usage.collect(ended=MAIN)
+        assert requests() == {"ann": 3 + 3 * start, "bob": 1 + start} and not any(MAIN.guard_notes.iterdir())
     shutil.rmtree(paths.RUN)  # a reboot
     assert requests() == {"ann": 6, "bob": 2}
 
@@ -73,7 +74,7 @@ def test_usage_stays_bounded(monkeypatch):
 def test_a_damaged_file_of_counts_costs_only_its_own(names):
     ask(Tally())
     paths.USAGE.mkdir()
-    (paths.GUARD_NOTES / "usage-2026-01-01-x.json").write_text(f'{{"format": 1, "names": {names}}}')
+    (MAIN.guard_notes / "usage-2026-01-01-x.json").write_text(f'{{"format": 1, "names": {names}}}')
     (paths.USAGE / "2026-01-02.json").write_text(f'{{"format": 1, "starts": {{"x": {names}}}}}')
     usage.collect()
     assert requests() == {"ann": 1}
@@ -81,9 +82,9 @@ def test_a_damaged_file_of_counts_costs_only_its_own(names):
 
 def test_a_restore_brings_back_what_a_wipe_took_and_keeps_what_is_newer(tmp_path):
     ask(Tally())
-    former_key, former_run = keys.first(), history.latest()
+    former_key, former_run = keys.first(), history.latest(MAIN)
     backup_file.write(tmp_path / "backup", {"a": backups.make()})
-    for folder in (paths.VERIFICATIONS, paths.GUARD_NOTES):
+    for folder in (MAIN.verifications, MAIN.guard_notes):
         shutil.rmtree(folder)
         folder.mkdir()
     for path in (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY):
@@ -94,14 +95,14 @@ def test_a_restore_brings_back_what_a_wipe_took_and_keeps_what_is_newer(tmp_path
     assert backups.restore(backup, False) == Restored(2, len(backup.verifications), 1, 0)
     assert backups.restore(backup, False) == Restored(0, 0, 0, 0)
     assert paths.KEYS.read_text().split() == [former_key, "new-api-keys"] and keys.first(paths.OWNER_KEY) == "former"
-    assert (requests(), history.latest()) == ({"ann": 2}, former_run)
+    assert (requests(), history.latest(MAIN)) == ({"ann": 2}, former_run)
 
 
 def test_a_restore_neither_lowers_a_count_nor_brings_back_a_revoked_key():
     ask(tally := Tally())
     backup = backups.make()
     ask(tally)
-    usage.collect(engine_has_ended=True)
+    usage.collect(ended=MAIN)
     paths.KEYS.write_text("rotated\n")
     assert backups.restore(backup, False) == Restored(0, 0, 0, 1)
     assert (requests(), paths.KEYS.read_text()) == ({"ann": 2}, "rotated\n")
@@ -133,12 +134,12 @@ def test_a_damaged_file_is_refused_and_no_file_is_written_over(tmp_path):
 def keep_run(minute, **statuses):
     checks = [{"name": name, "status": status, "figures": {}} for name, status in statuses.items()]
     report = {"at": f"2026-01-01T00:0{minute}:00+00:00", "ran_on": {}, "checks": checks, "only": list(statuses)}
-    history.keep(report | {"passed": "fail" not in statuses.values()})
-    return history.failing_checks()
+    history.keep(MAIN, report | {"passed": "fail" not in statuses.values()})
+    return history.failing_checks(MAIN)
 
 
 def wipe():
-    for folder in (paths.VERIFICATIONS, paths.KEYS.parent):
+    for folder in (MAIN.verifications, paths.KEYS.parent):
         shutil.rmtree(folder)
         folder.mkdir()
     for path in (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY):
@@ -166,9 +167,9 @@ def test_a_restore_brings_back_the_revocations():
 
 def test_a_verification_that_failed_before_the_rebuild_raises_no_alert_after_it():
     keep_run(1, speed="fail")
-    backup = replace(backups.make(), verifications=[each for each in history.newest_first() if not each["passed"]])
+    backup = replace(backups.make(), verifications=[each for each in history.newest_first(MAIN) if not each["passed"]])
     wipe()
-    assert backups.restore(backup, False).verifications and history.failing_checks() == []
+    assert backups.restore(backup, False).verifications and history.failing_checks(MAIN) == []
     assert keep_run(2, tools="fail") == ["tools"]
 
 
@@ -202,7 +203,7 @@ def test_no_number_of_backups_after_a_wipe_erases_the_one_from_before_it(tmp_pat
 
 
 def test_a_check_fails_until_that_check_passes():
-    shutil.rmtree(paths.VERIFICATIONS)
+    shutil.rmtree(MAIN.verifications)
     assert keep_run(1, speed="fail") == keep_run(2, health="pass") == ["speed"] and keep_run(3, speed="pass") == []
 
 

@@ -7,7 +7,7 @@ from host.system import machine
 
 
 def test_it_outlives_a_release_but_not_a_runtime_or_driver(monkeypatch):
-    blank = Release(**dict.fromkeys(field.name for field in fields(Release)))
+    blank = Release(**dict.fromkeys(field.name for field in fields(Release) if field.name != "server"))
 
     def home(release, runtime, driver):
         monkeypatch.setattr(machine, "driver", lambda: driver)

@@ -30,7 +30,6 @@ def test_the_published_flags_and_environment():
         ("--speculative-config", '{"method":"mtp","num_speculative_tokens":3}'),
         ("--compilation-config", '{"cudagraph_mode":"PIECEWISE"}'),
         ("--kv-cache-dtype", "fp8"),
-        ("--host", "127.0.0.1"),
     } <= set(pairwise(arguments))
     assert "--trust-remote-code" not in arguments
     assert {"VLLM_USE_V2_MODEL_RUNNER": "0", "MAX_JOBS": "2"}.items() <= serve.environment(Settings()).items()

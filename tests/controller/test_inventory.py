@@ -242,7 +242,8 @@ def test_settings_shows_the_line_that_a_host_would_run(load, tmp_path):
     assert "SECRET" not in text + as_json and "--max-num-seqs 16" in text
     shown = json.loads(as_json)["one"]
     assert shown["arguments"][0].endswith(f"models--unsloth--Qwen3.8-27B-NVFP4/snapshots/{DEFAULT_REVISION}")
-    assert shown["arguments"][1:-2] == serve.arguments(one.settings, "")[1:-2]
+    assert shown["arguments"][1:-6] == serve.arguments(one.settings, "")[1:-2]
+    assert shown["arguments"][-4:] == ["--host", "127.0.0.1", "--port", "28800"]
     assert shown["environment"].keys() == serve.environment(one.settings).keys()
 
 

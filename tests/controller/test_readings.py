@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from host.contract.https import Https
+from host.contract.door import Https, first_certificate
 from host.records import history
-from host.server import https
+from host.server import knocking
 from host.supervisor import verification
 from host.system import machine, packages
 from sparkwright.remote import wording
@@ -82,8 +82,10 @@ def test_an_expired_certificate_is_a_problem(tmp_path, days):
     context.num_tickets = 0
     with context.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
         (handshake := threading.Thread(target=lambda: server.accept()[0].close())).start()
-        front = Https("".join(Path(file).read_text() for file in files), *server.getsockname(), url="")
-        problem = https.problem(front, engine_answers=False)
+        front = Https(
+            first_certificate("".join(Path(file).read_text() for file in files)), *server.getsockname(), url=""
+        )
+        problem = knocking.https_problem(front)
         handshake.join()
     assert problem is None if days > 0 else "The certificate expired" in problem
 

@@ -44,6 +44,8 @@ def test_an_inventory_from_before_recipes_gives_the_same_line(tmp_path, then):
     del line.arguments[added : added + 2]
     offline = ("VLLM_HAS_FLASHINFER_CUBIN", "FLASHINFER_NO_DOWNLOAD")  # added for every GB10
     environment = {name: value for name, value in line.environment.items() if name not in offline}
+    address = then["arguments"].index("--host")  # which is the door's now
+    del then["arguments"][address : address + 4], line.arguments[-4:]
     assert (line.arguments, environment) == (then["arguments"], then["environment"])
 
 

@@ -174,12 +174,12 @@ def test_a_vault_that_stays_locked_takes_nothing_away(mine):
     locked, other = inventory.load(mine.folder)
     assert (len(locked.locked_vaults), other.locked_vaults, other.revoked_keys) == (1, (), ())
     held = Holdings(alerts="id", metrics="id", named_keys={"ann": ANN}, issued_keys=[key_id(ANN)])
-    assert list(losses(locked, held)) == ["turn off alerts", "turn off metrics", "shut out ann"]
-    assert list(losses(locked, Holdings())) == []
+    assert list(losses(locked, held, True)) == ["turn off alerts", "turn off HTTPS", "turn off metrics", "shut out ann"]
+    assert list(losses(locked, Holdings(), False)) == []
     with pytest.raises(Failure, match="would turn off the router's HTTPS"):
-        refuse_losses(locked, tls.losses(locked, "1-2.crt\n3.pem"))
-    refuse_losses(locked, tls.losses(locked, "1-2.crt"))
-    refuse_losses(other, tls.losses(other, "3.pem"))
+        refuse_losses(locked, tls.losses(locked, True))
+    refuse_losses(locked, tls.losses(locked, False))
+    refuse_losses(other, tls.losses(other, True))
 
 
 def test_in_any_history_the_host_holds_exactly_the_keys_that_were_added_and_not_revoked(monkeypatch):

@@ -51,7 +51,10 @@ def test_a_router_gets_each_server_but_no_worker(load):
     ("groups", "message"),
     [
         ({"sparks": {"a": PAIR}}, r"hosts.yml:4: spark_cluster: a cluster is two hosts"),
-        ({"sparks": {"a": PAIR | {}, "b": PAIR | {"spark_port": 1234}}}, "spark_port: the nodes of pair differ"),
+        (
+            {"sparks": {"a": PAIR | {}, "b": PAIR | {"spark_max_images": 1}}},
+            "spark_max_images: the nodes of pair differ",
+        ),
         ({"sparks": {"a": {}}, "routers": {"r": {}}}, "spark_bind: the router cannot reach a on loopback"),
         ({"sparks": {"a": OPEN | {"ansible_host": "x\n  server y"}}, "routers": {"r": {}}}, "spark_address: give"),
         ({"sparks": {"a": {"spark_router_port": 8000}}, "routers": {"a": {}}}, "own server has that port"),

@@ -90,7 +90,7 @@ def test_what_is_refused_at_once():
     ],
 )
 def test_the_next_move(state, done, failure, move):
-    assert activating.next_move(state, FOUND, done, failure) == move
+    assert activating.next_move(state, replace(FOUND, reusable=True), done, failure) == move
 
 
 def test_a_fallback_that_cannot_be_read_is_named():

@@ -249,6 +249,7 @@ class World:
         try:
             if restart:
                 self.enter("draining")
+                self.enter("stopping")
                 self.stop_engine()
                 self.enter("waiting")
                 self.current = target.id

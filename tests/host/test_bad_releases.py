@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from sparkwright.release import locks
 from tests.support.box import ANSWERS_EMPTY, until
@@ -33,7 +34,7 @@ def test_a_crash_at_start_is_reported_with_its_log_lines_and_rolled_back(box):
 @pytest.mark.parametrize(("compiler", "status"), [("while :; do :; done", 0), ("sleep 99", 1)], ids=["busy", "stuck"])
 def test_a_start_is_not_timed_out_while_a_compiler_makes_progress(box, compiler, status):
     run = box.deploy(spark_start_timeout=5, spark_gate="health", spark_max_num_seqs=3).says("Starting release")
-    cgroup = f"/sys/fs/cgroup/system.slice/{paths.ENGINE_UNIT}/cgroup.procs"
+    cgroup = f"/sys/fs/cgroup/system.slice/{MAIN.unit}/cgroup.procs"
     until(box.engine_start, every=0.05)
     box.sh(
         f"cp /bin/sh /var/tmp/cicc; sh -c 'echo $$ >{cgroup}; exec /var/tmp/cicc -c \"{compiler}\"' >/dev/null 2>&1 &"

@@ -3,6 +3,7 @@
 import pytest
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from tests.support import disks, drafting
 from tests.support.box import ANSWERS_EMPTY, MUTE, until
@@ -46,7 +47,7 @@ def test_two_nodes_serve_one_model(pair, lan):
 
 def test_the_timer_leaves_a_worker_verified(pair):
     worker = pair.sparks[1]
-    worker.sh(f"systemctl start --wait {paths.VERIFY_UNIT}")
+    worker.sh(f"systemctl start --wait {MAIN.verify_unit}")
     assert worker.status()["verified"]
 
 

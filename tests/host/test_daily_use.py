@@ -15,6 +15,7 @@ import yaml
 from benchmarks.speed_alarm import slowed
 from checks import NAMES
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from tests.measure.on_host import assert_bench_and_ladder_work
 from tests.support.box import BIN, MUTE, Run, until
@@ -49,11 +50,11 @@ def test_verify_runs_every_check_and_keeps_the_report(box, tmp_path):
     assert report["ran_on"]["release"] == box.status()["release"] and report["compared_with"] is None
     assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")) == len(NAMES)
     assert "go_build" in (tmp_path / "page.html").read_text()
-    assert "LRU" in box.sh(f"cat {paths.VERIFICATIONS}/*/exchanges/go_task.json")
+    assert "LRU" in box.sh(f"cat {MAIN.verifications}/*/exchanges/go_task.json")
 
 
 def test_verify_says_what_changed_and_what_got_slower(box):
-    freeze = next(box.guest.cgroup.rglob(paths.ENGINE_UNIT)) / "cgroup.freeze"
+    freeze = next(box.guest.cgroup.rglob(MAIN.unit)) / "cgroup.freeze"
     with box.apt_at_work():
         box.name_the_os("Updated OS")
         # Far slower than the third that benchmarks.speed_alarm shows, so that other tests' load cannot hide it.
@@ -72,7 +73,7 @@ def test_a_new_budget_or_gate_needs_no_restart(box):
         body = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 300}
         return len(json.loads(box.request("/v1/chat/completions", body))["choices"][0]["message"]["reasoning"])
 
-    pid = f"systemctl show --value -p MainPID {paths.ENGINE_UNIT}"
+    pid = f"systemctl show --value -p MainPID {MAIN.unit}"
     before, engine, long_thought = box.status()["release"], box.sh(pid), thought()
     box.settings |= {"spark_thinking_budget": 16, "spark_gate": "health,auth"}
     box.configure()
@@ -168,10 +169,10 @@ def test_a_stop_holds_until_start(box):
 @pytest.mark.faults
 def test_the_timer_verifies_daily_and_after_a_boot_on_a_new_os(box):
     def runs():
-        return box.sh(f"ls {paths.VERIFICATIONS}/*/report.json").split()
+        return box.sh(f"ls {MAIN.verifications}/*/report.json").split()
 
     def tick():
-        box.sh(f"systemctl start --wait {paths.VERIFY_UNIT} || true")
+        box.sh(f"systemctl start --wait {MAIN.verify_unit} || true")
 
     verify(box)
     box.deploy(spark_verify_timer=True).exits(0)
@@ -184,7 +185,7 @@ def test_the_timer_verifies_daily_and_after_a_boot_on_a_new_os(box):
     assert box.status()["last_verification"]["passed"]
 
     box.sh(f'sed -i \'s/"at": "20../"at": "2020/\' {runs()[-1]}; cp -r $(dirname {runs()[-1]}) /run/aged')
-    box.sh(f"mv /run/aged {paths.VERIFICATIONS}/$(basename $(dirname {runs()[-1]}) | sed 's/^..../2020/')")
+    box.sh(f"mv /run/aged {MAIN.verifications}/$(basename $(dirname {runs()[-1]}) | sed 's/^..../2020/')")
     tick()
     assert len(runs()) == 4
     box.deploy().exits(0)

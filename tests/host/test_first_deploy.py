@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import downloads, scene
 from rehearsal.go_sketch import GO_SKETCH
 from sparkwright import KIT
@@ -55,7 +56,7 @@ def pyinfra(box, *flags, **settings):
 
 
 def last_report(box):
-    report = json.loads(box.sh(f"cat $(ls {paths.REPORTS}/2*.json | tail -n 1)"))
+    report = json.loads(box.sh(f"cat $(ls {MAIN.reports}/2*.json | tail -n 1)"))
     return {check["name"]: check for check in report["checks"]}
 
 
@@ -99,7 +100,7 @@ def test_with_the_budget_it_answers_and_no_secret_shows(bare):
     assert "sparkwright connect" in next_step
 
     assert any("vllm serve" in command for command in commands)
-    visible = "\n".join([output, *commands, bare.sh(f"journalctl; cat {paths.STATE} {paths.REPORTS}/*.json")])
+    visible = "\n".join([output, *commands, bare.sh(f"journalctl; cat {MAIN.state} {MAIN.reports}/*.json")])
     for secret in (bare.sh(f"cat {paths.KEYS}"), "$ecret pass", "tok-0123456789"):
         assert secret not in visible
     bare.settings["spark_extra_env"] = {"SOME_TOKEN": "tok-0123456789"}
@@ -132,12 +133,12 @@ def test_a_newer_kits_supervisor_is_left_alone(bare):
 
 def test_the_service_is_confined_and_ssh_is_protected(bare):
     assert bare.sh("systemd-analyze verify /etc/systemd/system/sparkwright-* 2>&1") == ""
-    pid = bare.sh(f"systemctl show --value -p MainPID {paths.ENGINE_UNIT}")
+    pid = bare.sh(f"systemctl show --value -p MainPID {MAIN.unit}")
     assert bare.sh(f"ps -o user:20= -p {pid}") == paths.USER
     assert "NoNewPrivs:\t1" in bare.sh(f"cat /proc/{pid}/status")
     assert "Read-only" in bare.sh(f"! nsenter -m -t {pid} touch {paths.VAR}/x 2>&1")
     assert bare.sh("ss -Hltn 'sport = 8000'").split()[3] == "127.0.0.1:8000"
-    assert bare.guest.ssh(f"cat {paths.KEYS} || cat {paths.CURRENT}/manifest.json").returncode != 0
+    assert bare.guest.ssh(f"cat {paths.KEYS} || cat {MAIN.current}/manifest.json").returncode != 0
     assert bare.sh(f"find {paths.RUNTIMES} -name 'api_server.*.pyc' | wc -l") != "0"
     assert bare.sh("systemctl show --value -p MemoryMin ssh.service") == str(192 << 20)
     assert bare.sh("systemctl show --value -p OOMScoreAdjust ssh.service") == "0"

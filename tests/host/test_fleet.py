@@ -11,6 +11,7 @@ import pytest
 import requests
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from tests.support.fleet import Fleet, table
 
@@ -49,7 +50,7 @@ def answer(fleet, text, stream):
 
 def served(fleet):
     """How many requests each server has had from the router."""
-    count = f"journalctl --sync; journalctl -u {paths.ENGINE_UNIT} | grep -c '{fleet.router_address}:.*POST' || true"
+    count = f"journalctl --sync; journalctl -u {MAIN.unit} | grep -c '{fleet.router_address}:.*POST' || true"
     return [int(box.sh(count)) for box in fleet.sparks]
 
 

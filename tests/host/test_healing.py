@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from tests.support.box import RESTARTING, until
 from tests.support.disk import small_disk
@@ -24,26 +25,26 @@ def test_a_crash_on_a_full_disk_is_survived_and_shown(box):
         disk.fill()
         start = box.engine_start()
         box.signal_engine_core("KILL")
-        until(lambda: box.engine_start() not in (start, "") and box.sh(f"ls {paths.READY} || true"), every=1)
+        until(lambda: box.engine_start() not in (start, "") and box.sh(f"ls {MAIN.ready} || true"), every=1)
         assert box.ask() == scene.ANSWER
         box.sparkwright("status").exits(0, "Crashes", "EngineDeadError", "The disk is full")
         box.sparkwright("verify").exits(1, "is full")
         disk.free()
-        until(lambda: "EngineDeadError" in box.sh(f"cat {paths.STATE}"), every=1)
+        until(lambda: "EngineDeadError" in box.sh(f"cat {MAIN.state}"), every=1)
 
 
 def test_damaged_records_stop_nothing_and_mislead_nobody(box):
     start, good = box.engine_start(), box.status()["good_releases"]
-    box.sh(f": >{paths.STATE}; rm {paths.CURRENT}")
+    box.sh(f": >{MAIN.state}; rm {MAIN.current}")
     box.sparkwright("status").exits(0, f"Release {box.good} is serving, verified", "its copy took its place")
-    until(lambda: box.sh(f"cat {paths.STATE}") and box.sh(f"readlink {paths.CURRENT} || true"), every=1)
+    until(lambda: box.sh(f"cat {MAIN.state}") and box.sh(f"readlink {MAIN.current} || true"), every=1)
     assert box.stored_state()["good"] == good
 
-    box.sh(f"cp {paths.CURRENT}/manifest.json /run/whole; truncate -s 300 {paths.CURRENT}/manifest.json")
+    box.sh(f"cp {MAIN.current}/manifest.json /run/whole; truncate -s 300 {MAIN.current}/manifest.json")
     box.sh(f"systemctl restart {paths.SENTINEL_UNIT}")
     box.sparkwright("status").exits(1, f"Release {box.good} is serving, UNVERIFIED", "are damaged")
     assert box.sh(f"systemctl show --value -p NRestarts {paths.SENTINEL_UNIT}") == "0"
-    box.sh(f"cp /run/whole {paths.CURRENT}/manifest.json; truncate -s 5000 {paths.PROGRAM}")
+    box.sh(f"cp /run/whole {MAIN.current}/manifest.json; truncate -s 5000 {paths.PROGRAM}")
     box.sparkwright("status").exits(1, "supervisor on this host is damaged", "sparkwright deploy")
     box.deploy().exits(0)
     assert box.engine_start() == start
@@ -84,15 +85,15 @@ def test_a_runtime_that_the_host_cannot_repair_is_repaired_by_the_next_deploy(bo
 
 @pytest.mark.faults
 def test_restarts_go_on_past_seven_crashes_with_growing_pauses(box):
-    box.sh(f"systemctl reset-failed {paths.ENGINE_UNIT}")
+    box.sh(f"systemctl reset-failed {MAIN.unit}")
     for _ in range(8):
         until(box.engine_start)
-        await_crash(box, lambda: box.sh(f"systemctl kill --kill-whom=main -s KILL {paths.ENGINE_UNIT}"))
+        await_crash(box, lambda: box.sh(f"systemctl kill --kill-whom=main -s KILL {MAIN.unit}"))
         until(lambda: not box.engine_start())
     box.sparkwright("status").exits(1, "starts by itself", "status=9/KILL", "before those")
-    assert "min" in box.sh(f"systemctl show --value -p RestartUSecNext {paths.ENGINE_UNIT}")
+    assert "min" in box.sh(f"systemctl show --value -p RestartUSecNext {MAIN.unit}")
     box.assert_serves(box.good)
-    until(lambda: box.sh(f"systemctl show --value -p RestartUSecNext {paths.ENGINE_UNIT}") == "2s", every=2)
+    until(lambda: box.sh(f"systemctl show --value -p RestartUSecNext {MAIN.unit}") == "2s", every=2)
 
 
 @pytest.mark.faults
@@ -109,9 +110,9 @@ def test_a_disk_that_fills_during_the_start_of_an_upgrade_is_named_and_survived(
 def test_a_pending_release_whose_manifest_is_damaged_is_given_up(box, killed):
     upgrade = box.deploy(spark_max_num_seqs=6).says("Checking release")
     with box.held_in("checking"):
-        box.sh(f": >{paths.RELEASES}/{box.stored_state()['activations'][-1]['release']}/manifest.json")
+        box.sh(f": >{MAIN.releases}/{box.stored_state()['activations'][-1]['release']}/manifest.json")
         if killed:
-            box.sh(f"systemctl kill -s KILL {paths.ACTIVATE_UNIT}")
+            box.sh(f"systemctl kill -s KILL {MAIN.activate_unit}")
     upgrade.exits(1, "was killed" if killed else "is damaged or gone", f"Release {box.good} is serving, verified.")
 
 
@@ -119,11 +120,11 @@ def test_a_pending_release_whose_manifest_is_damaged_is_given_up(box, killed):
 def test_with_the_state_and_its_copy_lost_no_release_is_pruned(box):
     box.deploy(spark_gate="health,auth").exits(0)
     box.deploy().exits(0)
-    good, on_disk = box.status()["good_releases"], box.sh(f"ls {paths.RELEASES}")
-    box.sh(f"rm {paths.STATE_COPY} {paths.REPORTS}/2*-{good[1]}.json; : >{paths.STATE}")
+    good, on_disk = box.status()["good_releases"], box.sh(f"ls {MAIN.releases}")
+    box.sh(f"rm {MAIN.state_copy} {MAIN.reports}/2*-{good[1]}.json; : >{MAIN.state}")
     assert good[1] in box.sparkwright("status").exits(1, "UNVERIFIED").partition("never pruned:")[2]
     box.deploy().exits(0)
-    assert box.sh(f"ls {paths.RELEASES}") == on_disk
+    assert box.sh(f"ls {MAIN.releases}") == on_disk
     box.sparkwright("rollback", good[1]).exits(0)
 
 
@@ -137,8 +138,8 @@ def test_a_request_that_is_running_at_two_deaths_is_refused_and_others_are_not(b
         with ThreadPoolExecutor() as pool:
             pool.submit(suspect)
             box.sh(
-                f"timeout 60 sh -c 'until ls {paths.GUARD_NOTES}/running-*; do sleep 0.05; done';"
-                f"systemctl kill --signal KILL --kill-whom main {paths.ENGINE_UNIT}"
+                f"timeout 60 sh -c 'until ls {MAIN.guard_notes}/running-*; do sleep 0.05; done';"
+                f"systemctl kill --signal KILL --kill-whom main {MAIN.unit}"
             )
         until(lambda start=start: box.engine_start() not in (start, ""))
         box.assert_serves(box.good)

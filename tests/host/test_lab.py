@@ -11,6 +11,7 @@ import requests
 
 from host.contract import paths
 from host.contract.manifest import id_of
+from host.contract.servers import MAIN
 from rehearsal import scene
 from roles.base import packages
 from sparkwright import inventory
@@ -43,7 +44,7 @@ def test_the_whole_story(lab, tmp_path):
     killed = set()
     while len(killed) < 3:
         killed.add(until(lambda: (start := lab.engine_start()) not in killed and start))
-        lab.sh(f"sleep 0.5; systemctl kill --kill-whom=main --signal=KILL {paths.ENGINE_UNIT}")
+        lab.sh(f"sleep 0.5; systemctl kill --kill-whom=main --signal=KILL {MAIN.unit}")
     assert "sparkwright logs" in lab.await_alert("keeps crashing")["message"]
     lab.await_alert("all clear, the server answers")
     assert [alert["type"] for alert in lab.alerts()[earlier:]] == ["failure", "success"]

@@ -74,7 +74,7 @@ def test_renewing_drops_no_request_and_a_certificate_near_its_end_is_told(lab, p
 
 
 def test_a_front_that_is_down_is_told_and_a_deploy_mends_it(lab, person):
-    lab.sh(f"systemctl stop {paths.HTTPS_UNIT}")
+    lab.sh(f"systemctl stop {paths.DOOR_UNIT}")
     lab.sparkwright("status").exits(1, "Nothing speaks HTTPS on port 8443")
     lab.sh("systemd-run --collect --unit squatter python3 -m http.server --bind 127.0.0.1 --directory /dev/null 8443")
     until(lambda: lab.sh("ss -Hltn 'sport = 8443'"))

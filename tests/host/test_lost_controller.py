@@ -3,6 +3,7 @@
 import pytest
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from tests.support.box import ANSWERS_EMPTY, RESTARTING, until
 
 pytestmark = pytest.mark.faults
@@ -44,5 +45,5 @@ def test_with_no_controller_at_all_a_bad_release_is_rolled_back(box):
 def test_a_killed_supervisor_goes_back(box):
     run = box.deploy(**RESTARTING)
     until(lambda: box.phase() == "starting")
-    box.sh(f"systemctl kill -s KILL {paths.ACTIVATE_UNIT}")
+    box.sh(f"systemctl kill -s KILL {MAIN.activate_unit}")
     run.exits(1, "The supervisor was killed in phase 'starting'", f"Release {box.good} is serving, verified.")

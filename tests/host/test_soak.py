@@ -13,6 +13,7 @@ import pytest
 import requests
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from rehearsal.cache import CACHE
 from tests.support.box import until
@@ -72,7 +73,7 @@ def has_settled(box):
     except (AssertionError, ValueError):
         return True  # its supervisor is damaged
     if status["healthy"]:
-        return not status["activating"] and not box.sh(f"""grep -s '"starting": {{' {paths.STATE} || true""")
+        return not status["activating"] and not box.sh(f"""grep -s '"starting": {{' {MAIN.state} || true""")
     return REMEDY.search(status["down_because"])
 
 

@@ -14,6 +14,7 @@ import pytest
 import yaml
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from sparkwright.tune import progress, schedule
 from tests.measure.pages import Page
@@ -94,7 +95,7 @@ def test_a_trial_is_kept_apart_and_one_that_the_box_goes_down_in_is_not_tried_ag
     assert_the_incumbent_is_back(box)
     start = box.engine_start()
     tune(box, {"drafter": {"ngram": NGRAM}}).exits(0, "The box went down during its trial", "Keep what you have")
-    assert box.engine_start() == start and box.sh(f"ls {paths.RELEASES}") == box.good
+    assert box.engine_start() == start and box.sh(f"ls {MAIN.releases}") == box.good
 
 
 def test_it_asks_in_a_terminal_and_breaks_a_trial_off_when_the_time_is_up(slow_box):
@@ -128,7 +129,7 @@ def test_a_crash_a_failed_gate_and_a_refusal_are_told_apart_and_downloads_are_pr
     output = run.exits(0, f"Download {small}", "Keep what you have", "small was skipped. It was refused before any")
     assert "dying was rejected" in output and "mute was rejected. It did not start and pass the gate" in output
     assert_the_incumbent_is_back(box)
-    assert box.sh(f"ls {paths.RELEASES}; find {paths.CHECKPOINTS} -type f -size +1k") == box.good
+    assert box.sh(f"ls {MAIN.releases}; find {paths.CHECKPOINTS} -type f -size +1k") == box.good
 
 
 def test_it_resumes_after_ctrl_c_rejects_empty_answers_and_deploys_a_winner_that_bench_confirms(slow_box):
@@ -157,7 +158,7 @@ def test_it_resumes_after_ctrl_c_rejects_empty_answers_and_deploys_a_winner_that
 
     status = box.status()
     assert status["good_releases"] == [trials[found["winner"]["name"]]["release"], box.good] and status["verified"]
-    assert set(box.sh(f"ls {paths.RELEASES}").split()) == set(status["good_releases"]) and box.ask() == scene.ANSWER
+    assert set(box.sh(f"ls {MAIN.releases}").split()) == set(status["good_releases"]) and box.ask() == scene.ANSWER
     assert "/srv/mute" not in box.sh(f"cat {paths.CHECKPOINT_RECORDS}/*")
     box.sparkwright("plan").exits(0, "Nothing to change")
     box.sparkwright(*bench, "--compare", before, "--json", after).exits(0, "spark_max_num_seqs: 1 -> 8")

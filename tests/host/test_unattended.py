@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from host.contract import paths
+from host.contract.servers import MAIN
 from tests.support.box import RESTARTING, until
 
 pytestmark = pytest.mark.faults
@@ -65,7 +65,7 @@ def test_the_host_checks_an_update_of_libc_by_itself_and_verify_names_it(lab):
     assert [change for change in report["changes"] if change.startswith("package libc6:") and "+newer" in change]
 
     verdict = lab.status()["verdict"]
-    lab.sh(f"systemctl restart {paths.ENGINE_UNIT}")  # the first engine that loads it
+    lab.sh(f"systemctl restart {MAIN.unit}")  # the first engine that loads it
     until(lambda: (now := lab.status())["ready"] and now["verified"], every=2)
     assert lab.status()["verdict"]["at"] > verdict["at"]
     lab.sh("dpkg --install /var/tmp/libc6_*.deb")
@@ -85,12 +85,12 @@ def test_an_expired_certificate_fails_status_and_stops_the_heartbeat(lab):
 
 @contextmanager
 def starts_that_hang(lab):
-    stop = f"while sleep 1; do systemctl kill --kill-whom=main -s STOP {paths.ENGINE_UNIT}; done"
-    lab.sh(f"systemctl restart {paths.ENGINE_UNIT}; systemd-run --collect --unit stopper sh -c '{stop}'")
+    stop = f"while sleep 1; do systemctl kill --kill-whom=main -s STOP {MAIN.unit}; done"
+    lab.sh(f"systemctl restart {MAIN.unit}; systemd-run --collect --unit stopper sh -c '{stop}'")
     try:
         yield
     finally:
-        lab.sh(f"systemctl stop stopper; systemctl kill -s CONT {paths.ENGINE_UNIT} || true")
+        lab.sh(f"systemctl stop stopper; systemctl kill -s CONT {MAIN.unit} || true")
 
 
 def test_starts_that_hang_are_told_within_the_start_timeout_and_five_minutes(lab):

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from sparkwright import KIT
 from tests.support.box import ANSWERS_EMPTY, cut_power_in, until
@@ -96,7 +97,7 @@ def test_an_upgrade_outlives_its_controller_and_rolls_back_offline(box, tmp_path
     tokens = json.loads(box.request("/tokenize", {"messages": [{"role": "user", "content": "Hi"}]}))["tokens"]
     prompt = json.loads(box.request("/detokenize", {"tokens": tokens}))["prompt"]
     assert prompt.startswith(ODD_TEXT) and "Reasoning effort" not in prompt  # Qwen3.6 has no effort sentence
-    assert f"ODD={ODD_TEXT}\0" in box.sh(f"cat /proc/$(systemctl show --value -p MainPID {paths.ENGINE_UNIT})/environ")
+    assert f"ODD={ODD_TEXT}\0" in box.sh(f"cat /proc/$(systemctl show --value -p MainPID {MAIN.unit})/environ")
 
     box.sh("ip route del default")
     box.sparkwright("rollback").exits(0, f"Release {box.good} is serving, verified.")
@@ -124,21 +125,21 @@ def test_a_silent_holder_blocks_only_until_its_lease_ends(box):
 
 
 def test_pruning_spares_good_releases_and_what_is_not_ours(box):
-    theirs = [f"{paths.RELEASES}/notes", f"{paths.RUNTIMES}/aaaaaaaaaaaa", f"{paths.CHECKPOINTS}/models--me--mine"]
+    theirs = [f"{MAIN.releases}/notes", f"{paths.RUNTIMES}/aaaaaaaaaaaa", f"{paths.CHECKPOINTS}/models--me--mine"]
     old_runtime = f"{paths.RUNTIMES}/bbbbbbbbbbbb"
     box.sh(f"mkdir -p {' '.join(theirs)} {old_runtime}; cp {paths.TOOLS}/{paths.MARKER} {old_runtime}")
     failed = box.deploy(spark_extra_args="--no-such-flag").exits(1)
     good = box.status()["good_releases"]
     box.deploy().exits(0)
-    assert set(box.sh(f"ls {paths.RELEASES}").split()) == {"notes", *good}
+    assert set(box.sh(f"ls {MAIN.releases}").split()) == {"notes", *good}
     assert re.search(r"Release (\w+) was refused", failed)[1] not in good
     box.sh(f"ls -d {' '.join(theirs)} {scene.MODEL}/model.safetensors /srv/mute/config.json; test ! -e {old_runtime}")
 
 
 @pytest.mark.faults
 def test_hand_edits_are_found_and_repaired(box):
-    box.sh(f"echo edited >>{paths.CURRENT}/chat_template.jinja")
-    unit = f"/etc/systemd/system/{paths.ENGINE_UNIT}"
+    box.sh(f"echo edited >>{MAIN.current}/chat_template.jinja")
+    unit = f"/etc/systemd/system/{MAIN.unit}"
     box.sh(f"echo '# edited' >>{unit}; mkdir {unit}.d; printf '[Service]\\nNice=5\\n' >{unit}.d/override.conf")
     box.sparkwright("status").exits(1, "changed by hand")
     box.sparkwright("plan").exits(
@@ -146,4 +147,4 @@ def test_hand_edits_are_found_and_repaired(box):
     )
     box.deploy().exits(0, "Starting release")
     box.sparkwright("plan").exits(0, "Nothing to change")
-    assert "edited" not in box.sh(f"tail -n 1 {paths.CURRENT}/chat_template.jinja")
+    assert "edited" not in box.sh(f"tail -n 1 {MAIN.current}/chat_template.jinja")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from host.contract import memory, paths
+from host.contract.servers import MAIN
 from host.system import machine
 from rehearsal import scene
 from tests.support.box import RESTARTING, until
@@ -147,11 +148,11 @@ def test_running_requests_finish_before_the_old_server_stops(box):
     with ThreadPoolExecutor(1) as pool:
         until(lambda: box.sh(checker))
         # Freeze the supervisor alone, so that its dry run ends and the next thing it does is to stop the server.
-        box.sh(f"systemctl kill --kill-whom=main -s STOP {paths.ACTIVATE_UNIT}")
+        box.sh(f"systemctl kill --kill-whom=main -s STOP {MAIN.activate_unit}")
         until(lambda: not box.sh(checker))
         reply = pool.submit(box.request, "/v1/completions", long_answer)
         until(lambda: re.search(r"^vllm:num_requests_running\S* 1", box.request("/metrics"), re.M))
-        box.sh(f"systemctl kill --kill-whom=main -s CONT {paths.ACTIVATE_UNIT}")
+        box.sh(f"systemctl kill --kill-whom=main -s CONT {MAIN.activate_unit}")
         until(lambda: box.phase() == "draining", every=0.01)
         assert not reply.done()
         assert json.loads(reply.result())["usage"]["completion_tokens"] == 1500

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from host.box import pruning
 from host.contract import paths
 from host.contract.errors import Problem
+from host.contract.servers import MAIN
 from host.contract.state import Start
 from host.records import releases, state, store, weights
 from host.server import engine
-from host.supervisor import pruning
 from host.system import machine
 
 DAMAGE = [
@@ -33,9 +34,9 @@ def damage(path, content):
 
 @pytest.fixture
 def stored_twice(host, monkeypatch):
-    monkeypatch.setattr(engine, "running", lambda: None)
-    state.mend()
-    return state.load()
+    monkeypatch.setattr(engine, "running", lambda server: None)
+    state.mend(MAIN)
+    return state.load(MAIN)
 
 
 @pytest.fixture
@@ -52,34 +53,34 @@ def fill_disk(monkeypatch):
 
 @pytest.mark.parametrize("content", DAMAGE)
 def test_a_damaged_state_is_restored_from_its_copy(stored_twice, content):
-    damage(paths.STATE, content)
-    assert state.load().activations == stored_twice.activations
-    state.mend()
-    restored = json.loads(paths.STATE.read_text())
+    damage(MAIN.state, content)
+    assert state.load(MAIN).activations == stored_twice.activations
+    state.mend(MAIN)
+    restored = json.loads(MAIN.state.read_text())
     assert restored["good"] == stored_twice.good and "its copy took its place" in restored["events"][-1]["text"]
 
 
 def test_a_state_of_a_later_format_is_not_taken_for_damage(stored_twice):
-    paths.STATE.write_text('{"format": 2}')
+    MAIN.state.write_text('{"format": 2}')
     with pytest.raises(Problem, match="Upgrade the kit"):
-        state.note("An event")
-    assert paths.STATE.read_text() == '{"format": 2}'
+        state.note(MAIN, "An event")
+    assert MAIN.state.read_text() == '{"format": 2}'
 
 
 def test_with_the_copy_lost_too_the_reports_give_the_good_releases_and_no_other_is_pruned(stored_twice):
-    (paths.RELEASES / ("0" * 12)).mkdir()
-    damage(paths.STATE, b"")
-    damage(paths.STATE_COPY, None)
-    assert state.load().good[0] == stored_twice.good[0]
-    assert [path for path in pruning.unneeded(keep=2) if path.parent == paths.RELEASES] == []
+    (MAIN.releases / ("0" * 12)).mkdir()
+    damage(MAIN.state, b"")
+    damage(MAIN.state_copy, None)
+    assert state.load(MAIN).good[0] == stored_twice.good[0]
+    assert [path for path in pruning.unneeded(keep=2) if path.parent == MAIN.releases] == []
 
 
 @pytest.mark.parametrize("content", DAMAGE)
 def test_a_damaged_manifest_is_named_and_costs_no_runtime(stored_twice, content):
-    for manifest in paths.RELEASES.glob("*/manifest.json"):
+    for manifest in MAIN.releases.glob("*/manifest.json"):
         damage(manifest, content)
     with pytest.raises(Problem, match="Deploy again to restore it"):
-        releases.load(stored_twice.good[0])
+        releases.load(MAIN, stored_twice.good[0])
     assert pruning.unneeded(keep=3) == []
 
 
@@ -91,36 +92,36 @@ def test_a_damaged_checkpoint_record_counts_as_none(host, content):
 
 def test_a_full_disk_loses_no_edit(stored_twice, fill_disk):
     fill_disk(True)
-    state.note("An event")
-    assert "An event" not in paths.STATE_COPY.read_text() and "disk is full" in state.load().events[-1].text
+    state.note(MAIN, "An event")
+    assert "An event" not in MAIN.state_copy.read_text() and "disk is full" in state.load(MAIN).events[-1].text
     fill_disk(False)
-    state.mend()
-    assert "An event" in paths.STATE_COPY.read_text() and not paths.UNSAVED_STATE.exists()
+    state.mend(MAIN)
+    assert "An event" in MAIN.state_copy.read_text() and not MAIN.unsaved_state.exists()
 
 
 def test_a_rollback_on_a_full_disk_outlasts_a_reboot(stored_twice, fill_disk):
-    with state.edit() as edited:
+    with state.edit(MAIN) as edited:
         edited.make_last_good("later")
     fill_disk(True)
-    with state.edit() as edited:
+    with state.edit(MAIN) as edited:
         edited.make_last_good(stored_twice.good[0])
         edited.note("noon", "More than a block of text. " * 500)
-    paths.UNSAVED_STATE.unlink()  # by the reboot
-    assert state.load().may_start == stored_twice.good
+    MAIN.unsaved_state.unlink()  # by the reboot
+    assert state.load(MAIN).may_start == stored_twice.good
 
 
 @pytest.mark.parametrize("survived", [True, False])
 def test_a_start_whose_end_a_full_disk_did_not_record_is_not_blamed(stored_twice, fill_disk, monkeypatch, survived):
-    with state.edit() as edited:
+    with state.edit(MAIN) as edited:
         edited.starting = Start(stored_twice.good[0], machine.boot_id())
     fill_disk(True)
     monkeypatch.setattr(store, "overwrite", lambda *_: None)  # as on a disk that takes no write at all
     if survived:
-        with state.edit() as edited:
+        with state.edit(MAIN) as edited:
             edited.starting = None
-        paths.UNSAVED_STATE.unlink()  # by the reboot
+        MAIN.unsaved_state.unlink()  # by the reboot
     monkeypatch.setattr(machine, "boot_id", lambda: "the next boot")
-    assert state.load().blocked == ([] if survived else stored_twice.good[:1])
+    assert state.load(MAIN).blocked == ([] if survived else stored_twice.good[:1])
 
 
 def test_a_failed_write_leaves_no_draft(stored_twice, fill_disk):

@@ -16,6 +16,7 @@ from host.answer_guard.admitting.keys import KeyFile
 from host.contract import paths, wire
 from host.contract.manifest import id_of
 from host.contract.replies import Status
+from host.contract.servers import MAIN
 from host.installer import environments
 from host.records import history, keys, releases, state, weights
 from host.server import engine
@@ -60,16 +61,16 @@ def sparkwright(*arguments, cwd=None):
 
 def test_the_state_is_read_and_written_back_whole(host):
     written = stored("host/var/lib/sparkwright/state.json")
-    assert_whole(asdict(state.load()), written)
-    with state.edit():
+    assert_whole(asdict(state.load(MAIN)), written)
+    with state.edit(MAIN):
         pass
-    assert_whole(json.loads(paths.STATE.read_text()), written, but=())
+    assert_whole(json.loads(MAIN.state.read_text()), written, but=())
 
 
 def test_a_state_with_no_record_of_packages_is_verified_and_its_rollback_holds(host):
     written = stored("ccd378c/state-after-a-rollback.json")
-    paths.STATE.write_text(json.dumps(written))
-    loaded, (wanted, left) = state.load(), written["good"]
+    MAIN.state.write_text(json.dumps(written))
+    loaded, (wanted, left) = state.load(MAIN), written["good"]
     assert_whole(asdict(loaded), written)
     assert loaded.rejected == [left]
     assert loaded.why_unverified(wanted, written["verdicts"][wanted]["machine"] | {"libc": "2.41"}) is None
@@ -78,29 +79,29 @@ def test_a_state_with_no_record_of_packages_is_verified_and_its_rollback_holds(h
 def test_a_stored_event_gets_its_kind_from_its_words(host):
     texts = ["Killed the engine of a: only 2.0 GiB of memory was left, below the floor of 4.0 GiB.", "Another."]
     events = [{"at": "2026-12-01T00:00:00+00:00", "text": text} for text in texts]
-    paths.STATE.write_text(json.dumps(stored("host/var/lib/sparkwright/state.json") | {"events": events}))
-    assert [event.kind for event in state.load().events] == ["out of memory", "other"]
+    MAIN.state.write_text(json.dumps(stored("host/var/lib/sparkwright/state.json") | {"events": events}))
+    assert [event.kind for event in state.load(MAIN).events] == ["out of memory", "other"]
 
 
 def test_fields_of_a_later_kit_are_tolerated_in_the_state(host):
     written = stored("host/var/lib/sparkwright/state.json") | {"quota": 3}
     written["activations"][0]["reason"] = "new"
-    paths.STATE.write_text(json.dumps(written))
-    state.note("An event")
-    assert state.load().good == written["good"] and json.loads(paths.STATE.read_text())["quota"] == 3
+    MAIN.state.write_text(json.dumps(written))
+    state.note(MAIN, "An event")
+    assert state.load(MAIN).good == written["good"] and json.loads(MAIN.state.read_text())["quota"] == 3
 
 
 def test_the_manifest_is_read_whole_and_keeps_its_id(host):
     written = stored(f"{RELEASE}/manifest.json")
-    loaded = releases.load(STATUS["release"])
+    loaded = releases.load(MAIN, STATUS["release"])
     del written["memory"][RETIRED], written["checkpoint"][RETIRED]
     del written["memory"]["max_model_len"], written["memory"]["rules"]["kv_value_bytes"]  # that estimate's other terms
-    assert_whole(asdict(loaded), written)
+    assert_whole(asdict(loaded), written, but=("format", "bind", "port"))  # its arguments and its url say the same
     assert id_of((FIXTURES / RELEASE / "manifest.json").read_text()) == STATUS["release"]
 
 
 def test_the_settings_of_a_release_are_read_whole(host):
-    assert_whole(releases.describe(STATUS["release"]).settings, stored(f"{RELEASE}/settings.json"))
+    assert_whole(releases.describe(MAIN, STATUS["release"]).settings, stored(f"{RELEASE}/settings.json"))
 
 
 def test_the_guards_configuration_is_read_whole(monkeypatch):
@@ -143,17 +144,17 @@ def test_a_report_is_read_whole_and_serves_as_a_baseline(pattern):
 
 def test_the_verification_is_the_last_good_run(host):
     written = stored(only("host/var/lib/sparkwright/verifications/*/report.json"))
-    assert_whole(history.last_good(["speed"]), written, but=())
-    assert (history.folder(written["at"]) / history.REPORT).exists()
+    assert_whole(history.last_good(MAIN, ["speed"]), written, but=())
+    assert (history.folder(MAIN, written["at"]) / history.REPORT).exists()
 
 
 @pytest.mark.parametrize("text", ["", "{}", '{"format": 1}', "[]", None], ids=repr)
 def test_a_damaged_report_or_one_from_the_future_is_passed_over(host, text):
     written = stored(only("host/var/lib/sparkwright/verifications/*/report.json"))
     future = written | {"at": "2999-01-01T00:00:00.000+00:00"}
-    history.folder(future["at"]).mkdir()
-    (history.folder(future["at"]) / history.REPORT).write_text(json.dumps(future) if text is None else text)
-    assert history.latest().at == history.last_good(["speed"])["at"] == written["at"]
+    history.folder(MAIN, future["at"]).mkdir()
+    (history.folder(MAIN, future["at"]) / history.REPORT).write_text(json.dumps(future) if text is None else text)
+    assert history.latest(MAIN).at == history.last_good(MAIN, ["speed"])["at"] == written["at"]
 
 
 def test_the_bundles_manifest_is_read_whole(tmp_path):
@@ -183,16 +184,15 @@ def test_a_ladder_run_is_read_whole_and_gives_the_same_report(tmp_path):
 
 
 def test_status_says_what_it_said(host, monkeypatch):
-    paths.CURRENT.symlink_to(paths.RELEASES / STATUS["release"])
+    MAIN.current.symlink_to(MAIN.releases / STATUS["release"])
     paths.RUN.mkdir(parents=True)
-    paths.READY.touch()
-    monkeypatch.setattr(releases, "intact", lambda _: True)  # the fixtures leave out the release's code
+    MAIN.ready.touch()
+    monkeypatch.setattr(releases, "intact", lambda *_: True)  # the fixtures leave out the release's code
     monkeypatch.setattr(systemd, "show", lambda *_: {"ActiveState": "active", "UnitFileState": "enabled"})
-    monkeypatch.setattr(engine, "running", lambda: engine.Running(STATUS["release"], "id", STATUS["release"]))
-    monkeypatch.setattr(engine, "SERVED", host / "none")
+    monkeypatch.setattr(engine, "running", lambda _: engine.Running(STATUS["release"], "id", STATUS["release"]))
     monkeypatch.setattr(engine, "healthy", lambda _: True)
     monkeypatch.setattr(engine, "refuses", lambda *_: False)
-    assert_whole(asdict(status.status()), STATUS)
+    assert_whole(asdict(status.status(MAIN)), STATUS)
 
 
 def test_the_status_that_an_older_supervisor_sends_is_read_whole():

@@ -6,7 +6,6 @@ It shows that the supervisor does what its decisions say. That those effects wor
 import json
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,9 +13,10 @@ from types import SimpleNamespace
 from host.contract import paths, wire
 from host.contract.manifest import MANIFEST, Checkpoint, Manifest, id_of
 from host.contract.memory import GIB, Demand, MemoryRules
+from host.contract.servers import MAIN
 from host.installer import repair
 from host.records import releases, state, store, weights
-from host.server import engine, forecast, gate, precheck, start
+from host.server import draining, engine, forecast, gate, precheck, start
 from host.supervisor import activation, status, verification
 from host.system import firewall, machine, packages, systemd
 
@@ -47,6 +47,7 @@ class Desk:
             repair: {"run": lambda *_: False},
             precheck: {"_can_listen": _nothing},
             start: {"MEMORY_WAIT_SECONDS": 0},
+            draining: {"POLL_SECONDS": 0},
             store: {"flush": _nothing},
             shutil: {"chown": lambda *_, **__: None},
         }.items():
@@ -54,29 +55,28 @@ class Desk:
                 monkeypatch.setattr(place, name, model)
         monkeypatch.setenv("INVOCATION_ID", "")
         self._monkeypatch = monkeypatch
-        for folder in (paths.RUN, paths.VAR, paths.RELEASES, paths.RUNTIMES / "runtime/bin"):
+        for folder in (paths.RUN, paths.VAR, MAIN.releases, paths.RUNTIMES / "runtime/bin"):
             folder.mkdir(parents=True)
         (paths.RUNTIMES / "runtime/bin/vllm").touch()
         (paths.RUNTIMES / "runtime" / paths.LOCK).touch()
 
     def place(self, name):
         """A release with an engine and a downloaded checkpoint of its own."""
-        address = {"url": "http://127.0.0.1:8000", "bind": "127.0.0.1", "port": 8000, "model": name}
         manifest = Manifest(
-            **{"arguments": [], "environment": {}, "secret_environment": [], "nodes": {}, "files": {}} | address,
+            **{"arguments": [], "environment": {}, "secret_environment": [], "nodes": {}, "files": {}, "model": name},
             **{"engine": name, "runtime": "runtime", "checkpoint": _download(name), "gate": GATE, "memory": MEMORY},
             start_timeout=60,
             stall_timeout=60,
         )
         text = wire.dump({"format": store.FORMAT} | vars(manifest))
-        releases.place({MANIFEST: text})
+        releases.place(MAIN, {MANIFEST: text})
         return id_of(text)
 
     def activate(self, release_id):
         """Without an id, it rolls back. Returns the outcome."""
-        activation.request(release_id, "ann")
-        activation.run()
-        return state.load().activations[-1].outcome
+        activation.request(MAIN, release_id, "ann")
+        activation.run(MAIN)
+        return state.load(MAIN).activations[-1].outcome
 
     def deploy(self, name):
         release_id = self.place(name)
@@ -84,50 +84,51 @@ class Desk:
         return release_id
 
     def verify(self, *only):
-        verification.request(list(only), new_baseline=True)
+        verification.request(MAIN, list(only), new_baseline=True)
         self.run_the_verify_unit()
 
     def run_the_verify_unit(self):
         try:
-            verification.run()
+            verification.run(MAIN)
         finally:
-            verification.REQUEST.unlink(missing_ok=True)
+            verification.forget_request(MAIN)
 
     def cut_the_power(self):
         """The engine's unit then begins its start."""
         self.boots += 1
         shutil.rmtree(paths.RUN)
         paths.RUN.mkdir()
-        self._systemctl("start", paths.ENGINE_UNIT)
+        self._systemctl("start", MAIN.unit)
 
     def status(self):
-        return status.status()
+        return status.status(MAIN)
 
     def _systemctl(self, verb, *arguments):
         if "--no-block" in arguments:
             self.launched.append(arguments[-1])
-        elif arguments[-1] != paths.ENGINE_UNIT:
+        elif arguments[-1] != MAIN.unit:
             pass
         elif verb == "start":
             self._monkeypatch.setenv("INVOCATION_ID", str(time.monotonic_ns()))
-            start.before()
-            self.started.append(engine.running().release)
+            start.before(MAIN)
+            self.started.append(engine.running(MAIN).release)
         elif verb == "stop":
-            start.after()
+            draining.before_stop(MAIN)
+            start.after(MAIN)
         else:
             self.is_enabled = verb == "enable"
 
     def _show(self, unit, *_):
-        is_active = unit == paths.ENGINE_UNIT and engine.running()
+        is_active = unit == MAIN.unit and engine.running(MAIN)
         shown = {"ActiveState": "active" if is_active else "inactive", "Job": "", "NRestarts": "0"}
         return shown | {"UnitFileState": "enabled" if self.is_enabled else "disabled"}
 
-    def _request(self, *_, **__):
-        return 200 if engine.running() else None, ""
+    def _request(self, served, route, *_, **__):
+        return 200 if engine.running(MAIN) else None, "[]"
 
-    def _kill(self):
-        self.killed.append(engine.running().release)
-        start.after()
+    def _kill(self, server):
+        self.killed.append(engine.running(MAIN).release)
+        start.after(MAIN)
 
     def _nft(self, command, input, **_):
         self.rules = input
@@ -145,13 +146,9 @@ class Desk:
 
 
 def _move_paths(root, monkeypatch):
-    """Each path that the supervisor's modules hold."""
-    rooms = ("host.contract.paths", "host.system.", "host.records.", "host.server.", "host.supervisor.")
-    modules = [module for name, module in sys.modules.items() if name.startswith(rooms)]
-    for holder in [*modules, activation.progress, verification.progress]:
-        for name, path in list(vars(holder).items()):
-            if isinstance(path, Path):
-                monkeypatch.setattr(holder, name, root / path.relative_to("/"))
+    for name, path in list(vars(paths).items()):
+        if isinstance(path, Path):
+            monkeypatch.setattr(paths, name, root / path.relative_to("/"))
 
 
 def _download(model):

@@ -6,12 +6,14 @@ from contextlib import suppress
 
 import pytest
 
+from host.box import pruning, sentinel, vitals
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.memory import GIB
+from host.contract.servers import MAIN
 from host.records import history, releases, state, weights
 from host.server import crash, engine, gate, silence, start
-from host.supervisor import pruning, sentinel, verification, vitals
+from host.supervisor import verification
 from host.system import gpu
 
 
@@ -21,7 +23,7 @@ def test_a_release_serves_only_once_its_gate_has_passed(desk):
     assert desk.activate(bad) == "reverted" and desk.gates == [good, bad, good]
     status = desk.status()
     assert (status.release, status.good_releases) == (good, [good])
-    assert status.verified and status.ready and status.starts_at_boot and silence.LAST_ANSWER.exists()
+    assert status.verified and status.ready and status.starts_at_boot and (MAIN.run / silence.LAST_ANSWER).exists()
 
 
 def test_a_first_release_that_fails_is_stopped_and_does_not_start_at_boot(desk):
@@ -42,27 +44,26 @@ def test_a_start_waits_for_memory(desk):
     desk.available = 10 * GIB
     with pytest.raises(Problem, match="is available"):
         desk.cut_the_power()
-    assert engine.running() is None and "is available" in state.load().refusal
+    assert engine.running(MAIN) is None and "is available" in state.load(MAIN).refusal
 
 
 @pytest.mark.parametrize(("available", "is_killed"), [(3.1, False), (2.9, True)])
-def test_the_engine_is_killed_below_the_memory_floor(desk, monkeypatch, available, is_killed):
-    served, this_start, began = releases.load(desk.deploy("a")), engine.running(), time.time() - 1
+def test_the_engine_is_killed_below_the_memory_floor(desk, available, is_killed):
+    served, began = releases.load(MAIN, desk.deploy("a")), time.time() - 1
     desk.available = int(available * GIB)
-    monkeypatch.setattr(time, "sleep", lambda _: start.after())  # the engine ends after one reading
-    sentinel._watch_memory(served, this_start)
+    sentinel.kill_below_the_floor(served)
     assert bool(desk.killed) == is_killed
-    assert [event.kind for event in state.load().events] == ["out of memory"] * is_killed
-    assert ("of memory was left" in str(crash.cause(began))) == is_killed
+    assert [event.kind for event in state.load(MAIN).events] == ["out of memory"] * is_killed
+    assert ("of memory was left" in str(crash.cause(MAIN, began))) == is_killed
 
 
-def test_each_start_lets_other_hosts_reach_the_apis_port_alone(desk):
+def test_each_start_keeps_other_hosts_from_all_of_the_engines_ports(desk):
     desk.deploy("a")
     chain = desk.rules.partition("chain replies {")[2].partition("}")[0]
     assert [line.strip() for line in chain.strip().splitlines()] == [
         "type filter hook output priority filter; policy accept;",
         'oifname "lo" accept',
-        "tcp sport 8000 accept",
+        "",
         'meta skuid "sparkwright" ct direction reply drop',
     ]
 
@@ -74,14 +75,14 @@ def test_a_failed_verification_takes_the_verdict_away_and_only_the_whole_gate_br
     desk.failing.clear()
     desk.verify("health")
     assert not (desk.status().verified or desk.status().ready)
-    assert history.latest().only == ["health"] and not history.latest_of_all_checks().passed
+    assert history.latest(MAIN).only == ["health"] and not history.latest_of_all_checks(MAIN).passed
     desk.verify()
     assert desk.status().verified and desk.status().ready
 
 
 @pytest.mark.parametrize("passes", [True, False])
 def test_the_host_runs_the_gate_once_after_an_update_with_no_restart(desk, passes):
-    served = releases.load(desk.deploy("a"))
+    served = releases.load(MAIN, desk.deploy("a"))
     desk.system["libc"] = "2"
     desk.failing = set() if passes else {served.id}
     assert not desk.status().verified and desk.status().ready
@@ -89,7 +90,7 @@ def test_the_host_runs_the_gate_once_after_an_update_with_no_restart(desk, passe
     with suppress(Problem):
         desk.run_the_verify_unit()
     verification.request_own_gate(served)
-    assert desk.launched.count(paths.VERIFY_UNIT) == 1 and desk.started == [served.id]
+    assert desk.launched.count(MAIN.verify_unit) == 1 and desk.started == [served.id]
     assert desk.status().verified == desk.status().ready == passes
 
 
@@ -98,15 +99,15 @@ def test_an_engine_that_goes_away_in_the_hosts_own_gate_is_tried_again(desk, mon
         desk.cut_the_power()
         raise Problem("Check health: the connection was refused")
 
-    served = releases.load(desk.deploy("a"))
+    served = releases.load(MAIN, desk.deploy("a"))
     desk.system["libc"] = "2"
     verification.request_own_gate(served)
     with monkeypatch.context() as patched, pytest.raises(Problem):
         patched.setattr(gate, "run", restart)
         desk.run_the_verify_unit()
-    start.warm_up(served, print)
+    start.warm_up(engine.running(MAIN), print)
     verification.request_own_gate(served)
-    assert desk.launched.count(paths.VERIFY_UNIT) == 2
+    assert desk.launched.count(MAIN.verify_unit) == 2
     desk.run_the_verify_unit()
     assert desk.status().verified
 
@@ -123,9 +124,9 @@ def test_a_fallback_is_shown_and_a_release_that_was_rolled_back_from_is_none(des
 def test_pruning_takes_only_the_checkpoint_that_no_kept_release_uses(desk):
     _, *kept = map(desk.deploy, "abc")
     pruning.prune(keep=2)
-    assert {each.id for each in releases.all_readable()} == set(kept)
+    assert {each.id for each in releases.all_readable(MAIN)} == set(kept)
     for each in kept:
-        weights.check_hashes(releases.load(each).checkpoint)
+        weights.check_hashes(releases.load(MAIN, each).checkpoint)
     assert not (paths.CHECKPOINTS / "models--a/blobs/1").exists()
 
 
@@ -133,10 +134,10 @@ def test_the_readings_for_alerts_and_metrics_go_on_after_a_failure(desk, monkeyp
     desk.deploy("a")
     monkeypatch.setattr(vitals, "EVERY_SECONDS", 0)
     monkeypatch.setattr(gpu, "read", lambda: None)
-    readings, whole = vitals.poll(), paths.STATE.read_text()
-    paths.STATE.write_text('{"format": 2}')
+    readings, whole = vitals.poll(), MAIN.state.read_text()
+    MAIN.state.write_text('{"format": 2}')
     assert "Upgrade the kit" in next(readings).text
-    paths.STATE.write_text(whole)
-    os.utime(silence.LAST_ANSWER, (0, time.time() - 1000))
+    MAIN.state.write_text(whole)
+    os.utime(MAIN.run / silence.LAST_ANSWER, (0, time.time() - 1000))
     now = next(readings)
     assert now.status.healthy and now.silent_seconds >= 1000 and now.start_timeout == 60

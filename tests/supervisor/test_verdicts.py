@@ -24,6 +24,7 @@ WELL = replace(SERVING, verdict=None, url="http://127.0.0.1:8000")
         {"starts_at_boot": False},
         {"release": "b"},
         {"activating": "b"},
+        {"door": "shut"},
         {"fallback_because": "The box went down."},
     ],
     ids=str,
@@ -35,7 +36,8 @@ def test_a_deploy_leaves_alone_only_a_host_that_serves_its_release_verified(chan
 
 @pytest.mark.parametrize(
     "change",
-    [{}, {"verified": False}, {"healthy": False}, {"https_problem": "Expired."}, {"refuses_named_keys": True}],
+    [{}, {"verified": False}, {"healthy": False}, {"refuses_named_keys": True}]
+    + [{problem: "It does not answer."} for problem in ("https_problem", "door_problem")],
     ids=str,
 )
 def test_status_exits_0_only_if_all_is_well(tmp_path, monkeypatch, change):

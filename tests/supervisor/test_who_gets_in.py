@@ -9,12 +9,13 @@ import pytest
 import requests
 
 from host.answer_guard import AnswerGuard
+from host.box.metrics import serving
 from host.contract import keys as key_file
 from host.contract import paths
+from host.contract.servers import MAIN
 from host.records import keys, store
-from host.supervisor import answers
-from host.supervisor.metrics import serving
 from roles import metrics
+from roles.door import configuration
 from roles.router import haproxy, tls
 from sparkwright import inventory
 from sparkwright.release import serve
@@ -72,7 +73,7 @@ def ask_the_guard(ann, targets, tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", ["/v1/models", "/metrics"])
 def test_the_guard_admits_only_a_key_that_is_not_revoked(ask_the_guard, ann, path):
     assert [ask_the_guard(path, key) for key in (None, "sk-wrong", ann)] == [401, 401, 200]
-    assert answers.revoke_key(name="ann")
+    assert keys.revoke(name="ann")
     assert [ask_the_guard(path, key) for key in (ann, "sk-other")] == [401, 200]
 
 
@@ -80,10 +81,10 @@ def test_the_router_asks_a_route_that_fails_until_the_supervisor_admits_it(ask_t
     monkeypatch.setattr(haproxy, "keys", lambda router: [ann])
     monkeypatch.setattr(tls, "servers_files", lambda router, target: {})
     path, key = re.search(
-        r'http-check send .* uri (\S+) .*"Bearer (.*)"', haproxy.configuration(None, targets[1])
+        r'http-check send .* uri (\S+) .*"Bearer (.*)"', haproxy.part(None, targets[1]).files[configuration.ROUTER]
     ).groups()
     assert ask_the_guard(path, key) == 503
-    paths.READY.touch()
+    MAIN.ready.touch()
     assert ask_the_guard(path, key) == 200
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import yaml
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import scene
 from sparkwright import KIT
 
@@ -148,7 +149,7 @@ class Box:
 
     def stored_state(self):
         """Read from outside, which is quick enough to catch a short phase."""
-        file = self.guest.disk / paths.STATE.relative_to("/")
+        file = self.guest.disk / MAIN.state.relative_to("/")
         return json.loads(file.read_text())
 
     def phase(self):
@@ -162,7 +163,7 @@ class Box:
             with self.held_in(phase.replace("waiting", "draining")):
                 self.report_memory(2)
         until(lambda: self.phase() == phase, every=0.01)
-        freeze = next(self.guest.cgroup.rglob(paths.ACTIVATE_UNIT)) / "cgroup.freeze"
+        freeze = next(self.guest.cgroup.rglob(MAIN.activate_unit)) / "cgroup.freeze"
         with self._state_at_rest(freeze.parent):
             freeze.write_text("1")
             until(lambda: "frozen 1" in freeze.with_name("cgroup.events").read_text(), every=0.005)
@@ -179,7 +180,7 @@ class Box:
     def _state_at_rest(self, cgroup):
         """A supervisor that is frozen in the middle of an edit would hold up every other command."""
         pid = (cgroup / "cgroup.procs").read_text().split()[0]
-        mutex = os.open(f"/proc/{pid}/root{paths.STATE.parent}", os.O_RDONLY)
+        mutex = os.open(f"/proc/{pid}/root{MAIN.state.parent}", os.O_RDONLY)
         try:
             fcntl.flock(mutex, fcntl.LOCK_EX)
             yield
@@ -213,7 +214,7 @@ class Box:
         self.sh(f"sed -i --follow-symlinks 's/^PRETTY_NAME=.*/PRETTY_NAME=\"{name}\"/' /etc/os-release")
 
     def signal_engine_core(self, name):
-        pids = f"/sys/fs/cgroup/system.slice/{paths.ENGINE_UNIT}/cgroup.procs"
+        pids = f"/sys/fs/cgroup/system.slice/{MAIN.unit}/cgroup.procs"
         self.sh(f"kill -{name} $(ps -o pid=,args= -p $(paste -sd, {pids}) | awk '/EngineCore/ {{print $1}}')")
 
 

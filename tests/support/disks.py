@@ -5,6 +5,7 @@ import platform
 import shutil
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from rehearsal import downloads, image, scene
 from rehearsal.cache import CACHE, exclusively
 from roles.base import packages
@@ -34,6 +35,6 @@ def _install(box, version):
     """A deploy that ends before the engine starts, with all that it recorded taken away."""
     scene.place_standin(box.guest)
     box.deploy(spark_vllm_version=version, spark_extra_args="--stop-here").exits(1, "vLLM rejects the command line")
-    box.sh(f"systemctl stop {paths.SENTINEL_UNIT}; rm {paths.STATE_COPY} {paths.WHEEL_SOURCE}")
-    box.sh(f"rm -r {paths.STATE} {paths.RELEASES} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {scene.MODEL}")
+    box.sh(f"systemctl stop {paths.SENTINEL_UNIT}; rm {MAIN.state_copy} {paths.WHEEL_SOURCE}")
+    box.sh(f"rm -r {MAIN.state} {MAIN.releases} {paths.CHECKPOINT_RECORDS} {paths.KEYS} {scene.MODEL}")
     box.sh(f"rm -r /var/log/journal/* {paths.OWNER_KEY} {paths.CHECKS_KEY}")

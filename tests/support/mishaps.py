@@ -5,6 +5,7 @@ from contextlib import suppress
 from subprocess import TimeoutExpired
 
 from host.contract import paths
+from host.contract.servers import MAIN
 from tests.support.box import until
 from tests.support.disk import small_disk
 
@@ -16,7 +17,7 @@ def kill_the_engine(box, chance):
     if chance.random() < 0.5:
         box.signal_engine_core("KILL")
     else:
-        box.sh(f"systemctl kill --kill-whom=main -s {chance.choice(['KILL', 'SEGV'])} {paths.ENGINE_UNIT}")
+        box.sh(f"systemctl kill --kill-whom=main -s {chance.choice(['KILL', 'SEGV'])} {MAIN.unit}")
     until(lambda: box.engine_start() != start)
 
 
@@ -25,7 +26,7 @@ def kill_the_sentinel(box, chance):
 
 
 def stop_the_unit_by_hand(box, chance):
-    box.sh(f"systemctl stop {paths.ENGINE_UNIT}")
+    box.sh(f"systemctl stop {MAIN.unit}")
 
 
 def cut_the_power(box, chance):
@@ -61,17 +62,17 @@ def fill_the_disk_during_a_deploy(box, chance):
 
 
 def damage_the_state(box, chance):
-    _damage(box, chance, *chance.choice([[paths.STATE]] * 2 + [[paths.STATE_COPY], [paths.STATE, paths.STATE_COPY]]))
+    _damage(box, chance, *chance.choice([[MAIN.state]] * 2 + [[MAIN.state_copy], [MAIN.state, MAIN.state_copy]]))
 
 
 def damage_a_record(box, chance):
-    records = f"{paths.REPORTS}/*.json {paths.VERIFICATIONS}/*/report.json {paths.CHECKPOINT_RECORDS}/*"
-    records = chance.choice([*records.split(), str(paths.WHEEL_SOURCE), f"{paths.CURRENT}/settings.json"])
+    records = f"{MAIN.reports}/*.json {MAIN.verifications}/*/report.json {paths.CHECKPOINT_RECORDS}/*"
+    records = chance.choice([*records.split(), str(paths.WHEEL_SOURCE), f"{MAIN.current}/settings.json"])
     _damage(box, chance, *box.sh(f"ls {records} 2>/dev/null | tail -n 1").split())
 
 
 def delete_the_link(box, chance):
-    box.sh(f"rm -f {paths.CURRENT}")
+    box.sh(f"rm -f {MAIN.current}")
 
 
 def damage_the_supervisor(box, chance):
@@ -87,7 +88,7 @@ def damage_the_keys_for_a_while(box, chance):
 
 def damage_the_release(box, chance):
     name = chance.choice(["manifest.json", "manifest.json", "guard.json", "lib/answer_guard/middleware.py"])
-    _damage(box, chance, paths.CURRENT_THIS_BOOT / name)
+    _damage(box, chance, MAIN.current_this_boot / name)
     if chance.random() < 0.7:
         kill_the_engine(box, chance)
 
@@ -106,7 +107,7 @@ def kill_the_controller_during_a_deploy(box, chance):
 
 def kill_the_supervisor_during_a_deploy(box, chance):
     deploy = _activation(box, chance)
-    box.sh(f"systemctl kill -s KILL {paths.ACTIVATE_UNIT} || true")
+    box.sh(f"systemctl kill -s KILL {MAIN.activate_unit} || true")
     _ends(deploy)
 
 

@@ -98,6 +98,7 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wa
     values |= {name.removeprefix(PREFIX): value for name, value in (settings or {}).items()}
     resolved = Settings(model=str(model_dir), **values)
     args = [*command_line.arguments(resolved, str(model_dir), resolved.draft_model), *map(str, extra_args)]
+    args += ["--host", str(resolved.bind), "--port", str(resolved.port)]
     if guard is False:
         for flag in {"--middleware", "--worker-extension-cls"}.intersection(args):
             del args[(at := args.index(flag)) : at + 2]
@@ -124,7 +125,7 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wa
         with (folder / "log").open("w") as log:
             command = [*(vllm or [runtime_python(resolved.vllm_version).with_name("vllm")]), "serve", *args]
             process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
-        url = command_line.local_url(resolved)
+        url = f"http://127.0.0.1:{resolved.port}"
         server = Server(url, key, folder / "keys", resolved.served_model_name, folder / "log", process.pid, notes)
         server.version = resolved.vllm_version
         try:

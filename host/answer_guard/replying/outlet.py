@@ -29,6 +29,7 @@ class Outlet:
         self._prompts = self._accepted = 0
         self._refusal: RefusedError | None = None
         self._flush: asyncio.Task[None] | None = None
+        self._deadline: asyncio.Timeout | None = None
         self._keep_alive = KeepAlive(scope, send, engine.model_config.served_model_name)
         self.abandoned = False
         self.last_bodies: deque[bytes] = deque(maxlen=3)  # a stream's usage comes before its [DONE] and its end
@@ -54,6 +55,12 @@ class Outlet:
         """This is sent in place of whatever vLLM makes of the failure."""
         self._refusal = self._refusal or (try_again() if self._shutdown.has_begun else refusal)
 
+    def cut(self) -> None:
+        """Ends the reply now, with its API's error."""
+        self._refusal = self._refusal or try_again()
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(0)
+
     async def serve(self, app: App, receive: Receive) -> None:
         async def receive_watching() -> Message:
             message = await receive()
@@ -61,12 +68,14 @@ class Outlet:
             return message
 
         try:
-            await app(self._scope, receive_watching, self._take)
+            async with asyncio.timeout(0 if self._refusal else None) as self._deadline:
+                await app(self._scope, receive_watching, self._take)
         except Exception as error:
             if self._begun and not self._is_open_stream:
                 raise
             self.refuse(error if isinstance(error, RefusedError) else self._explain(error))
         finally:
+            self._deadline = None
             self._keep_alive.stop()
             if self._flush and not self._begun:
                 self._flush.cancel()

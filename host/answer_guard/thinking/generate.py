@@ -9,7 +9,7 @@ from vllm.sampling_params import RequestOutputKind
 
 from .. import installed
 from ..calls.prose import Calls, Thought
-from ..config import Config, current_budgets
+from ..config import Config
 from ..exchange import Exchange, current_exchange
 from ..metrics import count
 from .budget import CALLS_ARGUMENT, OUT_OF_REACH, choose_budget, default_budget
@@ -137,7 +137,7 @@ class GuardedGenerate:
             asked = params.thinking_token_budget  # a spelling that only vLLM knows
         effort = exchange.template_kwarg("reasoning_effort")
         # vLLM has already cut max_tokens down to what is left of the context.
-        return choose_budget(asked, default_budget(current_budgets(), effort), params.max_tokens)
+        return choose_budget(asked, default_budget(exchange.budgets, effort), params.max_tokens)
 
     def _should_close_in_prompt(self, prompt: Prompt, params: Any, spent: int) -> bool:
         """Whether there is no budget or no max_tokens left to think with, and room for an answer after closing."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from host.contract.errors import Failure, Problem
 from host.contract.state import Activation, Outcome, State
 
+MAY_BE_STOPPING = ("stopping", "waiting", "starting")  # in these phases, an engine that is found is not trusted
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -14,7 +16,7 @@ class Readings:
     engines: dict[str, str]  # the engine id of each release whose manifest can be read
     on_worker: bool = False
     reusable: bool = False  # whether the running engine could take the candidate up
-    incumbent_runs: bool = False  # during trials: whether it could take the last good release up
+    incumbent_runs: bool = False  # whether it could take the last good release up
     has_controller: bool = False  # during trials: whether the one that asked for them still holds the lease
 
 
@@ -74,7 +76,7 @@ Move = Check | BringUp | Repair | TurnBack | GiveUp | End
 
 def require_idle(state: State) -> None:
     if pending := state.pending:
-        raise Problem(f"{pending.by} is activating {pending.release}. Wait for it: `sparkwright status`.")
+        raise Problem(f"{pending.by} is activating {pending.release}. Wait for it, or run `sparkwright cancel`.")
 
 
 def rollback_target(state: State, current: str | None) -> str:
@@ -93,16 +95,34 @@ def rollback_target(state: State, current: str | None) -> str:
 
 def first_move(state: State, found: Readings) -> Move:
     activation = state.activations[-1]
-    if activation.phase == "checking":
-        return End("refused", "The supervisor was killed while it checked the release.")
-    if activation.phase != "queued":
-        return TurnBack(activation.failure or f"The supervisor was killed in phase '{activation.phase}'.")
+    if activation.cancelled_by or activation.phase != "queued":
+        return _after_a_break(state, found)
     if activation.release not in found.engines:
         return End("refused", f"The manifest of {activation.release} is damaged or gone. Deploy again to restore it.")
     if found.on_worker:
         return End("refused", "This host is the worker of that release's cluster. Activate it on the head.")
     # New budgets or checks, like an OS update, need the gate again but no restart.
     return BringUp(activation.release, restart=False) if found.reusable else Check(activation.release)
+
+
+def _after_a_break(state: State, found: Readings) -> Move:
+    """The supervisor was killed, or was restarted by `cancel`."""
+    activation = state.activations[-1]
+    why = f"The supervisor was killed in phase '{activation.phase}'."
+    if activation.cancelled_by:
+        why = f"{activation.cancelled_by} cancelled it."
+    if activation.phase in ("queued", "checking"):
+        return End("refused", why)
+    if activation.cancelled_by and state.stopped:
+        return GiveUp(why)
+    if activation.cancelled_by and activation.release in state.good[:1]:
+        return GiveUp(why, spared=activation.release)
+    return TurnBack(activation.failure or why, engine_kept=is_engine_kept(activation, found))
+
+
+def is_engine_kept(activation: Activation, found: Readings) -> bool:
+    """After a break: whether the last good release can go on in the engine that was found."""
+    return found.incumbent_runs and activation.phase not in MAY_BE_STOPPING
 
 
 def next_move(state: State, found: Readings, done: Move, failure: Failure | None) -> Move | None:
@@ -149,4 +169,6 @@ def _way_back(state: State, found: Readings, turn: TurnBack) -> Move:
         if others:
             why = f"Going back failed too. The manifest of {others[0]} is damaged or gone."
         return GiveUp(f"{turn.failure}\n{why}", spared=failed if failed in state.good else None)
-    return BringUp(fallback, restart=not (turn.engine_kept and found.engines[fallback] == found.engines[failed]))
+    shares_the_engine = found.reusable and found.engines[fallback] == found.engines.get(failed)
+    suits_it = shares_the_engine or (found.incumbent_runs and fallback == state.good[0])
+    return BringUp(fallback, restart=not (turn.engine_kept and suits_it))

@@ -52,7 +52,8 @@ def without_readings(
 
 def people_get_answers(vitals: Vitals, certificates: Mapping[str, str]) -> bool:
     has_expired = any(_seconds_since(end, vitals.now) > 0 for end in certificates.values())
-    return vitals.status.healthy and not (vitals.status.https_problem or has_expired or _is_silent(vitals))
+    is_shut_out = vitals.status.https_problem or vitals.status.door_problem or has_expired
+    return vitals.status.healthy and not (is_shut_out or _is_silent(vitals))
 
 
 def _follow(
@@ -97,6 +98,7 @@ def _signs(vitals: Vitals, host: str, certificates: Mapping[str, str]) -> dict[s
         "unverified": _unverified(vitals),
         "keys": _keys(vitals),
         "https": _https(vitals),
+        "door": _door(vitals),
         "disk": _disk(vitals),
         "heat": _heat(vitals),
         "clock": _clock(vitals),
@@ -142,7 +144,8 @@ def _outage(vitals: Vitals) -> Sign:
 
 
 def _rollback(vitals: Vitals) -> Sign:
-    ended = [each for each in vitals.status.activations if each.outcome in ("confirmed", "reverted", "interrupted")]
+    wanted = [each for each in vitals.status.activations if not each.cancelled_by]
+    ended = [each for each in wanted if each.outcome in ("confirmed", "reverted", "interrupted")]
     if not ended:
         return None
     if (last := ended[-1]).outcome == "confirmed":
@@ -206,6 +209,12 @@ def _https(vitals: Vitals) -> Sign:
     if problem := vitals.status.https_problem:
         return Trouble("HTTPS does not work", f"{problem} Run `sparkwright deploy`.", after=MINUTE)
     return Calm("HTTPS works again") if vitals.status.healthy else None
+
+
+def _door(vitals: Vitals) -> Sign:
+    if problem := vitals.status.door_problem:
+        return Trouble("people cannot reach the server", problem, after=MINUTE)
+    return Calm("people reach the server again") if vitals.status.door == "open" else None
 
 
 def _disk(vitals: Vitals) -> Sign:

@@ -15,7 +15,6 @@ from . import activating
 from .activating import BringUp, Check, End, GiveUp, Readings, TurnBack
 
 CONTROLLER_GONE = "The controller that asked for the trials is gone."
-MAY_BE_STOPPING = ("draining", "waiting", "starting")  # in these phases, an engine that is found is not trusted
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Announce:
 
     outcome: Literal["passed", "refused", "failed"]
     failure: str = ""
-    stop_engine: bool = False  # or clients would reach a release that has failed
+    stop_engine: bool = False  # it has failed, and only holds memory
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def first_move(state: State, found: Readings) -> Move:
         return BringUp(activation.release, restart=not found.incumbent_runs, may_repair=False, on_trial=True)
     else:
         return Check(activation.release, may_repair=False)  # a repeat, too, gets a start of its own
-    return TurnBack(why, engine_kept=found.incumbent_runs and activation.phase not in MAY_BE_STOPPING)
+    return TurnBack(why, engine_kept=activating.is_engine_kept(activation, found))
 
 
 def next_move(state: State, found: Readings, done: Move, failure: Failure | None) -> Move | None:

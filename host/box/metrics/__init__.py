@@ -6,6 +6,7 @@ from dataclasses import astuple
 from host.contract import metrics, paths
 from host.contract.errors import Failure, Problem
 from host.contract.metrics import Exporting
+from host.contract.servers import MAIN
 from host.contract.usage import Names, added
 from host.records import state, store, usage
 from host.system import systemd
@@ -29,7 +30,7 @@ def run() -> None:
         raise Problem("Metrics are off on this host.")
     publisher = Publisher(exporting)
     systemd.tell_ready()
-    known, restarts = set(map(astuple, state.load().crashes)), 0
+    known, restarts = set(map(astuple, state.load(MAIN).crashes)), 0
     days: dict[str, Names] = {}  # it forgets none, since a counter that falls is taken to have started again
     for now in vitals.poll():
         if not publisher.is_alive():

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from host.contract import paths
 from host.contract.errors import Failure, Problem
+from host.contract.servers import MAIN, Server
 from host.contract.vitals import Vitals
 from host.records import history, releases, state
 from host.server import silence
+from host.supervisor.status import status
 from host.system import gpu, machine
-
-from .status import status
 
 EVERY_SECONDS = 10
 
@@ -20,7 +20,7 @@ def poll() -> Iterator[Vitals | Failure]:
     """Without end: the readings, or why they could not be taken."""
     while True:
         try:
-            yield _read()
+            yield _read(MAIN)
         except (Problem, OSError) as problem:
             failure = Failure.of(problem)
             print(f"The host cannot read its own state. {failure.text}", flush=True)
@@ -28,17 +28,17 @@ def poll() -> Iterator[Vitals | Failure]:
         time.sleep(EVERY_SECONDS)
 
 
-def _read() -> Vitals:
-    current = [each for each in releases.all_readable() if each.id == releases.current_id()]
+def _read(server: Server) -> Vitals:
+    current = [each for each in releases.all_readable(server) if each.id == releases.current_id(server)]
     return Vitals(
-        status=status(),
+        status=status(server),
         now=datetime.now(UTC),  # after the status, which may have waited for the engine
-        starting=state.load().starting is not None,
+        starting=state.load(server).starting is not None,
         machine=machine.fingerprint(),
-        failing_checks=history.failing_checks(),
+        failing_checks=history.failing_checks(server),
         available_memory=machine.total_and_available()[1],
         free_disk=min(map(machine.free_share_of_disk, (paths.OPT, paths.VAR))),
         gpu=gpu.read(),
-        silent_seconds=silence.seconds(),
+        silent_seconds=silence.seconds(server),
         start_timeout=current[0].start_timeout if current else 0,
     )

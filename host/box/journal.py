@@ -3,7 +3,7 @@
 import subprocess
 
 from host.contract.replies import Log
-from host.records import releases
+from host.records import releases, servers
 
 CURSOR = "-- cursor: "
 
@@ -13,8 +13,9 @@ def read(lines: int, cursor: str | None) -> Log:
     start = f"--after-cursor={cursor}" if cursor else f"--lines={lines}"
     command = ["journalctl", "--unit=sparkwright-*", start, "--show-cursor", "--no-hostname", "--quiet", "--no-pager"]
     text = subprocess.run(command, capture_output=True, errors="replace").stdout
-    for release in releases.all_readable():
-        text = release.redact(text)
+    for server in servers.on_this_box():
+        for release in releases.all_readable(server):
+            text = release.redact(text)
     found = text.splitlines()
     if found and found[-1].startswith(CURSOR):
         cursor = found.pop().removeprefix(CURSOR)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from host.contract import paths
 from host.contract.decisions.pruning import releases_to_keep
-from host.records import releases, reports, state, weights
+from host.contract.servers import Server
+from host.records import releases, reports, servers, state, weights
 from host.server import engine
 
 KEPT_REPORTS = 100
@@ -15,25 +16,30 @@ KEPT_REPORTS = 100
 
 def unneeded(keep: int) -> list[Path]:
     """In the order of removal: records go last, so that an interrupted run is finished by the next."""
-    host_state, now = state.load(), engine.running()
-    if host_state.pending:
+    on_this_box = servers.on_this_box()
+    if any(state.load(server).pending for server in on_this_box):
         return []
-    on_disk = _on_disk()
-    kept_ids = releases_to_keep(host_state, on_disk, [releases.current_id(), now.started_from if now else None], keep)
-    doomed = [paths.RELEASES / name for name in on_disk - kept_ids]
-    doomed += [reports.of_warm_up(name) for name in on_disk - kept_ids]
-    kept = [each for each in releases.all_readable() if each.id in kept_ids]
-    if len(kept) == len(kept_ids):  # nobody knows what a release with a damaged manifest needs
+    doomed, old_reports, kept, is_all_known = [], [], [], True
+    for server in on_this_box:
+        kept_ids = _releases_to_keep(server, keep)
+        doomed += [server.releases / name for name in _on_disk(server) - kept_ids]
+        doomed += [reports.of_warm_up(server, name) for name in _on_disk(server) - kept_ids]
+        readable = [each for each in releases.all_readable(server) if each.id in kept_ids]
+        kept += readable
+        is_all_known &= len(readable) == len(kept_ids)
+        old_reports += reports.oldest_first(server)[:-KEPT_REPORTS]
+    if is_all_known:  # nobody knows what a release with a damaged manifest needs
         doomed += _unused_runtimes({each.runtime for each in kept})
         doomed += _unused_checkpoints({checkpoint.path for each in kept for checkpoint in each.checkpoints})
-    old_reports = reports.oldest_first()[:-KEPT_REPORTS]
     return [*doomed, *(report.with_suffix("") for report in old_reports), *old_reports]
 
 
 def prune(keep: int) -> None:
-    doomed, on_disk = unneeded(keep), _on_disk()
-    with state.edit() as host_state:  # first, so that the state never offers a release that is gone
-        host_state.forget_all_but({name for name in on_disk if paths.RELEASES / name not in doomed}, on_disk)
+    doomed = unneeded(keep)
+    for server in servers.on_this_box():
+        on_disk = _on_disk(server)
+        with state.edit(server) as server_state:  # first, so that the state never offers a release that is gone
+            server_state.forget_all_but({name for name in on_disk if server.releases / name not in doomed}, on_disk)
     for path in doomed:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -44,8 +50,14 @@ def prune(keep: int) -> None:
                 path.parent.rmdir()
 
 
-def _on_disk() -> set[str]:
-    return {folder.name for folder in paths.RELEASES.glob("*/") if _is_id(folder.name)}
+def _releases_to_keep(server: Server, keep: int) -> set[str]:
+    now = engine.running(server)
+    in_use = [releases.current_id(server), now.started_from if now else None]
+    return releases_to_keep(state.load(server), _on_disk(server), in_use, keep)
+
+
+def _on_disk(server: Server) -> set[str]:
+    return {folder.name for folder in server.releases.glob("*/") if _is_id(folder.name)}
 
 
 def _unused_runtimes(kept: set[str]) -> list[Path]:

@@ -10,6 +10,7 @@ from host.contract.backup import Backup, Restored, lost_in_a_wipe, note_of_resto
 from host.contract.errors import Problem
 from host.contract.manifest import id_of
 from host.contract.roster import Roster
+from host.contract.servers import MAIN
 from host.contract.usage import added
 from host.records import history, keys, store, usage
 
@@ -19,7 +20,7 @@ def make() -> Backup:
         installation=_installation(),
         owner_keys=_lines(paths.OWNER_KEY),
         api_keys=_lines(paths.KEYS),
-        verifications=list(history.newest_first()),
+        verifications=list(history.newest_first(MAIN)),
         usage=usage.days(),
         revoked_keys=(keys.roster() or Roster()).revoked,
     )
@@ -36,8 +37,8 @@ def restore(backup: Backup, revoked_keys_too: bool) -> Restored:
             keys.write(path, "".join(f"{line}\n" for line in to_add) + store.text(path))
             keys.write(paths.RESTORED_KEYS, store.text(paths.RESTORED_KEYS) + note_of_restored(to_add))
         added_keys, left_out = added_keys + len(to_add), left_out + len(missing) - len(to_add)
-    reports = [each for each in backup.verifications if not (history.folder(each["at"]) / history.REPORT).exists()]
-    kept = [history.keep(report | {"restored": True}) for report in reports]
+    reports = [it for it in backup.verifications if not (history.folder(MAIN, it["at"]) / history.REPORT).exists()]
+    kept = [history.keep(MAIN, report | {"restored": True}) for report in reports]
     before = _requests()
     usage.take_in(backup.usage)
     return Restored(added_keys, sum(path.exists() for path in kept), _requests() - before, left_out, shut_out)

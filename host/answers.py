@@ -1,0 +1,120 @@
+"""What this host answers the controller."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from host.box import alerts, backups, journal, metrics, people, pruning
+from host.contract import paths
+from host.contract.alerts import Alerting
+from host.contract.metrics import Exporting
+from host.contract.replies import Description, Ending, Holdings, Link, News, Status
+from host.contract.servers import Server
+from host.contract.state import Activation, Trial
+from host.installer import environments, jobs, repair
+from host.records import keys, releases, store, usage, weights
+from host.server import draining, engine
+from host.supervisor import activation, status, stopping, trials, verification
+
+
+class ForTheBox:
+    first_key = staticmethod(people.owners_key)
+    logs = staticmethod(journal.read)
+    start_job = staticmethod(jobs.start)
+    watch_job = staticmethod(jobs.watch)
+    keep_wheel_source = staticmethod(repair.keep_source)
+    prune = staticmethod(pruning.prune)
+    trust_routers = staticmethod(keys.trust_routers)
+    set_named_keys = staticmethod(keys.set_named)
+    admit_key = staticmethod(people.admit)
+    revoke_key = staticmethod(keys.revoke)
+    revoke_key_ids = staticmethod(keys.revoke_ids)
+    usage = staticmethod(usage.report)
+    configure_alerts = staticmethod(alerts.configure)
+    pending_alerts = staticmethod(alerts.pending)
+    send_test_alert = staticmethod(alerts.send_test)
+    configure_metrics = staticmethod(metrics.configure)
+    back_up = staticmethod(backups.make)
+    restore = staticmethod(backups.restore)
+
+    def pair(self, link: Link) -> None:
+        store.write(paths.LINK, link)
+
+
+@dataclass(frozen=True)
+class Answers(ForTheBox):
+    """A `Supervisor` of the contract."""
+
+    server: Server
+
+    def status(self) -> Status:
+        return status.status(self.server)
+
+    def describe_release(self, release_id: str) -> Description:
+        return replace(releases.describe(self.server, release_id), engine=engine.reusable_as(self.server))
+
+    def place_release(self, files: dict[str, str]) -> None:
+        releases.place(self.server, files)
+
+    def distrust(self, why: str) -> None:
+        releases.distrust_current(self.server, why)
+
+    def request_activation(self, release_id: str | None, by: str) -> None:
+        activation.request(self.server, release_id, by)
+
+    def watch_activation(self, seen: int) -> News[Activation]:
+        return activation.watch(self.server, seen)
+
+    def hurry(self) -> None:
+        draining.hurry(self.server)
+
+    def cancel(self, by: str) -> None:
+        activation.cancel(self.server, by)
+
+    def request_trial(self, release_id: str, by: str) -> None:
+        trials.request(self.server, release_id, by)
+
+    def watch_trial(self, seen: int) -> News[Trial]:
+        return trials.watch(self.server, seen)
+
+    def dismiss_trials(self) -> None:
+        trials.dismiss(self.server)
+
+    def request_verification(self, only: list[str], new_baseline: bool) -> None:
+        verification.request(self.server, only, new_baseline)
+
+    def watch_verification(self, seen: int) -> News[Ending]:
+        return verification.watch(self.server, seen)
+
+    def stop(self, by: str) -> None:
+        stopping.request(self.server, by)
+
+    def watch_stop(self, seen: int) -> News[Ending]:
+        return stopping.watch(self.server, seen)
+
+    def survey(self, model: str, revision: str, keep: int) -> Holdings:
+        """All that a deploy asks before it acts, in one answer, since each call costs a start of Python."""
+        roster, on_disk = keys.roster(), [folder.name for folder in self.server.releases.glob("*")]
+        return Holdings(
+            tools=environments.complete_lock(paths.TOOLS),
+            runtimes=[folder.name for folder in paths.RUNTIMES.glob("*") if environments.complete_lock(folder)],
+            wheel_source=source.id if (source := repair.source()) else None,
+            checkpoint=weights.recorded(model, revision),
+            intact_releases=[name for name in on_disk if releases.intact(self.server, name)],
+            status=self.status(),
+            prunable=bool(pruning.unneeded(keep)),
+            link=releases.link(),
+            router_key_ids=keys.router_ids(),
+            named_keys=roster.keys if roster else None,
+            issued_keys=roster.issued if roster else [],
+            revoked_keys=roster.revoked if roster else [],
+            alerts=_id_of_settings(paths.ALERTS_SETTINGS, Alerting),
+            metrics=_id_of_settings(paths.METRICS_SETTINGS, Exporting),
+        )
+
+
+def _id_of_settings(path: Path, kind: type[Alerting | Exporting]) -> str | None:
+    """None if there are none, and empty if they are damaged."""
+    if not path.exists():
+        return None
+    settings = store.read_if_whole(path, kind)
+    return settings.id if settings else ""

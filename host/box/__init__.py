@@ -1,0 +1,1 @@
+"""What the servers of a box share: its memory and disk, its keys, and those who watch it."""

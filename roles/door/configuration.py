@@ -1,0 +1,111 @@
+"""The door's files. A host's own servers and its router are two parts, each of which is loaded by itself."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from host.contract import paths, wire
+from host.contract.door import LOOPBACK, Door, Https, first_certificate
+from host.contract.manifest import id_of
+from host.contract.servers import MAIN
+from sparkwright.inventory import addresses
+from sparkwright.inventory.target import Target
+from sparkwright.settings import Settings
+
+from .. import https
+
+HERE = Path(__file__).parent
+SERVERS, ROUTER = paths.DOOR / "servers.cfg", paths.DOOR / "router.cfg"
+ROUTERS_KNOWN_KEYS = paths.DOOR / "router-known-keys"
+WAY_IN = "Routers come by "
+
+Files = dict[Path, str]
+
+
+class Places(NamedTuple):
+    """How many requests may wait. Each holds one buffer, and the rest of its body stays with the client."""
+
+    for_all_keys: int = 512
+    for_a_key: int = 128
+    for_strangers: int = 32
+
+
+@dataclass(frozen=True)
+class Part:
+    files: Files
+    own: tuple[Path, ...]  # the files that go when the host no longer has this part
+    ports: tuple[int, ...] = ()
+
+
+def of_servers(target: Target, has_hop: bool) -> Part:
+    own = (SERVERS, paths.DOOR_SETTINGS)
+    if not target.answers:
+        return Part({}, own)
+    door, certificate = settings_of(target), _certificate(target)
+    text = _render(
+        "servers.cfg.j2",
+        door=door,
+        server=MAIN,
+        certificates=[*certificate, *([paths.HOP_PEM] if has_hop else [])],
+        hold_seconds=target.settings.hold_seconds,
+        way_in=way_in(target.settings),
+    )
+    files = _common(target) | certificate | {SERVERS: text, paths.DOOR_SETTINGS: wire.dump({"format": 1, **vars(door)})}
+    return Part(files, own, (door.port, door.https.port) if door.https else (door.port,))
+
+
+def of_router(target: Target, known_keys: list[str], **servers: object) -> Part:
+    """`known_keys` are hashes, and `servers` says how to reach each."""
+    certificate = _certificate(target)
+    text = _render(
+        "router.cfg.j2",
+        settings=target.settings,
+        bind=addresses.bind(target.settings),
+        certificate=next(iter(certificate), None),
+        known_keys=ROUTERS_KNOWN_KEYS,
+        **servers,
+    )
+    files = {ROUTER: text, ROUTERS_KNOWN_KEYS: "".join(f"{each}\n" for each in sorted(known_keys))}
+    return Part(_common(target) | certificate | files, NO_ROUTER.own, (target.settings.router_port,))
+
+
+NO_ROUTER = Part({}, (ROUTER, ROUTERS_KNOWN_KEYS))
+
+
+def settings_of(target: Target) -> Door:
+    settings, bind = target.settings, str(target.settings.bind)
+    if (pem := https.pem_of(target)) is None:
+        return Door(bind, settings.port, settings.drain_seconds, None)
+    url = addresses.https_url(target, settings.tls_port)
+    secured = Https(first_certificate(pem), addresses.bind(settings), settings.tls_port, url)
+    return Door(LOOPBACK.get(bind, bind), settings.port, settings.drain_seconds, secured)
+
+
+def way_in(settings: Settings) -> str:
+    scheme, port = ("https", settings.tls_port) if settings.tls_certificate else ("http", settings.port)
+    return f"{WAY_IN}{scheme} at {addresses.bind(settings)}, port {port}."
+
+
+def _common(target: Target) -> Files:
+    return {
+        paths.DOOR / "0-common.cfg": _render("common.cfg.j2", is_router=bool(target.backends)),
+        paths.DOOR / "waiting.lua": (HERE / "waiting.lua").read_text("utf-8"),
+    }
+
+
+def _certificate(target: Target) -> Files:
+    """Named after what it holds, so that the other part's stays as it is."""
+    return {paths.DOOR / f"{id_of(pem)}.pem": pem} if (pem := https.pem_of(target)) else {}
+
+
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(paths=paths, places=Places(), **values)
+
+
+@cache
+def _templates() -> Environment:
+    loader = FileSystemLoader(HERE)
+    return Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
