@@ -17,7 +17,7 @@ from sparkwright.errors import Failure
 from sparkwright.inventory import addresses
 from sparkwright.pyinfra_patches.order import keep_order
 from sparkwright.release import Built
-from sparkwright.remote import connections, wording
+from sparkwright.remote import connections, status_text
 
 from .. import release
 
@@ -80,14 +80,15 @@ def _bring_up(host: Host, deployment: Deployment, built: Built | None) -> None:
 
 def _left_behind(worker: Host, head: str | None) -> None:
     """The head has had its turn by now, and activates both nodes."""
-    serving = wording.serving(remote.supervisor(worker).status())
+    serving = status_text.serving(remote.supervisor(worker).status())
     raise Failure(f"Its head, {head}, has not activated this release. {serving}")
 
 
 def end(host: Host, outcome: str, status: Status) -> None:
     run.of(host.state).serving[host.name] = outcome
     standing.of(host.name).release = status.release
-    standing.end(host.name, outcome, wording.how_to_connect(addresses.completed(status, connections.target_of(host))))
+    status = addresses.completed(status, connections.target_of(host))
+    standing.end(host.name, outcome, status_text.how_to_connect(status))
 
 
 def preview(connected: Host, _: Deployment) -> Iterator[str]:

@@ -7,7 +7,7 @@ from host.contract.replies import Admission
 from sparkwright.clients import setups
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
-from sparkwright.remote import wording
+from sparkwright.remote import status_text
 
 MODEST_CONTEXT = 32768  # where neither the inventory nor a running server says
 PRIVATE_CA = """\
@@ -40,7 +40,7 @@ def make(name: str, key: str, targets: list[Target], admissions: Mapping[str, Ad
     head += [f"# It also works at {url}/v1" for url in urls[1:]]
     head += [PRIVATE_CA] if base_url.startswith("https:") else []
     warnings = [] if base_url.startswith("https:") else [IN_CLEAR if urls else ON_LOOPBACK]
-    warnings += [f"{host}: {line}" for host, each in admissions.items() for line in wording.shut_out(each.status)]
+    warnings += [f"{host}: {line}" for host, each in admissions.items() for line in status_text.shut_out(each.status)]
     return Handout(
         {"name": name, "api_key": key, "base_url": base_url, "model": model},
         "\n".join([*head, "", setups.instructions(base_url, key, model, context)]),

@@ -12,12 +12,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from sparkwright import remote
     from sparkwright.deploying.activate import activate_by_hand
-    from sparkwright.remote import wording
+    from sparkwright.remote import status_text
 
     def start(host: _hosts.Host) -> None:
         status = remote.supervisor(host).status()
         if status.healthy and status.verified and not status.stopped:
-            print(f"{host.name}: {wording.how_to_connect(status)}")
+            print(f"{host.name}: {status_text.how_to_connect(status)}")
         elif status.good_releases:
             activate_by_hand(host, status.good_releases[0])
         else:

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from sparkwright import remote
     from sparkwright.inventory import addresses
-    from sparkwright.remote import connections, wording
+    from sparkwright.remote import connections, status_text
 
     statuses: dict[str, Status] = {}
     targets = _hosts.sparks(args, Purpose.RESCUE)
@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps({each.name: statuses.get(each.name, UNKNOWN) for each in targets}, default=vars, indent=2))
     else:
-        print("\n\n".join(wording.status_page(name, status) for name, status in statuses.items()))
+        print("\n\n".join(status_text.status_page(name, status) for name, status in statuses.items()))
     return unreachable or int(
-        not all(each.healthy and each.verified and not wording.shut_out(each) for each in statuses.values())
+        not all(each.healthy and each.verified and not status_text.shut_out(each) for each in statuses.values())
     )

@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
     from checks.outcome import Result
     from checks.report import Report, write
     from sparkwright import remote
-    from sparkwright.remote import wording
+    from sparkwright.remote import status_text
     from sparkwright.reports.verify_page import verify_page
 
     files = [path for path in (args.json, args.junit, args.html) if path]
@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
         documents[host.name] = ended.report
         if args.json != STDOUT:
             results = Report.from_document(ended.report).as_text()
-            print(wording.verification(host.name, ended.report, results), flush=True)
+            print(status_text.verification(host.name, ended.report, results), flush=True)
 
     unverified = _hosts.on_each(_hosts.servers(args), verify)
     # A host that could not be verified must show as a failure in CI, too.

@@ -12,19 +12,19 @@ from host.contract.wording import Say
 from sparkwright import remote
 from sparkwright.deploying import lease
 from sparkwright.errors import Failure, OlderKit
-from sparkwright.remote import wording
+from sparkwright.remote import status_text
 
 
 class NotConfirmed(Failure):
     def __init__(self, activation: Activation, status: Status) -> None:
-        super().__init__(wording.failed_activation(activation, status))
+        super().__init__(status_text.failed_activation(activation, status))
         self.serving = status.release if status.healthy else None
 
 
 def activate_by_hand(host: Host, release_id: str | None, now: bool = False) -> None:
     with lease.held(host):
         status = activate(host, release_id, _on_standard_error(host), now)
-    print(f"{host.name}: {wording.how_to_connect(status)}")
+    print(f"{host.name}: {status_text.how_to_connect(status)}")
 
 
 def activate(host: Host, release_id: str | None, say: Say, now: bool = False) -> Status:
@@ -72,7 +72,7 @@ def cancel(host: Host) -> None:
         raise Failure(f"Release {result.release} passed just before that. `sparkwright rollback` goes back from it.")
     if status.good_releases and not (status.healthy or status.stopped or result.release in status.good_releases[:1]):
         raise NotConfirmed(result, status)
-    print(f"{host.name}: The activation of {result.release} has ended. {wording.serving(status)}")
+    print(f"{host.name}: The activation of {result.release} has ended. {status_text.serving(status)}")
 
 
 def _follow(supervisor: Supervisor, say: Say, now: bool) -> Activation:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from host.contract.roster import key_id
 from sparkwright.errors import BadInput
-from sparkwright.inventory import choice, connection, sources, strays, topology, validation
+from sparkwright.inventory import choice, connection, host_files, strays, topology, validation
 from sparkwright.inventory.ansible_process import Ansible
 from sparkwright.inventory.connection import KNOWN_NAMES
 from sparkwright.inventory.own_variables import OwnVariables
@@ -26,7 +26,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Pur
     if not path.exists():
         raise BadInput(f"{path}: no such inventory. Correct the path, or write one with `sparkwright init .`")
     with closing(Ansible()) as ansible:
-        tree, unread = sources.read(path, ansible)
+        tree, unread = host_files.read(path, ansible)
         if not tree.entries and (path / "inventory").is_dir():
             raise BadInput(f"{path}: this is not an inventory. Name {path / 'inventory'}.")
         strays.warn(choice.judge_mistakes(tree, unread))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from sparkwright.errors import BadInput
-from sparkwright.inventory.sources import Unread
+from sparkwright.inventory.host_files import Unread
 from sparkwright.inventory.topology import ROUTERS
 from sparkwright.inventory.tree import Tree
 

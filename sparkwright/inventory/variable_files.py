@@ -6,7 +6,7 @@ from pathlib import Path
 from sparkwright.errors import BadInput
 from sparkwright.inventory.ansible_process import Ansible, Unavailable, WrongPassword
 from sparkwright.inventory.connection import KNOWN_NAMES
-from sparkwright.inventory.sources import YAML_SUFFIXES
+from sparkwright.inventory.host_files import YAML_SUFFIXES
 from sparkwright.inventory.tree import Tree
 from sparkwright.purpose import Purpose
 from sparkwright.settings import yaml_file

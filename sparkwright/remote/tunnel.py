@@ -10,7 +10,7 @@ from pyinfra.api import Host
 
 from sparkwright import remote
 from sparkwright.errors import Failure
-from sparkwright.remote import wording
+from sparkwright.remote import status_text
 from sparkwright.ssh.connector import master_of
 
 
@@ -33,7 +33,7 @@ def opened(host: Host, port: int = 0, past_the_door: bool = False) -> Iterator[A
     url = status.engine_url if past_the_door else status.url
     will_answer = status.healthy or (status.door == "shut" and bool(status.good_releases) and not past_the_door)
     if not (will_answer and url and status.model):
-        raise Failure(f"{wording.serving(status)} See `sparkwright status`.")
+        raise Failure(f"{status_text.serving(status)} See `sparkwright status`.")
     key, master = remote.supervisor(host).first_key(), master_of(host)
     if master is None:
         yield Api(f"{url}/v1", key, status.model)

@@ -10,7 +10,7 @@ import yaml
 from checks.outcome import Json
 from sparkwright import inventory, user_files
 from sparkwright.errors import BadInput, Failure
-from sparkwright.inventory.sources import YAML_SUFFIXES
+from sparkwright.inventory.host_files import YAML_SUFFIXES
 from sparkwright.inventory.target import Target
 from sparkwright.reports import tune_text
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings, recipes

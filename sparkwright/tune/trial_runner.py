@@ -15,7 +15,7 @@ from sparkwright.deploying import lease
 from sparkwright.errors import Failure
 from sparkwright.measure.locations import Server
 from sparkwright.measure.workloads import Workload
-from sparkwright.remote import tunnel, wording
+from sparkwright.remote import status_text, tunnel
 from sparkwright.reports.tune_text import described
 
 from . import rounds, schedule, search, staging
@@ -75,7 +75,7 @@ class TrialRunner:
         if supervisor.status().activating:
             supervisor.dismiss_trials()
             if (ended := follow(supervisor.watch_activation, self.say)).outcome != "tried":
-                raise Failure(wording.failed_activation(ended, supervisor.status()))
+                raise Failure(status_text.failed_activation(ended, supervisor.status()))
 
     def _try(self, step: Step, deadline: float) -> Result:
         try:

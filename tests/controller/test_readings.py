@@ -15,7 +15,7 @@ from host.records import history
 from host.server import knocking
 from host.supervisor import verification
 from host.system import machine, packages
-from sparkwright.remote import wording
+from sparkwright.remote import status_text
 from tests.decisions.test_alerting import SERVING, at
 from tests.support.certificates import Authority
 
@@ -96,4 +96,4 @@ def test_status_says_what_the_last_verification_covered(only, said):
     checks.append({"name": "vision", "status": "skip"})
     report = {"at": at(0), "passed": True, "ran_on": {"release": "a"}, "only": only, "checks": checks}
     status = replace(SERVING, verdict=None, last_verification=history.summary(report))
-    assert said in wording.status_page("spark1", status)
+    assert said in status_text.status_page("spark1", status)

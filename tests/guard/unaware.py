@@ -3,11 +3,11 @@
 from answer_guard import screening
 
 
-async def screen_without_trials(engine):
+async def screen_without_examiner(engine):
     engine.generate = screening.ScreenedGenerate(engine, await engine.get_supported_tasks(), None)
 
 
-screening.screen_prompts = screen_without_trials
+screening.screen_prompts = screen_without_examiner
 screening.check_request = lambda *_: None
 
 

@@ -37,7 +37,7 @@ def structural_tag(offer: Offer) -> str:
 
 
 def with_call_token(ebnf: str, token: int) -> str:
-    """Only the tag's own token begins a call, or any `<` would bind the model to one. The trial has no such token."""
+    """Only the tag's own token begins a call, or any `<` would bind the model to one. The examiner lacks that token."""
     return RULE_OF_THE_TAG.sub(rf"\1 ::= Token({token})", ebnf)
 
 

@@ -20,9 +20,9 @@ from ..replying.refusals import RefusedError, bad_request
 from ..schemas.promises import promises
 from ..schemas.tags import with_call_token
 from ..thinking.budget import OUT_OF_REACH
+from .examiner import Examiner
 from .grammars import Grammar, grammar_of, replace_grammar
 from .sampling import check_request, check_sizes
-from .trials import Trials
 
 Results = AsyncGenerator[Any, None]
 
@@ -33,21 +33,21 @@ DEAD_END = (
 
 
 async def screen_prompts(engine: Any) -> None:
-    trials = None
+    examiner = None
     if engine.vllm_config.structured_outputs_config.backend in ("auto", "xgrammar"):
-        trials = await Trials.started()
-        # The trials replace vLLM's own checks, which run native code on the event loop and can segfault it.
+        examiner = await Examiner.started()
+        # The examiner replaces vLLM's own checks, which run native code on the event loop and can segfault it.
         engine.input_processor.structured_outputs_config = None
         home_of("validate_structural_tag_payload").validate_structural_tag_payload = lambda payload, parameter: None
-    engine.generate = ScreenedGenerate(engine, await engine.get_supported_tasks(), trials)
+    engine.generate = ScreenedGenerate(engine, await engine.get_supported_tasks(), examiner)
 
 
 class ScreenedGenerate:
-    def __init__(self, engine: Any, tasks: tuple[str, ...], trials: Trials | None) -> None:
+    def __init__(self, engine: Any, tasks: tuple[str, ...], examiner: Examiner | None) -> None:
         self._generate = engine.generate
         self._engine = engine
         self._tasks = tasks
-        self._trials = trials
+        self._examiner = examiner
         self._encoder, self._decoder = MsgpackEncoder(), MsgpackDecoder(EngineCoreRequest)
 
     def __call__(self, prompt: Any, sampling_params: Any, request_id: str, **options: Any) -> Results:
@@ -59,11 +59,11 @@ class ScreenedGenerate:
             sampling_params.thinking_token_budget = min(budget, OUT_OF_REACH)  # the same to the engine, and it fits
         with _refusing():
             check_sizes(sampling_params, request_id, prompt.get("cache_salt"))
-            grammar = grammar_of(sampling_params) if self._trials else None
+            grammar = grammar_of(sampling_params) if self._examiner else None
             self._check(prompt, sampling_params, request_id, options)
         results: Results = self._generate(prompt, sampling_params, request_id, **options)
         if grammar:
-            return self._after_trial(grammar, sampling_params, results)
+            return self._once_examined(grammar, sampling_params, results)
         outlet.accept_prompt()
         return results
 
@@ -81,13 +81,13 @@ class ScreenedGenerate:
         decoded = self._decoder.decode(self._encoder.encode(plain))
         check_request(replace(decoded, prompt_token_ids=tokens), self._engine.vllm_config)
 
-    async def _after_trial(self, grammar: Grammar, params: Any, results: Results) -> Results:
+    async def _once_examined(self, grammar: Grammar, params: Any, results: Results) -> Results:
         """The engine gets the request only when its first result is awaited, so its grammar can still change."""
         outlet, exchange = current_outlet.get(), current_exchange.get()
-        assert self._trials and outlet and exchange
+        assert self._examiner and outlet and exchange
         async with aclosing(results):
             with _refusing():
-                problem, bounded = await self._trials.verdict_on((grammar.kind, grammar.text), exchange.caller)
+                problem, bounded = await self._examiner.verdict_on((grammar.kind, grammar.text), exchange.caller)
                 if problem:
                     raise bad_request(f"The grammar engine (xgrammar) cannot take this {grammar.noun}: {problem}")
             if exchange.offer:
@@ -106,7 +106,7 @@ class ScreenedGenerate:
                 yield result
 
     async def _check_ending(self, output: Any, tokens: list[int], grammar: Grammar, exchange: Exchange) -> None:
-        assert self._trials
+        assert self._examiner
         if output.finish_reason == "error":
             raise bad_request(DEAD_END)
         if output.finish_reason != "stop" or isinstance(output.stop_reason, str):
@@ -114,7 +114,7 @@ class ScreenedGenerate:
         decode = self._engine.renderer.tokenizer.decode
         thought_end = decode(getattr(self._engine.vllm_config.reasoning_config, "reasoning_end_token_ids", None) or [])
         for promise in promises(exchange, grammar.schema, decode(tokens, skip_special_tokens=True), thought_end):
-            await self._trials.check(promise, exchange.caller)
+            await self._examiner.check(promise, exchange.caller)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     bounded: str = ""  # the grammar in EBNF with a limit on its white space, if it had none
 
 
-class Trials:
+class Examiner:
     def __init__(self) -> None:
         self._compiler, self._checker = Program("compiler.py"), Program("checker.py")
         self._verdicts: dict[bytes, Verdict] = {}
@@ -27,10 +27,10 @@ class Trials:
 
     @classmethod
     async def started(cls) -> Self:
-        trials = cls()
-        verdict = await trials.verdict_on(("JSON_OBJECT", ""), b"")
+        examiner = cls()
+        verdict = await examiner.verdict_on(("JSON_OBJECT", ""), b"")
         expect(verdict.bounded, f"its grammar engine fails on the simplest schema ({verdict.problem})")
-        return trials
+        return examiner
 
     async def verdict_on(self, grammar: tuple[str, str], caller: bytes) -> Verdict:
         digest = hashlib.sha256(json.dumps(grammar).encode()).digest()
