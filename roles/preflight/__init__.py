@@ -25,6 +25,13 @@ PROBE = Path(__file__).with_name("probe.sh")
 _names: dict[str, str] = {}  # by boot id: two addresses can lead to one machine
 
 
+class Refused(Failure):
+    def __init__(self, stops: list[Finding]) -> None:
+        lines = (f"  {finding}" for finding in stops)
+        super().__init__("\n".join(["Preflight refused this host, and nothing was changed:", *lines]))
+        self.stops = stops
+
+
 def admit(target: Target) -> Deployment | None:
     """Not an operation: it runs before any does, so a refusal changes nothing, and --dry shows it."""
     if not target.serves:
@@ -47,10 +54,18 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> D
         findings.append(Finding("stop", "inventory", detail, "Keep one of them."))
     for warning in (finding for finding in findings if finding.level == "warn"):
         warn(warning)
-    stops = [f"  {finding}" for finding in findings if finding.level == "stop"]
+    stops = [finding for finding in findings if finding.level == "stop"]
     if stops or (deployment := make_deployment(target, readings["architecture"], nodes)) is None:
-        raise Failure("\n".join(["Preflight refused this host, and nothing was changed:", *stops]))
+        raise Refused(stops)
     return deployment
+
+
+def diagnose(connected: Host) -> list[Finding]:
+    """For `doctor`."""
+    target, readings = connections.target_of(connected), read(connected)
+    if not target.serves:  # only a router
+        return list(network.examine(readings, target))
+    return examine(readings, target) + link.find(connected, target)[1]
 
 
 def read(connected: Host) -> Readings:

@@ -13,8 +13,12 @@ class Finding:
     detail: str
     remedy: str = ""
 
+    @property
+    def text(self) -> str:
+        return f"{self.name}: {self.detail} {self.remedy}".rstrip()
+
     def __str__(self) -> str:
-        return f"{self.level.upper():4}  {self.name}: {self.detail} {self.remedy}".rstrip()
+        return f"{self.level.upper():4}  {self.text}"
 
 
 def rows(csv: str) -> list[list[str]]:

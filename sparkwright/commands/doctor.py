@@ -11,20 +11,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.remote import connections
     from sparkwright.roles import preflight
 
     found: dict[str, list[preflight.Finding]] = {}
 
     def examine(host: _hosts.Host) -> None:
-        target = connections.target_of(host)
-        readings = preflight.read(host)
-        if target.serves:
-            found[host.name] = preflight.examine(readings, target) + preflight.link.find(host, target)[1]
-        else:  # only a router
-            found[host.name] = list(preflight.network.examine(readings, target))
+        found[host.name] = preflight.diagnose(host)
 
-    unreachable = connections.on_each(_hosts.chosen(args), examine)
+    unreachable = _hosts.on_each(_hosts.chosen(args), examine)
     if args.json:
         print(json.dumps({name: list(map(asdict, findings)) for name, findings in found.items()}, indent=2))
     else:

@@ -17,7 +17,7 @@ from pyinfra.api.operations import run_ops
 from sparkwright.deploying import standing, survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.steps import PROGRESS
-from sparkwright.errors import ConnectionLost, Failure
+from sparkwright.errors import BadInput, ConnectionLost, Failure
 from sparkwright.inventory.target import Target
 from sparkwright.remote import connections
 from sparkwright.roles import checkpoint, preflight, release, runtime
@@ -66,11 +66,10 @@ def _after_preflight(target: Target, settings: Settings) -> Iterator[tuple[Host,
     with connections.connected(target) as host:
         try:
             deployment = preflight.judge(host, target, lambda warning: None)
-        except ConnectionLost:
-            raise
-        except Failure as failure:
-            findings = [line.strip().removeprefix("STOP ") for line in str(failure).splitlines()[1:]]
-            raise Unsuitable(f"Preflight refuses it. {' '.join(findings) or failure}") from None
+        except preflight.Refused as refusal:
+            raise Unsuitable(" ".join(["Preflight refuses it.", *(each.text for each in refusal.stops)])) from None
+        except BadInput as mistake:  # such as a version of vLLM that has no lock
+            raise Unsuitable(f"Preflight refuses it. {mistake}") from None
         yield host, deployment
 
 
