@@ -13,6 +13,24 @@ from sparkwright.remote import connections, network
 from . import collect, manifest
 
 
+def require_usable(folder: Path) -> None:
+    """The folder must be new, empty or an earlier bundle."""
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder. Name a new one.")
+    if strangers := {path.name for path in folder.glob("[!.]*")} - {*manifest.PARTS, manifest.NAME}:
+        raise BadInput(f"{folder} holds {min(strangers)}, so it is no bundle. Name a new or empty folder.")
+
+
+def one_for_all(targets: list[Target]) -> Target:
+    """The first, if its bundle serves the others too."""
+    first, *others = targets
+    for other in others:
+        for name in ("model", "model_revision", "draft_model", "draft_revision", "vllm_version"):
+            if getattr(other.settings, name) != getattr(first.settings, name):
+                raise BadInput(f"{first.name} and {other.name} differ in spark_{name}. Choose one with --limit.")
+    return first
+
+
 def make(
     target: Target, folder: Path, packages: list[str], architecture: str, python: str, say: Say
 ) -> manifest.Bundle:

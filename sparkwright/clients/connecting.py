@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
+from sparkwright.clients import setups
 from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
+from sparkwright.measure.locations import Url
 from sparkwright.remote import connections, tunnel
 
 RETRY_SECONDS = 2
@@ -31,6 +33,14 @@ def hold(target: Target, port: int | None, announce: Callable[[tunnel.Api], None
             if str(failure) != told:
                 _say(told := str(failure))
             time.sleep(RETRY_SECONDS)
+
+
+def client_setups(base_url: str, key: str, model: str) -> str:
+    """The context length is the server's own, which differs from the inventory's after a rollback."""
+    context = Url(base_url, key, model).visit(lambda server: server.probe().context_length())
+    if context is None:
+        raise Failure("The server does not state its context length. See `sparkwright status`, or use --json.")
+    return setups.instructions(base_url, key, model, context)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from sparkwright.commands import _hosts
-from sparkwright.errors import BadInput, Failure
+from sparkwright.errors import Failure
 from sparkwright.purpose import Purpose
 
 
@@ -17,18 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright.bundle import making, manifest
+    from sparkwright.bundle import making
     from sparkwright.roles import base
 
-    if args.directory.exists() and not args.directory.is_dir():
-        raise BadInput(f"{args.directory} is not a folder. Name a new one.")
-    if strangers := {path.name for path in args.directory.glob("[!.]*")} - {*manifest.PARTS, manifest.NAME}:
-        raise BadInput(f"{args.directory} holds {min(strangers)}, so it is no bundle. Name a new or empty folder.")
-    target, *others = _hosts.sparks(args, Purpose.USE)  # the bundle that the inventory names may be the one to make
-    for other in others:
-        for name in ("model", "model_revision", "draft_model", "draft_revision", "vllm_version"):
-            if getattr(other.settings, name) != getattr(target.settings, name):
-                raise BadInput(f"{target.name} and {other.name} differ in spark_{name}. Choose one with --limit.")
+    making.require_usable(args.directory)
+    targets = _hosts.sparks(args, Purpose.USE)  # the bundle that the inventory names may be the one to make
+    target = making.one_for_all(targets)
     folder, names = args.directory, [] if args.no_packages else base.packages.BUNDLED
     try:
         made = making.make(target, folder, names, args.architecture, args.python, partial(print, file=sys.stderr))

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from sparkwright.commands import _hosts
+from sparkwright.errors import Failure
 from sparkwright.purpose import Purpose
 
 
@@ -9,18 +10,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from sparkwright import remote
-    from sparkwright.deploying import activate
-    from sparkwright.errors import Failure
+    from sparkwright.deploying.activate import cancel
 
-    cancelled = []
-
-    def cancel_if_activating(host: _hosts.Host) -> None:
-        if remote.supervisor(host).status().activating:
-            cancelled.append(host.name)
-            activate.cancel(host)
-
-    status = _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), cancel_if_activating)
-    if not (status or cancelled):
+    cancelled: list[bool] = []
+    status = _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), lambda host: cancelled.append(cancel(host)))
+    if not (status or any(cancelled)):
         raise Failure("No activation is under way. `sparkwright rollback` goes back from one that has ended.")
     return status

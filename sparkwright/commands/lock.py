@@ -2,7 +2,6 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 
@@ -31,10 +30,6 @@ def run(args: Namespace) -> int:
     folder = (args.inventory if args.inventory.is_dir() else args.inventory.parent) / "locks"
     dates = [f"--exclude-newer={args.exclude_newer}"] if args.exclude_newer else []
     dates += [f"--exclude-newer-package={each}" for each in args.exclude_newer_package]
-    resolved = {each: locks.resolve(f"vllm=={args.version}", each, *dates) for each in locks.ARCHITECTURES}
-    folder.mkdir(exist_ok=True)
-    for architecture, text in resolved.items():
-        path = folder / locks.name(args.version, architecture)
-        user_files.write(path.resolve(), text)
+    for path, text in locks.make(args.version, folder, dates).items():
         print(f"{path}: {text.count('==')} wheels")
     return 0

@@ -19,36 +19,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from sparkwright import inventory
-    from sparkwright.settings import recipes
+    from sparkwright.inventory import catalogue
 
     if args.inventory and not args.inventory.exists():
         raise BadInput(f"{args.inventory}: no such inventory. Correct the path, or leave -i out.")
     folder = inventory.folder_of(args.inventory) if args.inventory else USUAL_INVENTORY
-    found, mistakes = {}, []
-    for name in sorted(recipes.available(folder), key=lambda name: name != recipes.DEFAULT):
-        try:
-            found[name] = _described(name, folder)
-        except BadInput as error:
-            mistakes.append(str(error))
+    found, mistakes = catalogue.read(folder)
     print(json.dumps(found, indent=2) if args.json else "\n\n".join(_as_text(*each) for each in found.items()))
-    for mistake in dict.fromkeys(mistakes):
+    for mistake in mistakes:
         print(mistake, file=sys.stderr)
     return BadInput.exit_status if mistakes else 0
-
-
-def _described(name: str, folder: Path) -> dict[str, Any]:
-    from sparkwright.inventory import validation
-    from sparkwright.settings import recipes
-
-    stack = recipes.stack(name, folder, str(folder))
-    recipe = stack[-1]
-    return recipe.notes | {
-        "default": name == recipes.DEFAULT,
-        "shipped": recipe.shipped,
-        "builds_on": recipe.builds_on,
-        "file": str(recipe.path),
-        "settings": validation.of_recipe(stack, folder),
-    }
 
 
 def _as_text(name: str, recipe: dict[str, Any]) -> str:

@@ -27,6 +27,16 @@ def activate_by_hand(host: Host, release_id: str | None, now: bool = False) -> N
     print(f"{host.name}: {status_text.how_to_connect(status)}")
 
 
+def start_by_hand(host: Host) -> None:
+    status = remote.supervisor(host).status()
+    if status.healthy and status.verified and not status.stopped:
+        print(f"{host.name}: {status_text.how_to_connect(status)}")
+    elif status.good_releases:
+        activate_by_hand(host, status.good_releases[0])
+    else:
+        raise Failure("No release has been verified on this host. Run `sparkwright deploy`.")
+
+
 def activate(host: Host, release_id: str | None, say: Say, now: bool = False) -> Status:
     """The host's status once the release is confirmed. Without an id, the release before the current one."""
     supervisor, result = remote.supervisor(host), None
@@ -63,9 +73,11 @@ def stop_by_hand(host: Host, now: bool) -> None:
     print(f"{host.name}: Stopped. It stays so, through reboots, until `sparkwright start` or a deploy.")
 
 
-def cancel(host: Host) -> None:
-    """It takes no lease, since the deploy that is to be cancelled may hold it."""
+def cancel(host: Host) -> bool:
+    """Whether there was an activation to cancel. It takes no lease, since the deploy may hold it."""
     supervisor = remote.supervisor(host)
+    if not supervisor.status().activating:
+        return False
     supervisor.cancel(by=lease.holder())
     result, status = follow(supervisor.watch_activation, _on_standard_error(host)), supervisor.status()
     if result.outcome == "confirmed":
@@ -73,6 +85,7 @@ def cancel(host: Host) -> None:
     if status.good_releases and not (status.healthy or status.stopped or result.release in status.good_releases[:1]):
         raise NotConfirmed(result, status)
     print(f"{host.name}: The activation of {result.release} has ended. {status_text.serving(status)}")
+    return True
 
 
 def _follow(supervisor: Supervisor, say: Say, now: bool) -> Activation:

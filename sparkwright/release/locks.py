@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from sparkwright import KIT
+from sparkwright import KIT, user_files
 from sparkwright.errors import Failure
 
 SHIPPED = KIT / "files/locks"
@@ -38,3 +38,12 @@ def resolve(requirements: str, architecture: str, *uv_options: str) -> str:
     if result.returncode:
         raise Failure(f"uv could not resolve {requirements} for {architecture}:\n{result.stderr.strip()}")
     return result.stdout
+
+
+def make(version: str, folder: Path, uv_options: list[str]) -> dict[Path, str]:
+    """Writes a lock for each architecture, once all have resolved."""
+    locks = {folder / name(version, each): resolve(f"vllm=={version}", each, *uv_options) for each in ARCHITECTURES}
+    folder.mkdir(exist_ok=True)
+    for path, text in locks.items():
+        user_files.write(path.resolve(), text)
+    return locks

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass, field
 
-from sparkwright.commands.connect import client_setups
+from sparkwright.clients.connecting import client_setups
 from tests.agents import sandbox
 from tests.agents.script import SIGN, SIGN_FILE
 from tests.support.programs import from_npm, node

@@ -22,6 +22,7 @@ from sparkwright import inventory, remote, user_files
 from sparkwright.cli import make_parser
 from sparkwright.commands import keys as command
 from sparkwright.errors import BadInput, Failure
+from sparkwright.remote import connections
 from sparkwright.settings import people
 from tests.released.conftest import host  # noqa: F401
 
@@ -74,7 +75,7 @@ def mine(tmp_path, monkeypatch):
     supervisor = SimpleNamespace(revoke_key=keys.revoke, revoke_key_ids=keys.revoke_ids)
     supervisor.status = lambda: SimpleNamespace(named_keys=list(keys.named()))
     monkeypatch.setattr(remote, "supervisor", lambda _: supervisor)
-    monkeypatch.setattr(command._hosts, "on_each", lambda targets, work: int(any(map(work, targets))))
+    monkeypatch.setattr(connections, "on_each", lambda targets, work: int(any(map(work, targets))))
     checkout = Checkout(tmp_path / "mine")
     checkout.add("ann", ANN)
     return checkout
@@ -159,7 +160,7 @@ def test_a_key_that_would_go_on_working_under_no_name_is_not_called_revoked(mine
 
 
 def test_only_the_owner_can_read_a_handout(mine, tmp_path, monkeypatch):
-    monkeypatch.setattr(command._hosts, "on_each", lambda *_: 1)
+    monkeypatch.setattr(connections, "on_each", lambda *_: 1)
     with (handout := tmp_path / "for-bob.txt").open("w") as file, redirect_stdout(file):
         handout.chmod(0o644)
         mine.keys("add", "bob")

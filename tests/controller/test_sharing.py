@@ -21,6 +21,7 @@ from sparkwright.deploying.survey import parse
 from sparkwright.errors import BadInput
 from sparkwright.inventory import addresses, certificates
 from sparkwright.purpose import Purpose
+from sparkwright.remote import connections
 from sparkwright.settings import OUTSIDE_A_RELEASE, people
 from tests.decisions.test_alerting import SERVING
 from tests.support.certificates import Authority
@@ -110,7 +111,7 @@ def test_keys_are_added_and_revoked_with_a_host_out_of_reach(load, tmp_path, cap
         return status, *capsys.readouterr()
 
     load(OPEN | {"ansible_host": "a.lab.example", "spark_keys": {"bob": BOB}})
-    monkeypatch.setattr(keys._hosts, "on_each", lambda *_: 1)  # tests/host/test_lab.py reaches real ones
+    monkeypatch.setattr(connections, "on_each", lambda *_: 1)  # tests/host/test_lab.py reaches real ones
     status, printed, said = run("add", "ann", "--json")
     added = json.loads(printed)
     assert (status, added["base_url"]) == (1, "http://a.lab.example:8000/v1") and "does not work on a until" in said
