@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 ARGUMENTS = "ssh_arguments"  # the kit's own: the words of ansible_ssh_common_args and its kin
-FLAGS = {"ssh_user": "-l", "ssh_port": "-p", "ssh_key": "-i", "ssh_config_file": "-F"}
+FLAGS = {"ssh_user": "-l", "ssh_port": "-p", "ssh_key": "-i"}
 
 
 def of(variables: Mapping[str, Any]) -> Iterator[str]:
@@ -25,6 +25,8 @@ def of(variables: Mapping[str, Any]) -> Iterator[str]:
     if retries := variables.get("ssh_connect_retries"):
         yield f"-oConnectionAttempts={retries + 1}"
     yield from variables.get(ARGUMENTS) or ()
+    if config_file := variables.get("ssh_config_file"):  # of this option alone, `ssh` takes the last value
+        yield from ("-F", str(config_file))
 
 
 def _quoted(text: str) -> str:

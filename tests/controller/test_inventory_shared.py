@@ -1,6 +1,7 @@
 """An inventory that the owner wrote for Ansible: what we do not use cannot stop us. None of this needs Ansible."""
 
 import json
+import subprocess
 import sys
 
 import pytest
@@ -147,3 +148,11 @@ def test_ssh_arguments_are_passed_on_behind_the_variables(load):
     variables = "ansible_ssh_extra_args: -p23\nansible_ssh_common_args: -C -o 'ProxyCommand nc %h 22'\nansible_port: 2"
     (target,) = load({"host_vars/one.yml": variables})
     assert list(options.of(target.connection)) == ["-p", "2", "-C", "-o", "ProxyCommand nc %h 22", "-p23"]
+
+
+def test_ssh_itself_lets_the_variables_win_over_the_arguments(load, tmp_path):
+    write(tmp_path, {".ours": "HostName ours.example", ".theirs": "HostName theirs.example"})
+    variables = f"ssh_config_file: {tmp_path}/.ours\nansible_user: me\nansible_port: 2\n"
+    (target,) = load({"host_vars/one.yml": f"{variables}ansible_ssh_common_args: -F {tmp_path}/.theirs -l you -p 3"})
+    said = subprocess.check_output(["ssh", "-G", "-T", *options.of(target.connection), "one"], text=True)
+    assert {"hostname ours.example", "user me", "port 2"} <= set(said.splitlines())
