@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from host.contract import keys as key_file
@@ -72,8 +73,12 @@ def revoked_among(text: str) -> bool:
 
 
 def valid_hashes() -> list[str]:
-    in_clear = "\n".join(store.text(path) for path in (paths.KEYS, paths.OWNER_KEY, paths.CHECKS_KEY))
-    return sorted({*named().values(), *key_file.holders_in_clear(in_clear)})
+    """The files are read as the guard reads them, so one that is missing or damaged lets nobody in."""
+    hashes: set[str] = set()
+    for name, parse in {paths.KEYS.name: key_file.holders_in_clear, **key_file.BESIDE_THE_KEYS_FILE}.items():
+        with suppress(OSError, ValueError):
+            hashes.update(parse(paths.KEYS.with_name(name).read_text("utf-8")))
+    return sorted(hashes)
 
 
 def router_ids() -> list[str]:

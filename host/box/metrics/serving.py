@@ -1,4 +1,4 @@
-"""Serves the page of metrics. The readings need root, so the network is left to a process that is nobody."""
+"""Serves the page of metrics. The readings need root, so a child process listens, as the user `nobody`."""
 
 import grp
 import multiprocessing
@@ -14,9 +14,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from host.contract import keys, paths
+from host.contract import paths
 from host.contract.errors import Problem
+from host.contract.keys import hashed
 from host.contract.metrics import Exporting
+from host.records import keys
 
 PATIENCE_SECONDS = 10
 
@@ -73,7 +75,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         scheme, _, key = self.headers.get("Authorization", "").partition(" ")
-        if self.server.needs_a_key and not (scheme.lower() == "bearer" and _is_valid(key.strip())):
+        key_hash = hashed(key.strip().encode("latin-1"))
+        if self.server.needs_a_key and not (scheme.lower() == "bearer" and key_hash in keys.valid_hashes()):
             self.send_error(HTTPStatus.UNAUTHORIZED, explain="Send a key of this server as a Bearer token")
         elif self.path.partition("?")[0] != "/metrics":
             self.send_error(HTTPStatus.NOT_FOUND)
@@ -87,14 +90,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *arguments: Any) -> None:
         pass
-
-
-def _is_valid(key: str) -> bool:
-    for name, parse in {**keys.BESIDE_THE_KEYS_FILE, paths.KEYS.name: keys.holders_in_clear}.items():
-        with suppress(OSError, ValueError):
-            if keys.hashed(key.encode("latin-1")) in parse(paths.KEYS.with_name(name).read_text("utf-8")):
-                return True
-    return False
 
 
 def _context(pem: str) -> ssl.SSLContext:
