@@ -14,8 +14,6 @@ from sparkwright.deploying.steps import operation, step
 from sparkwright.inventory.target import Target
 from sparkwright.remote import connections
 
-KEEP_HOP = f"umask 077; mkdir -p {paths.HTTPS}; cd {paths.HTTPS}; cat >new && sync new && mv new {paths.HOP_PEM}"
-
 
 @deploy("https")
 def apply(_: Deployment) -> None:
@@ -50,7 +48,7 @@ def expiries(target: Target) -> dict[str, str]:
 def _make_own_certificate(connected: Host) -> None:
     from sparkwright.inventory import certificates
 
-    remote.shell(connected, KEEP_HOP, certificates.new_hop())
+    remote.write(connected, paths.HOP_PEM, certificates.new_hop().encode())
 
 
 SHARE = Share(

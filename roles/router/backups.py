@@ -29,8 +29,7 @@ def restore(router: Host, backup: Backup, revoked_keys_too: bool) -> str:
     to_add = missing if revoked_keys_too else lost_in_a_wipe(missing, was_wiped, restored_before)
     said = []
     if to_add:
-        draft, lines = f"{paths.ROUTER_KEYS}.new", "\n".join([*to_add, *now.router_keys])
-        remote.shell(router, f"umask 077; cat >{draft} && mv {draft} {paths.ROUTER_KEYS}", lines)
+        remote.write(router, paths.ROUTER_KEYS, "".join(f"{line}\n" for line in [*to_add, *now.router_keys]).encode())
         remote.shell(router, f"umask 077; cat >>{paths.RESTORED_KEYS}", note_of_restored(to_add))
         said.append(f"Added router keys {len(to_add)}. Run `sparkwright deploy` to have the servers accept them.")
     if left_out := len(missing) - len(to_add):

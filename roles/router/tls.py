@@ -39,7 +39,7 @@ def send(router: Host, target: Target) -> None:
     texts = {path: _certificate(router, name) for name, path in servers_files(router, target).items()}
     for path, text in texts.items():
         if text:
-            remote.shell(router, f"umask 077; mkdir -p {path.parent} && cat >{path}.new && mv {path}.new {path}", text)
+            remote.write(router, path, f"{text}\n".encode())
 
 
 def _certificate(router: Host, name: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,13 @@ def shell(host: Host, command: str, stdin: str | None = None, sudo: bool = True)
     if not succeeded:
         raise Failure(output.stderr.removeprefix("sparkwright: ")) if output.stderr else ConnectionLost()
     return str(output.stdout)
+
+
+def write(host: Host, path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Replaces a file in one step, with no need of the supervisor. A missing folder is made, for root alone."""
+    draft = path.with_name(f".{path.name}.new")
+    steps = f"mkdir -p {path.parent} && base64 -d >{draft} && chmod {mode:o} {draft} && sync {draft}"
+    shell(host, f"umask 077; {steps} && mv {draft} {path}", b64encode(content).decode())
 
 
 def supervisor(host: Host, program: Path = paths.PROGRAM, server: Server = MAIN) -> Supervisor:

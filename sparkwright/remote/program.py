@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from base64 import b64encode
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +25,4 @@ def build() -> bytes:
 
 
 def upload(host: Host, path: Path) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    script = f"base64 -d >{draft} && chmod 644 {draft} && sync {draft} && mv {draft} {path}"
-    remote.shell(host, script, b64encode(build()).decode())
+    remote.write(host, path, build(), 0o644)
