@@ -15,7 +15,7 @@ from sparkwright.bundle import collect, making, manifest
 from sparkwright.errors import BadInput
 from sparkwright.release import shown, sources
 from sparkwright.settings import Settings
-from tests.controller.test_download import GOOD, OLD, scripted  # noqa: F401
+from tests.support.hub import GOOD, OLD
 
 FAST = {"recipe": "qwen3.8-fast"}
 MODEL = Checkpoint("me/model", None, "/model", {"w": "1"}, 20 * GIB)
@@ -90,7 +90,7 @@ def test_a_failed_download_names_the_drafters_settings():
     )
 
 
-def test_a_bundle_carries_both_checkpoints_to_the_host(scripted, tmp_path, monkeypatch):  # noqa: F811
+def test_a_bundle_carries_both_checkpoints_to_the_host(scripted, tmp_path, monkeypatch):
     monkeypatch.setattr(collect, "wheels", lambda *_: [])
     monkeypatch.setattr(weights, "describe", lambda *_: {})  # it wants a config.json, which this hub lacks
     monkeypatch.setattr(weights.store, "flush", lambda _: None)
