@@ -7,7 +7,7 @@ from .replies import Completion
 
 # Too rare to be guessed, and few enough for a small test model to have them all in its vocabulary.
 ANIMALS = ("axolotl", "capybara", "cassowary", "echidna", "narwhal", "pangolin", "platypus", "wombat")
-# Where reasoning is not on trial it only costs time. Unlike effort `none`, stock templates know this spelling.
+# Where reasoning is not being tested, it only costs time. Unlike effort `none`, stock templates know this spelling.
 NO_THINKING: Json = {"chat_template_kwargs": {"enable_thinking": False}}
 TRIES = 3
 

@@ -56,7 +56,7 @@ def reasoning_of(message: Json) -> str:
 
 @contextmanager
 def shaped_as(what: str, exchange: Exchange) -> Iterator[None]:
-    """Turn a stumble over a reply's structure into a failure that shows the reply."""
+    """Turn an error from a reply's unexpected structure into a failure that shows the reply."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError):

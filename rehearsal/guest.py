@@ -65,7 +65,7 @@ class Guest:
             return 0 if b"error" in api.recv(4096) else port
 
     def kill(self) -> None:
-        """Pulls the plug; the disk stays."""
+        """Ends it as a power cut would. The disk stays."""
         if not self.cgroup.exists():
             return
         (self.cgroup / "cgroup.kill").write_text("1")

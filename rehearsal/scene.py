@@ -1,4 +1,4 @@
-"""Sets the scene for a deploy: the stand-in model on a guest, and an inventory that points at guests."""
+"""Prepares a deploy: the stand-in model on a guest, and an inventory that points at guests."""
 
 import os
 import shlex

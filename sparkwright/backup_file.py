@@ -28,7 +28,7 @@ def read(path: Path) -> dict[str, Backup]:
         hosts = {name: replace(backup, at=backup.at or content["at"]) for name, backup in hosts.items()}
         for backup in hosts.values():
             age(backup)
-            "".join([*backup.owner_keys, *backup.api_keys, *backup.router_keys]).encode()  # they go into files
+            "".join([*backup.owner_keys, *backup.api_keys, *backup.router_keys]).encode()  # must be writable
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise BadInput(f"{path} is damaged, or is no backup. Nothing was changed. Name another file.") from None
     except OSError as error:

@@ -24,7 +24,7 @@ def run(probe: Probe) -> str:
         return {who: probe.send(path, routes[path], headers=headers).status for who, headers in strangers.items()}
 
     statuses = dict(zip(routes, threads.each(knock, routes), strict=True))
-    # Any other status, a 400 too, means that the request got past the door.
+    # Any other status, a 400 too, means that the request got past the check of keys.
     open_routes = {
         path: let_in[0]
         for path, seen in statuses.items()

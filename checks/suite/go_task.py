@@ -63,7 +63,7 @@ def _metrics(probe: Probe) -> Metrics:
 def ask(probe: Probe) -> Completion:
     """One try. It raises Unlucky if another sample could end better."""
     probe.doing = f"waiting for up to {MAX_TOKENS:,} tokens"
-    # No effort, budget or sampling: the server's defaults are what is on trial.
+    # No effort, budget or sampling: the server's defaults are what is being tested.
     exchange = probe.send_chat(PROMPT, MAX_TOKENS)
     if exchange.status == 400 and 0 < (room := (probe.context_length() or 0) - PROMPT_ROOM) < MAX_TOKENS:
         probe.tries.append(f"the context cannot hold {MAX_TOKENS:,} tokens, so the task was sent again with {room:,}")

@@ -17,7 +17,7 @@ EVERY_SECONDS = 10
 
 
 def poll() -> Iterator[Vitals | Failure]:
-    """Without end: the readings, or why they could not be taken."""
+    """Yields for ever: the readings, or why they could not be taken."""
     while True:
         try:
             yield _read(MAIN)

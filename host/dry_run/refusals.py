@@ -1,4 +1,4 @@
-"""Words what vLLM raises as a fault and its remedy."""
+"""Turns vLLM's exceptions into messages with a cause and a remedy."""
 
 import sys
 import traceback

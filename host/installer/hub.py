@@ -1,4 +1,4 @@
-"""Asks the Hugging Face hub which files a revision has, outwaits its passing faults, and words its refusals."""
+"""Asks the Hugging Face hub which files a revision has, retries after passing faults, and explains refusals."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""Runs slow work as transient units, so that a lost connection neither stops nor strands it."""
+"""Runs slow work as transient units, so that a lost connection does not stop it."""
 
 import os
 import subprocess

@@ -60,7 +60,7 @@ def failing_checks(server: Server) -> list[str]:
     """Each check counts as it last ran, so that a run of only some checks clears no other."""
     failed: dict[str, bool] = {}
     for report in newest_first(server):
-        if report.get("restored"):  # it tells of the box before its rebuild
+        if report.get("restored"):  # it is from before the box was rebuilt
             continue
         failed = {check["name"]: check["name"] in failures(report) for check in report["checks"]} | failed
         if not report.get("only"):

@@ -22,7 +22,7 @@ def answers(door: Door) -> bool:
 
 
 def https_problem(https: Https) -> str | None:
-    """It knows the very certificate to expect, and so needs no authority's word."""
+    """Compares the certificate with the one that was deployed, so it needs no certificate authority."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     address = LOOPBACK.get(https.bind, https.bind)

@@ -33,6 +33,6 @@ def hangs(release: Release, this_start: engine.Running) -> bool:
         before, sampled_at = sampled_at, time.monotonic()
         had_a_sample = bool(watch.signs)
         watch = watch.after_sample(sampled_at - before, status, tuple(SIGNS_OF_WORK.findall(metrics)))
-        if watch.quiet == 0 and (had_a_sample or status == 401):  # `status` tells of a lockout
+        if watch.quiet == 0 and (had_a_sample or status == 401):  # `status` reports that no key works
             silence.end(release.server)
     return engine.still_runs(this_start)

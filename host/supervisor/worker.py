@@ -70,7 +70,7 @@ def confirm(release_id: str, detail: str) -> None:
 
 
 def last_words(seconds: float) -> list[str]:
-    """The telling lines of the last so many seconds. No time of day is sent, since the nodes' clocks may differ."""
+    """The errors in the log of the last so many seconds. No time of day is sent, since the nodes' clocks may differ."""
     return crash.telling_lines(systemd.journal(MAIN.unit, time.time() - seconds))
 
 

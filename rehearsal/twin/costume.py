@@ -1,6 +1,6 @@
-"""Dresses a disposable host as a Spark, so that a deploy with `spark_platform: gb10` runs on it.
+"""Makes a disposable host look like a Spark, so that a deploy with `spark_platform: gb10` runs on it.
 
-The costume ends where the engine opens the GPU: that start fails. docs/development/testing.md lists what is real in it.
+That ends where the engine opens the GPU, so its start fails. docs/development/testing.md lists what is real in it.
 """
 
 import shutil

@@ -1,4 +1,4 @@
-"""One judgement of what the probe read."""
+"""One line of `doctor`: what was found on a host, how serious it is, and the remedy."""
 
 from dataclasses import dataclass
 from typing import Literal

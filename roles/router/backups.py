@@ -10,7 +10,7 @@ from host.contract.backup import Backup, lost_in_a_wipe, note_of_restored
 from sparkwright import remote
 from sparkwright.errors import Failure
 
-# The folder's birth stays through any rotation of keys, and changes with a wipe.
+# The folder's inode and creation time identify the installation: only a wipe changes them.
 READ = f"stat -c '%i %w' {paths.ROUTER_KEYS.parent} 2>/dev/null || echo; cat {paths.ROUTER_KEYS} 2>/dev/null || true"
 
 

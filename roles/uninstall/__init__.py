@@ -9,7 +9,7 @@ from host.contract.servers import MAIN
 from sparkwright import remote
 from sparkwright.deploying import lease, share
 
-# Safe to run again after a break. What it writes to descriptor 3 is listed as kept.
+# Safe to run again after an interruption. What it writes to descriptor 3 is listed as kept.
 SCRIPT = """
 set -eu
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C

@@ -16,7 +16,7 @@ RETRY_SECONDS = 2
 
 
 def hold(target: Target, port: int | None, announce: Callable[[tunnel.Api], None]) -> None:
-    """Without end. With no port it takes spark_port, or any if that is taken."""
+    """Never returns. With no port it takes spark_port, or any if that is taken."""
     with _opened(target, port) as api:
         announce(api)
         _await_loss(api)

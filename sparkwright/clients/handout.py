@@ -25,7 +25,7 @@ class Handout:
 
 
 def make(name: str, key: str, targets: list[Target], admissions: Mapping[str, Admission]) -> Handout:
-    """What the hosts have said counts above the inventory, which may not be deployed yet."""
+    """What the hosts report wins over the inventory, which may not be deployed yet."""
     servers = sorted((each for each in targets if each.answers), key=lambda each: each.name not in admissions)
     routers = [
         url for each in targets if each.backends and (url := addresses.from_inventory(each, each.settings.router_port))

@@ -22,7 +22,7 @@ def add(
     key, folder = f"sk-{secrets.token_hex(24)}", chosen[0].folder
     if any(name in target.settings.keys for target in everyone):
         raise BadInput(f"{name} has a key already. To replace it, revoke it first.")
-    handout.make(name, key, everyone, {})  # whatever it refuses, it does so before there is a key to lose
+    handout.make(name, key, everyone, {})  # raises any error now, before the key is stored
     people.add(folder, name, hashed(key.encode()))
     admissions, taken_on = dict[str, Admission](), list[str]()
 

@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C waits until config.py can answer it
-    gc.disable()  # and so does the collector, which would find nothing among the imports
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # config.py unblocks it, once it can handle it
+    gc.disable()  # config.py enables it again; during the imports it only costs time
     # pyinfra imports paramiko, which we do not use, and that imports all of invoke unless it seems to be missing.
     sys.modules["invoke"] = None  # type: ignore[assignment]
     from pyinfra_cli.main import main

@@ -87,7 +87,7 @@ def _revoke(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -
 
 
 def _keep_output_private() -> None:
-    """The shell has made the hand-out's file readable by all, as a rule."""
+    """A file that the shell has redirected the hand-out to is usually readable by everyone."""
     with suppress(OSError):
         if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
             os.fchmod(sys.stdout.fileno(), 0o600)

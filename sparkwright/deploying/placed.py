@@ -21,6 +21,6 @@ def put(sources: Files) -> Iterator[object]:
 
 
 def preview(host: Host, sources: Files) -> Iterator[str]:
-    if (status := survey.holdings(host).status) and status.release:  # on a first deploy, it goes without saying
+    if (status := survey.holdings(host).status) and status.release:  # a first deploy places them all anyway
         for path in differing(host, sources):
             yield f"Rewrite {path}, which was edited by hand or is from another version of the kit."

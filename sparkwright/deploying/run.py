@@ -12,7 +12,7 @@ class Run:
     turn: Semaphore = field(default_factory=Semaphore)  # to activate; --no-wait ignores _serial
     failed_first: str | None = None  # the host whose failed activation holds the others back
     serving: dict[str, str] = field(default_factory=dict)  # "verified" or "unchanged", by host
-    fetching: set[str] = field(default_factory=set)  # hosts whose checkpoint job has yet to be heard out
+    fetching: set[str] = field(default_factory=set)  # hosts whose checkpoint job has not been waited for yet
     revoked_keys: set[str] = field(default_factory=set)  # the ids that any host has recorded
 
 

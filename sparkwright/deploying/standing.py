@@ -35,14 +35,14 @@ def end(name: str, outcome: str, last_words: str) -> None:
 
 
 def add(name: str, outcome: str, last_words: str) -> None:
-    """For a host with two parts to play."""
+    """For a host that is both a server and a router."""
     if (standing := of(name)).last_words:
         outcome, last_words = f"{standing.outcome}, {outcome}", f"{standing.last_words}\n{name}: {last_words}"
     end(name, outcome, last_words)
 
 
 def fail(name: str, outcome: str, failure: Exception) -> None:
-    """An outcome that the work has already named stands."""
+    """Keeps an outcome that was already recorded."""
     standing = of(name)
     is_named = standing.outcome != Standing.outcome and not standing.last_words
     standing.failure = failure

@@ -31,7 +31,7 @@ class WrongPassword(Unavailable):
 
 
 class Ansible:
-    """Starts at the first question, so plain YAML never pays for it."""
+    """The process starts at the first question, so plain YAML is read without it."""
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None

@@ -23,7 +23,7 @@ class Target:
     backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
     own_variables: Mapping[str, object] = field(repr=False, compare=False, default_factory=dict)
     https_backends: tuple[str, ...] = ()  # those of them that speak HTTPS
-    routers_certificates: Mapping[str, Path] = field(default_factory=dict)  # the first server watches these for them
+    routers_certificates: Mapping[str, Path] = field(default_factory=dict)  # the first server watches their expiry
     warnings: tuple[str, ...] = ()  # of what its variables ask for, and the kit does not do
     listed_as: str = ""  # its name in the inventory, where `name` is @local
     issued_keys: tuple[str, ...] = ()  # ids of all that the inventory's file of keys has held

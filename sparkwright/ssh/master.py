@@ -107,7 +107,7 @@ class Master:
 
     def _has_ended(self) -> bool:
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)  # its clients hear of the end before it has exited
+            self._process.wait(1)  # its clients see the connection close before it has exited
         return not self.is_open
 
 

@@ -76,7 +76,7 @@ def run() -> None:
 
 
 def _beat(url: str, answers: threading.Event) -> None:
-    """Each beat needs a new reading, so that a loop which hangs falls silent too."""
+    """Each call of the URL needs a new reading, so that the calls stop if the loop that takes readings hangs."""
     while answers.wait():
         if not receivers.fetch(url):
             print("spark_heartbeat_url could not be fetched.", flush=True)

@@ -131,7 +131,7 @@ def _outage(vitals: Vitals) -> Sign:
             remedy = "It starts again once it fits. Run `sparkwright doctor`, and stop what else takes the memory."
             return Trouble("the memory guard killed the engine", f"{event.text}\n{remedy}", over_after=PATIENCE)
     if status.node == "worker":
-        return None  # its head tells
+        return None  # its head sends the alert
     ages = [age for crash in status.crashes if 0 <= (age := _seconds_since(crash.at, now)) < LOOP_SECONDS]
     if len(ages) >= LOOP_CRASHES and ages[-1] < JUST_NOW:
         # A slow loop answers for minutes between its crashes, and is not over then.
@@ -191,7 +191,7 @@ def _unverified(vitals: Vitals) -> Sign:
     if status.verified:
         return Calm("the server is verified again")
     if not status.healthy or status.activating or vitals.failing_checks or _updates(vitals):
-        return None  # another alert tells
+        return None  # another alert covers that
     reason = str(status.unverified_because).partition("\n")[0].rstrip(".")
     return Trouble("the server is unverified", f"The cause: {reason}. Run `sparkwright deploy`.", after=PATIENCE)
 

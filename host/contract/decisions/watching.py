@@ -28,7 +28,7 @@ class Watch:
         locked_out = status == 401  # by an emptied keys file. Never kill blind
         if locked_out or (signs and signs != self.signs):
             return Watch(self.timeout, signs)
-        # A wait and a request take two intervals at most. For any longer we stood still too, as in a paused VM.
+        # A wait and a request take two intervals at most. Any longer means that we were paused too, as in a VM.
         return Watch(self.timeout, self.signs, self.quiet + min(seconds, 2 * self.interval))
 
     def should_probe(self) -> bool:
