@@ -47,6 +47,29 @@ def test_windows_gets_one_line():
     assert result.returncode == 1 and "WSL" in line
 
 
+def test_help_groups_each_command_by_task_and_a_bare_call_prints_it_too():
+    asked, bare = sparkwright("--help"), sparkwright()
+    assert (asked.returncode, bare.returncode, bare.stdout) == (0, 2, asked.stdout)
+    modules = [path.stem for path in (KIT / "sparkwright/commands").glob("[!_]*.py")]
+    assert sorted(re.findall(r"^  (\w+)  +\w", asked.stdout, re.MULTILINE)) == sorted(modules)
+    assert "\nShare:\n  keys " in asked.stdout and max(map(len, asked.stdout.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("stauts", "Did you mean `sparkwright status`?"),
+        ("Key add ann", "Did you mean `sparkwright keys`?"),
+        ("xyzzy", "`sparkwright --help` lists them."),
+        ("--limit a status", "Write the command first"),
+    ],
+)
+def test_a_wrong_command_gets_one_line(words, remedy):
+    result = sparkwright(*words.split())
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 2 and remedy in line
+
+
 def test_version():
     assert re.fullmatch(r"sparkwright \d+\.\d+\.\d+\n", sparkwright("--version").stdout)
 
