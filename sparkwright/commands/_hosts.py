@@ -18,7 +18,7 @@ Host = Any  # pyinfra's
 def add_options(parser: ArgumentParser, example: str) -> None:
     parser.epilog = f"Example: {example}"
     parser.add_argument("-i", "--inventory", type=Path, default=Path("inventory"), help="default: ./inventory")
-    parser.add_argument("--limit", action="append", default=[], metavar="HOSTS", help="names, globs or groups")
+    parser.add_argument("--limit", action="append", default=[], metavar="HOSTS", help="a pattern, as in Ansible")
     parser.add_argument("--vault-password-file", type=Path, metavar="FILE", help="for an Ansible vault")
     parser.add_argument("--ask-vault-pass", action="store_true", help="ask for the vault's password")
 

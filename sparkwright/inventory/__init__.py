@@ -1,9 +1,8 @@
 """Reads an inventory in Ansible's shapes, and validates every host's settings before any connection."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
-from fnmatch import fnmatch
 from pathlib import Path
 
 from host.contract.roster import key_id
@@ -11,6 +10,7 @@ from sparkwright.errors import BadInput
 from sparkwright.inventory import choice, connection, host_files, strays, topology, validation
 from sparkwright.inventory.ansible_process import Ansible
 from sparkwright.inventory.connection import KNOWN_NAMES
+from sparkwright.inventory.limit import select as select
 from sparkwright.inventory.own_variables import OwnVariables
 from sparkwright.inventory.target import LOCAL, Target
 from sparkwright.inventory.tree import Tree
@@ -115,14 +115,3 @@ def _target(host: str, groups: list[str], variables: Variables, folder: Path, pu
         listed_as=host,
         issued_keys=tuple(issued),
     )
-
-
-def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:
-    """Hosts by name, glob or group; each pattern may be a list with commas."""
-    chosen: set[str] = set()
-    for pattern in (part for text in patterns for part in text.split(",")):
-        matching = {each.name for each in targets if fnmatch(each.name, pattern) or pattern in each.groups}
-        if not matching:
-            raise BadInput(f"--limit {pattern} matches no host. There are: {', '.join(t.name for t in targets)}.")
-        chosen |= matching
-    return [each for each in targets if each.name in chosen] or targets
