@@ -102,7 +102,8 @@ def finish_the_start(watched: Release, this_start: engine.Running) -> None:
         if state.load(watched.server).pending is None and status.why_its_verdict_lapsed(watched) is None:
             routing.admit(watched.server)
     except (Problem, OSError) as problem:
-        state.note(watched.server, f"The warm-up of {watched.id} failed. {worded(problem)}")
+        if state.load(watched.server).pending is None:  # or the activation may just have stopped the engine
+            state.note(watched.server, f"The warm-up of {watched.id} failed. {worded(problem)}")
 
 
 def keep_in_service(watched: Release, this_start: engine.Running) -> None:

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from host.contract import paths
-from host.contract.servers import MAIN
+from host.contract.servers import ENGINE_PORT, MAIN
 from rehearsal import scene
 from tests.support.box import ANSWERS_EMPTY, BIN, Run, until
 from tests.support.people import HELLO, Person, answer_of
@@ -125,6 +125,7 @@ def test_cancel_goes_back(host, ann, phase):
 def test_a_crash_and_a_flushed_firewall_need_nobody(host, ann):
     impatient = ann.openai.with_options(max_retries=0)
     host.sh(f"systemctl kill --signal KILL {MAIN.unit}; nft flush ruleset")
+    until(lambda: not host.sh(f"ss -Hltn sport = {ENGINE_PORT}"), every=0.01)
     assert impatient.chat.completions.create(**HELLO, max_tokens=160).choices[0].message.content == scene.ANSWER
     host.sh("nft flush table inet sparkwright")
     until(lambda: "skuid" in host.sh("nft list ruleset"), 10)
@@ -136,12 +137,13 @@ def test_after_a_boot_on_a_changed_system_the_gate_comes_first_and_connect_keeps
     connect = Run([BIN / "sparkwright", "connect", "--json", "--port", "0", "-i", host.inventory]).says("Ctrl-C")
     try:
         tunnel = json.loads(connect.output.splitlines()[0])
-        with host.apt_at_work():
-            host.name_the_os("A later one")
-            host.reboot()
+        host.sh(f"systemctl stop {paths.SENTINEL_UNIT}")  # or it might run the gate before the boot
+        host.name_the_os("A later one")
+        host.reboot()
         connect.says(" again.\n")
         assert Person(tunnel["base_url"].removesuffix("/v1"), tunnel["api_key"]).ask() == scene.ANSWER
         assert host.status()["verdict"]["machine"]["os"] == "A later one"
+        until(lambda: host.status()["ready"])
     finally:
         connect.process.kill()
 
@@ -150,12 +152,13 @@ def test_after_a_boot_on_a_changed_system_the_gate_comes_first_and_connect_keeps
 def test_no_request_fails_across_a_deploy_a_rollback_and_a_tune(host, ann, tmp_path):
     def lasting_three_minutes():
         """The engine is made to pause, so that the reply is long on any machine and costs it little."""
-        began, answer = time.monotonic(), pool.submit(answer_of, ann.think(6000))
+        began, answer = time.monotonic(), pool.submit(answer_of, ann.think(12_000))
         while time.monotonic() < began + 180:
             assert not answer.done()
             host.signal_engine_core("STOP")
-            time.sleep(10)
+            time.sleep(3)
             host.signal_engine_core("CONT")
+            time.sleep(0.2)
         return answer.result()
 
     (tmp_path / "candidates.yml").write_text("knobs: {slots: {two: {settings: {spark_max_num_seqs: 2}}}}")
