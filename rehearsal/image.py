@@ -46,12 +46,12 @@ def build() -> None:
         draft.rename(BASE)
 
 
-def extract(folder: Path, packages: str, *options: str) -> None:
+def extract(folder: Path, packages: str, *options: str, suite: str = SUITE) -> None:
     """Unpacks Debian's packages and runs none of their scripts, so they may be for any architecture."""
     with exclusively("image"):
         _install_tools()
     chosen = ["--variant=extract", f"--keyring={KEYRING}", f"--include={packages}", *options]
-    _run("mmdebstrap", *chosen, SUITE, folder, *_mirror())
+    _run("mmdebstrap", *chosen, suite, folder, *_mirror())
 
 
 def _install_tools() -> None:
