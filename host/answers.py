@@ -25,7 +25,7 @@ class ForTheBox:
     prune = staticmethod(pruning.prune)
     trust_routers = staticmethod(keys.trust_routers)
     set_named_keys = staticmethod(keys.set_named)
-    admit_key = staticmethod(people.admit)
+    admit_key = admit_expiring_key = staticmethod(people.admit)
     revoke_key = staticmethod(keys.revoke)
     revoke_key_ids = staticmethod(keys.revoke_ids)
     usage = staticmethod(usage.report)
@@ -107,6 +107,7 @@ class Answers(ForTheBox):
             named_keys=roster.keys if roster else None,
             issued_keys=roster.issued if roster else [],
             revoked_keys=roster.revoked if roster else [],
+            key_expiries=roster.expiries if roster else {},
             alerts=_id_of_settings(paths.ALERTS_SETTINGS, Alerting),
             metrics=_id_of_settings(paths.METRICS_SETTINGS, Exporting),
         )

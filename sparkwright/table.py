@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,12 @@ class Table:
         return column in self.left or column - len(self.heading) in self.left
 
     def __str__(self) -> str:
-        widths = [max(map(len, column)) for column in zip(*self.lines, strict=True)]
-        pads = [str.ljust if self.is_left(column) else str.rjust for column in range(len(widths))]
-        return "\n".join(
-            "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip()
-            for line in self.lines
-        )
+        from rich.cells import cell_len  # a character may take two columns, or none. Most deploys print no table
+
+        widths = [max(map(cell_len, column)) for column in zip(*self.lines, strict=True)]
+
+        def padded(column: int, cell: str) -> str:
+            blanks = " " * (widths[column] - cell_len(cell))
+            return cell + blanks if self.is_left(column) else blanks + cell
+
+        return "\n".join("  ".join(starmap(padded, enumerate(line))).rstrip() for line in self.lines)

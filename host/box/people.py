@@ -16,8 +16,8 @@ def owners_key() -> str:
     return keys.first(keys.own_file(paths.OWNER_KEY, served) if served else paths.OWNER_KEY)
 
 
-def admit(name: str, key_hash: str) -> Admission:
-    keys.admit(name, key_hash)
+def admit(name: str, key_hash: str, expires: str | None = None) -> Admission:
+    keys.admit(name, key_hash, expires)
     return Admission(status(MAIN), _context_length())
 
 

@@ -27,6 +27,7 @@ UPDATES_SECONDS = 10
 def run() -> None:
     threading.excepthook = _die
     _repeat(mend_records, MENDING_SECONDS)
+    _repeat(keys.revoke_expired, MENDING_SECONDS)
     _repeat(tell_the_door_the_keys, MENDING_SECONDS)
     _repeat(mend_firewall, FIREWALL_SECONDS)
     _repeat(usage.collect, USAGE_SECONDS)

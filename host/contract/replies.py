@@ -84,8 +84,9 @@ class Holdings:
     link: Link = field(default_factory=Link)
     router_key_ids: list[str] = field(default_factory=list)
     named_keys: dict[str, str] | None = field(default_factory=dict)  # None if their file is damaged
-    issued_keys: list[str] = field(default_factory=list)  # these two as in a Roster
+    issued_keys: list[str] = field(default_factory=list)  # these three as in a Roster
     revoked_keys: list[str] = field(default_factory=list)
+    key_expiries: dict[str, str] = field(default_factory=dict)
     alerts: str | None = None  # the id of its settings, since they hold secrets
     metrics: str | None = None  # likewise
 

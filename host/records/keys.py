@@ -3,13 +3,14 @@
 import errno
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from host.contract import keys as key_file
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.manifest import Manifest, id_of
-from host.contract.roster import Roster, after_deploy, key_id, revoking
+from host.contract.roster import Roster, admitting, after_deploy, at, key_id, revoking
 
 from . import store
 from .locking import locked
@@ -50,8 +51,13 @@ def set_named(wanted: Roster) -> Roster:
     return _edit(lambda held: after_deploy(held, wanted))
 
 
-def admit(name: str, key_hash: str) -> None:
-    _edit(lambda held: revoking(Roster(held.keys | {name: key_hash}, [*held.issued, key_id(key_hash)]), held.revoked))
+def admit(name: str, key_hash: str, expires: str | None = None) -> None:
+    _edit(lambda held: admitting(held, name, key_hash, expires))
+
+
+def revoke_expired() -> None:
+    if (held := roster()) and at(held, datetime.now(UTC)).keys != held.keys:
+        _edit(lambda held: held)
 
 
 def revoke(name: str) -> bool:
@@ -94,10 +100,10 @@ def write(path: Path, content: str) -> None:
 
 
 def _edit(change: Callable[[Roster], Roster]) -> Roster:
-    """One change at a time, each to the latest roster. Returns the roster before it."""
+    """One change at a time, each to the latest roster, and none leaves an expired key in. Returns the one before."""
     with locked(paths.KEYS.parent):
         held = roster()
-        if (changed := change(held or Roster())) != held:
+        if (changed := at(change(held or Roster()), datetime.now(UTC))) != held:
             try:
                 store.write(paths.NAMED_KEYS, changed)
             except OSError as error:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from host.contract.replies import Admission
+from host.contract.roster import shown
 from sparkwright.clients import setups
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
@@ -19,12 +20,14 @@ IN_CLEAR = "The key and all prompts will cross the network in clear. spark_tls_c
 
 @dataclass(frozen=True)
 class Handout:
-    fields: dict[str, str]
+    fields: dict[str, str | None]
     text: str  # it can be run, or pasted into a shell
     warnings: list[str]  # for the owner
 
 
-def make(name: str, key: str, targets: list[Target], admissions: Mapping[str, Admission]) -> Handout:
+def make(
+    name: str, key: str, targets: list[Target], admissions: Mapping[str, Admission], expires: str | None = None
+) -> Handout:
     """What the hosts report wins over the inventory, which may not be deployed yet."""
     servers = sorted((each for each in targets if each.answers), key=lambda each: each.name not in admissions)
     routers = [
@@ -37,12 +40,13 @@ def make(name: str, key: str, targets: list[Target], admissions: Mapping[str, Ad
     context = (said and said.context_length) or settings.max_model_len or MODEST_CONTEXT
 
     head = [f"# The key of {name}. Keep it to yourself: all that it does is counted under your name."]
+    head += [f"# It works until {shown(expires)}."] if expires else []
     head += [f"# It also works at {url}/v1" for url in urls[1:]]
     head += [PRIVATE_CA] if base_url.startswith("https:") else []
     warnings = [] if base_url.startswith("https:") else [IN_CLEAR if urls else ON_LOOPBACK]
     warnings += [f"{host}: {line}" for host, each in admissions.items() for line in status_text.shut_out(each.status)]
     return Handout(
-        {"name": name, "api_key": key, "base_url": base_url, "model": model},
+        {"name": name, "api_key": key, "base_url": base_url, "model": model, "expires": expires},
         "\n".join([*head, "", setups.instructions(base_url, key, model, context)]),
         warnings,
     )

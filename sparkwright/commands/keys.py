@@ -6,7 +6,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from sparkwright.commands import _hosts
+from host.contract.usage import Names
+from sparkwright.commands import _hosts, _times
 from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
 
@@ -18,12 +19,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Example: sparkwright keys add ann"
     actions = parser.add_subparsers(dest="action", required=True, metavar="{add,list,revoke}")
     add = actions.add_parser("add", help="make a key, send its hash to the hosts, and print it once with a hand-out")
-    _hosts.add_options(add, "sparkwright keys add ann >for-ann.txt")
+    _hosts.add_options(add, "sparkwright keys add ann --expires 30d >for-ann.txt")
     add.add_argument("name", metavar="NAME")
-    add.add_argument("--json", action="store_true", help="print one line with name, api_key, base_url and model")
-    listing = actions.add_parser("list", help="list the inventory's names, without connecting")
+    add.add_argument("--expires", type=_times.expiry, metavar="WHEN", help="its last day, or a span such as 30d")
+    add.add_argument("--json", action="store_true", help="print {name, api_key, base_url, model, expires} on one line")
+    listing = actions.add_parser("list", help="list the inventory's names, with each key's expiry and last use")
     _hosts.add_options(listing, "sparkwright keys list")
-    listing.add_argument("--json", action="store_true", help="print {name: {hash, hosts}}")
+    listing.add_argument("--json", action="store_true", help="print {name: {hash, hosts, expires, last_used}}")
+    listing.add_argument("--offline", action="store_true", help="do not connect, and so leave the last use out")
     revoke = actions.add_parser("revoke", help="take a key out of the inventory, and off every host at once")
     _hosts.add_options(revoke, "sparkwright keys revoke ann. It exits 1 if the key may still work somewhere.")
     revoke.add_argument("name", metavar="NAME")
@@ -51,23 +54,28 @@ def _add(args: Namespace, everyone: "list[Target]", chosen: "list[Target]") -> i
         file = chosen[0].folder / people.FILE
         _say(f"The key is shown only this once. Its hash is in {file}: commit that.", *page.warnings)
 
-    admissions = new_key.add(_name(args), everyone, chosen, show)
+    admissions = new_key.add(_name(args), args.expires, everyone, chosen, show)
     if missed := [each.name for each in everyone if each.serves and each.name not in admissions]:
         _say(f"It does not work on {', '.join(missed)} until the next deploy.")
     return int(len(admissions) < len(chosen) or any(each.status.refuses_named_keys for each in admissions.values()))
 
 
 def _list(args: Namespace, _: "list[Target]", chosen: "list[Target]") -> int:
-    hashes = dict(sorted(item for target in chosen for item in target.settings.keys.items()))
-    hosts = {name: [target.name for target in chosen if name in target.settings.keys] for name in hashes}
+    from sparkwright import remote
+    from sparkwright.clients import key_list
+
+    keys, usage = key_list.of(chosen), list[Names]()
+    asked = [each for each in chosen if each.answers and keys and not args.offline]
+    failed = _hosts.on_each(asked, lambda host: usage.extend(remote.supervisor(host).usage(since="").days.values()))
+    key_list.note_last_use(keys, usage)
     if args.json:
-        print(json.dumps({name: {"hash": hashes[name], "hosts": hosts[name]} for name in hashes}, indent=2))
-        return 0
-    for name, key_hash in hashes.items():
-        only_some = f"  (on {', '.join(hosts[name])})" if len(hosts[name]) < len(chosen) else ""
-        print(f"{key_hash[:19]}  {name}{only_some}")
-    if not hashes:
+        print(json.dumps(keys, default=vars, indent=2))
+    elif keys:
+        print(key_list.table(keys, len(chosen), all_were_read=bool(asked) and not failed))
+    else:
         _say("Nobody has a named key. `sparkwright keys add NAME` makes one.")
+    if failed:
+        _say("The last use leaves out the hosts that could not be read.")
     return 0
 
 

@@ -114,4 +114,5 @@ def _target(host: str, groups: list[str], variables: Variables, folder: Path, pu
         warnings=tuple(warnings),
         listed_as=host,
         issued_keys=tuple(issued),
+        key_expiries=people.expiries(folder),
     )

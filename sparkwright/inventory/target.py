@@ -28,6 +28,7 @@ class Target:
     listed_as: str = ""  # its name in the inventory, where `name` is @local
     issued_keys: tuple[str, ...] = ()  # ids of all that the inventory's file of keys has held
     revoked_keys: tuple[str, ...] = ()  # those of them that the inventory now gives to no host
+    key_expiries: Mapping[str, str] = field(default_factory=dict)  # by the id of each key that has one
     locked_vaults: tuple[Path, ...] = ()  # files of its variables that could not be opened
 
     @property

@@ -23,7 +23,7 @@ from host.records import history, keys, store, usage
 from sparkwright import backup_file, remote
 from sparkwright.cli import make_parser
 from sparkwright.commands import backup as backup_command
-from sparkwright.commands import usage as command
+from sparkwright.commands._times import day
 from sparkwright.errors import BadInput
 from sparkwright.remote import connections
 from sparkwright.reports import usage_text
@@ -212,4 +212,4 @@ def test_the_table_has_each_name_and_day_and_their_sums():
     counts = Counts(2, 1, 1500, 30, "2026-01-02T09:30:00+00:00")
     lines = usage_text.table({"2026-01-01": {"ann": counts}, "2026-01-02": {"ann": counts}}).splitlines()
     assert len(lines) == 4 and lines[-1].split() == ["all", "4", "2", "3,000", "60", "2026-01-02", "09:30", "ann"]
-    assert command.day("2026-01-02T01:00+02:00") == "2026-01-01" and command.day("Yesterday") == command.day("24h")
+    assert day("2026-01-02T01:00+02:00") == "2026-01-01" and day("Yesterday") == day("24h")

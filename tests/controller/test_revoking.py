@@ -48,13 +48,13 @@ class Checkout:
             folder.mkdir()
             (folder / "hosts.yml").write_text("sparks: {hosts: {a: , b: }}")
 
-    def add(self, name, key_hash):
-        people.add(self.folder, name, key_hash)
-        keys.admit(name, key_hash)
+    def add(self, name, key_hash, expires=None):
+        people.add(self.folder, name, key_hash, expires)
+        keys.admit(name, key_hash, expires)
 
     def wanted(self):
         target = inventory.load(self.folder)[0]
-        return Roster(target.settings.keys, list(target.issued_keys), list(target.revoked_keys))
+        return Roster(target.settings.keys, list(target.issued_keys), list(target.revoked_keys), target.key_expiries)
 
     def deploy(self):
         """What it says."""
@@ -75,7 +75,7 @@ def mine(tmp_path, monkeypatch):
     supervisor = SimpleNamespace(revoke_key=keys.revoke, revoke_key_ids=keys.revoke_ids)
     supervisor.status = lambda: SimpleNamespace(named_keys=list(keys.named()))
     monkeypatch.setattr(remote, "supervisor", lambda _: supervisor)
-    monkeypatch.setattr(connections, "on_each", lambda targets, work: int(any(map(work, targets))))
+    monkeypatch.setattr(connections, "on_each", lambda targets, work, *_: int(any(map(work, targets))))
     checkout = Checkout(tmp_path / "mine")
     checkout.add("ann", ANN)
     return checkout

@@ -115,7 +115,8 @@ def test_keys_are_added_and_revoked_with_a_host_out_of_reach(load, tmp_path, cap
     status, printed, said = run("add", "ann", "--json")
     added = json.loads(printed)
     assert (status, added["base_url"]) == (1, "http://a.lab.example:8000/v1") and "does not work on a until" in said
-    assert json.loads(run("list", "--json")[1])["ann"] == {"hash": hashed(added["api_key"].encode()), "hosts": ["a"]}
+    listed = {"hash": hashed(added["api_key"].encode()), "hosts": ["a"], "expires": None, "last_used": None}
+    assert json.loads(run("list", "--json")[1])["ann"] == listed
     with pytest.raises(BadInput, match="has a key already"):
         run("add", "bob")
     status, _, said = run("revoke", "ann")

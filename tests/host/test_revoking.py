@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import requests
@@ -67,6 +68,18 @@ def test_a_key_is_revoked_while_a_deploy_runs(lab, tmp_path):
     deploy.exits(0, "key of ann was revoked", "bob stays in")
     assert (answer_to(lab, ann), answer_to(lab, bob)) == (401, 200)
     lab.sparkwright("plan").exits(0, "Nothing to change")
+
+
+def test_a_key_expires_with_no_controller_and_no_deploy_brings_it_back(lab):
+    soon = (datetime.now(UTC) + timedelta(seconds=20)).isoformat()
+    gil = json.loads(lab.sparkwright("keys", "add", "gil", "--expires", soon, "--json").exits(0).split("\n")[0])
+    assert answer_to(lab, gil) == 200
+    until(lambda: answer_to(lab, gil) == 401, 40, every=1)
+    assert datetime.now(UTC) >= datetime.fromisoformat(gil["expires"])
+    assert re.search(r"gil .* UTC, expired +\d{4}", lab.sparkwright("keys", "list").exits(0))
+    lab.deploy().exits(0, "The key of gil has expired")
+    assert answer_to(lab, gil) == 401
+    lab.sparkwright("keys", "revoke", "gil").exits(0)
 
 
 def test_a_deploy_without_the_vaults_password_takes_nothing_away(lab):
