@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from host.contract import door
 from host.contract.replies import Status
-from sparkwright.inventory.target import Target
+from sparkwright.inventory.target import LOCAL, Target
 from sparkwright.settings import Settings
 
 
@@ -41,7 +41,8 @@ def from_inventory(target: Target, port: int) -> str | None:
         return https_url(target, port)
     if settings.bind.is_loopback:
         return None
-    guess = _ssh_name(target) if settings.bind.is_unspecified else str(settings.bind)
+    own_name = "127.0.0.1" if target.name == LOCAL else _ssh_name(target)
+    guess = own_name if settings.bind.is_unspecified else str(settings.bind)
     return _url("http", settings.address or guess, port)
 
 
@@ -55,15 +56,19 @@ def completed(status: Status, target: Target) -> Status:
     return status
 
 
+def is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(name).is_loopback
+    return name.partition(".")[0] == "localhost"
+
+
 def _ssh_name(target: Target) -> str:
     return str(target.connection.get("ssh_hostname", target.name))
 
 
 def _means_the_same_to_others(name: str) -> bool:
     """Unlike loopback, or an alias from ~/.ssh/config."""
-    with suppress(ValueError):
-        return not ip_address(name).is_loopback
-    return "." in name
+    return ("." in name or ":" in name) and not is_loopback(name)
 
 
 def _url(scheme: str, name: str, port: int) -> str:

@@ -200,7 +200,23 @@ def test_a_router_reaches_a_server_by_https_and_the_handout_names_the_router(loa
     assert (router.backends, router.https_backends) == ({"a": "a:8443"}, ("a",))
     assert list(server.routers_certificates) == ["front"]
     assert handout.make("ann", "sk-1", targets, {}).fields["base_url"] == "https://llm.example:8080/v1"
-    assert handout.make("ann", "sk-1", load(), {}).warnings == [handout.ON_LOOPBACK]
+
+
+@pytest.mark.parametrize(
+    ("host", "address", "remedy"),
+    [
+        ({"ansible_host": "a.example"}, "127.0.0.1", handout.NOT_SHARED),
+        (OPEN | {"ansible_host": "localhost"}, "localhost", handout.NOT_KNOWN),
+        (OPEN | {"ansible_host": "::1"}, "::1", handout.NOT_KNOWN),
+        (OPEN | {"ansible_connection": "local"}, "127.0.0.1", handout.NOT_KNOWN),
+    ],
+)
+def test_a_handout_with_a_loopback_address_tells_its_reader_and_the_owner(load, host, address, remedy):
+    page = handout.make("ann", "sk-1", load(host), {})
+    assert f"in place of {address}." in page.text and f"says {address}," in page.warnings[-1]
+    assert remedy in page.warnings[-1]
+    mended = handout.make("ann", "sk-1", load(host | OPEN | {"spark_address": "a.example"}), {})
+    assert mended.warnings == [handout.IN_CLEAR] and "only on the Spark" not in mended.text
 
 
 @pytest.mark.parametrize(
