@@ -3,10 +3,11 @@
 from textwrap import indent
 
 from host.contract.replies import Usage
-from host.contract.usage import Counts, added
+from host.contract.usage import Counts, Names, added
 from sparkwright.table import Table
 
-HEADINGS = ("Day (UTC)", "Requests", "Errors", "Prompt tokens", "Completion tokens", "Last use", "Name")
+HEADINGS = ("Name", "Day (UTC)", "Requests", "Errors", "Prompt tokens", "Completion tokens", "Last use")
+TOTAL = "(total)"  # no person's name starts with a bracket
 
 
 def text(hosts: dict[str, Usage]) -> str:
@@ -24,13 +25,18 @@ def by_name(usage: Usage) -> dict[str, object]:
     }
 
 
-def table(days: dict[str, dict[str, Counts]]) -> str:
-    """Names come last, since their width on a terminal is not known."""
-    if not any(days.values()):
+def table(days: dict[str, Names]) -> str:
+    """Each name's days, then its sums if it has several days, and last the sums of all names."""
+    if not (sums := added(days.values())):
         return "  No requests."
-    rows: list[tuple[str, ...]] = []
-    for label, names in (days | {"all": added(days.values())} if len(days) > 1 else days).items():
-        for name, counts in names.items():
-            *numbers, last_used = vars(counts).values()
-            rows.append((label, *(f"{number:,}" for number in numbers), last_used[:16].replace("T", " "), name))
-    return indent(str(Table(HEADINGS, rows, left=[-1])), "  ")
+    rows = []
+    for name, its_sums in sums.items():
+        its_days = [_row(name, day, names[name]) for day, names in days.items() if name in names]
+        rows += [*its_days, _row(name, "all", its_sums)] if len(its_days) > 1 else its_days
+    rows.append(_row(TOTAL, "all", added({TOTAL: each} for each in sums.values())[TOTAL]))
+    return indent(str(Table(HEADINGS, rows, left=[0, 1, -1])), "  ")
+
+
+def _row(name: str, day: str, counts: Counts) -> tuple[str, ...]:
+    *numbers, last_used = vars(counts).values()
+    return (name, day, *(f"{number:,}" for number in numbers), last_used[:16].replace("T", " "))

@@ -210,6 +210,13 @@ def test_a_check_fails_until_that_check_passes():
 
 def test_the_table_has_each_name_and_day_and_their_sums():
     counts = Counts(2, 1, 1500, 30, "2026-01-02T09:30:00+00:00")
-    lines = usage_text.table({"2026-01-01": {"ann": counts}, "2026-01-02": {"ann": counts}}).splitlines()
-    assert len(lines) == 4 and lines[-1].split() == ["all", "4", "2", "3,000", "60", "2026-01-02", "09:30", "ann"]
+    lines = usage_text.table({"2026-01-01": {"ann": counts}, "2026-01-02": {"bob": counts, "ann": counts}}).splitlines()
+    assert [line.split()[:6] for line in lines[1:]] == [
+        ["ann", "2026-01-01", "2", "1", "1,500", "30"],
+        ["ann", "2026-01-02", "2", "1", "1,500", "30"],
+        ["ann", "all", "4", "2", "3,000", "60"],
+        ["bob", "2026-01-02", "2", "1", "1,500", "30"],
+        ["(total)", "all", "6", "3", "4,500", "90"],
+    ]
+    assert lines[-1].endswith("2026-01-02 09:30")
     assert day("2026-01-02T01:00+02:00") == "2026-01-01" and day("Yesterday") == day("24h")
