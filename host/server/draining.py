@@ -66,7 +66,9 @@ def running_replies(served: Release) -> list[RunningReply]:
 
 def _await_replies(start: engine.Running, limit: int, say: Say) -> None:
     server, served, began = start.server, engine.served(start), time.monotonic()
-    was_open, told = door.position(server) == "open", set[str]()
+    # To open again would offer the budgets of a release that the engine has taken up, and that has not passed.
+    may_stay_open = door.position(server) == "open" and engine.offered(start) == start.release
+    told = set[str]()
     while True:
         is_shut = door.position(server) != "open"
         replies, waited = running_replies(served), time.monotonic() - began
@@ -79,7 +81,7 @@ def _await_replies(start: engine.Running, limit: int, say: Say) -> None:
         if names := {reply.name for reply in replies} - told:
             say(f"Waiting up to {limit - waited:.0f} s for {_counted(replies)}. --now would not wait")
             told |= names
-        if not (was_open and stays_open_in_a_drain(replies, waited, limit)):
+        if not (may_stay_open and stays_open_in_a_drain(replies, waited, limit)):
             door.shut(server)
         elif is_shut:
             door.open_to(start)

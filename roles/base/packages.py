@@ -25,6 +25,8 @@ ALL = ESSENTIAL + TOOLCHAINS + DOOR
 # A bundle also holds those for alerts and routers, so that they can be turned on with no network.
 BUNDLED = [*ALL, "apprise", "curl"]
 
+BUNDLE_AGAIN = "For a host with no network, run `sparkwright bundle` on it again."
+
 INSTALLED = "dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | sed -n 's/^installed //p' | sort -u"
 SOURCES, LISTS, BEFORE = (paths.RUN / name for name in ("apt.list", "apt-lists", "packages"))
 INSTALL = f"""
@@ -56,6 +58,8 @@ def for_a_feature(settings: Settings, names: list[str]) -> Iterator[FunctionComm
     files = [name for name in bundle.files if name.startswith("packages/")]
     if lacking := [name for name in wanted if not any(file.startswith(f"packages/{name}_") for file in files)]:
         if lacking == DOOR or not connections.target_of(host).serves:  # the first bundles hold no HAProxy
+            said = f"{bundle.folder} does not hold {', '.join(lacking)}, so apt fetches it. {BUNDLE_AGAIN}"
+            yield step(lambda host: narrator(host)(said))
             yield from _installed(settings, wanted, bundled=False)
             return
         raise Failure(f"{bundle.folder} does not hold {', '.join(lacking)}. Run `sparkwright bundle` on it again.")

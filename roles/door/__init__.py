@@ -59,7 +59,7 @@ def converge(target: Target, part: Part) -> Iterator[object]:
 
 
 def servers_part(connected: Host, target: Target) -> Part:
-    return configuration.of_servers(target, has_hop=bool(survey.of(connected)["hop_certificate"]))
+    return configuration.of_servers(target, hop=survey.of(connected)["hop_certificate"])
 
 
 def moves_away_from_routers(connected: Host, target: Target) -> bool:

@@ -40,7 +40,8 @@ class Part:
     ports: tuple[int, ...] = ()
 
 
-def of_servers(target: Target, has_hop: bool) -> Part:
+def of_servers(target: Target, hop: str) -> Part:
+    """`hop` is the host's own certificate, if it has one."""
     own = (SERVERS, paths.DOOR_SETTINGS)
     if not target.answers:
         return Part({}, own)
@@ -49,7 +50,8 @@ def of_servers(target: Target, has_hop: bool) -> Part:
         "servers.cfg.j2",
         door=door,
         server=MAIN,
-        certificates=[*certificate, *([paths.HOP_PEM] if has_hop else [])],
+        certificates=[*certificate, *([paths.HOP_PEM] if hop else [])],
+        hop_id=id_of(hop),
         hold_seconds=target.settings.hold_seconds,
         way_in=way_in(target.settings),
     )

@@ -26,7 +26,7 @@ class Router:
         target = self._targets(sparks=sparks, routers={name: where | settings})[name]
         servers = {"backends": target.backends, "key": "sk-router", "known_by": {}}
         router = configuration.of_router(target, [hashed(key.encode()) for key in KEYS], **servers)
-        self._haproxy.load(configuration.of_servers(target, has_hop=False), router)
+        self._haproxy.load(configuration.of_servers(target, hop=""), router)
 
     def becomes(self, status):
         url = f"http://127.0.0.1:{self.port}/health"
@@ -83,7 +83,8 @@ def test_a_request_that_waits_through_a_reload_finds_the_server_at_its_new_addre
 
 def test_a_connection_that_is_kept_through_a_reload_is_still_served(router, engine):
     router.load(engine.port)
-    assert statuses([kept := sent(router.port)]) == [200]
+    kept = sent(router.port)
+    assert statuses([kept]) == [200]
     router.load(engine.port)
     assert still_waiting([kept])
     kept.request("POST", "/v1/messages", b"{}")

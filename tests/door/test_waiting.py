@@ -41,7 +41,7 @@ class Door:
 
     def load(self, **settings):
         target = self._targets(sparks={"one": {"spark_port": self.port, **settings}})["one"]
-        self._haproxy.load(configuration.of_servers(target, has_hop=False))
+        self._haproxy.load(configuration.of_servers(target, hop=""))
 
     def say(self, position):
         self._haproxy.write(MAIN.door, position)
@@ -117,7 +117,8 @@ def test_health_never_waits_and_says_whether_it_is_open(door):
 
 def test_each_key_has_its_share_of_the_places_and_all_keys_have_a_bound(door):
     flood = [sent(door.port) for _ in range(PLACES.for_a_key + 3)]
-    assert len(waiting := still_waiting(flood)) == PLACES.for_a_key
+    waiting = still_waiting(flood)
+    assert len(waiting) == PLACES.for_a_key
     assert statuses(set(flood) - set(waiting)) == [503] * 3
     others = [sent(door.port, f"Bearer {key}", header="Authorization") for key in KEYS[1:] for _ in range(100)]
     until(lambda: len(still_waiting(waiting + others)) == PLACES.for_all_keys, 5, every=0)

@@ -14,9 +14,11 @@ import pytest
 import requests
 
 from host.contract import paths
+from rehearsal import scene
 from tests.support.box import until
 from tests.support.fleet import Fleet
 from tests.support.lab import OFF, Lab, ask_with_both_sdks
+from tests.support.people import Person
 
 pytestmark = pytest.mark.faults
 
@@ -95,20 +97,41 @@ def test_the_doctor_notices_ufw(lab):
         lab.sh("ufw disable; DEBIAN_FRONTEND=noninteractive apt-get purge --yes ufw")
 
 
+def test_one_host_is_both_router_and_server_and_gives_up_the_router_again(lab, person, tmp_path):
+    fleet = Fleet(tmp_path / "inventory", [lab], [lab], **lab.settings)
+    with steady_load(lab, person["url"], person["api_key"]) as outcomes:
+        fleet.deploy().exits(0, "1 of 1 servers", "https://127.0.0.1:8080/v1")
+        assert lab.post(lab.from_outside("https://spark:8080/v1"), person["api_key"], max_tokens=1).ok
+        fleet.sparkwright("plan").exits(0, "Nothing to change")
+        lab.deploy().exits(0)
+    assert set(outcomes) == {200}
+    assert not lab.sh(f"ss -Hltn 'sport = 8080'; find {paths.KEYS.parent} -name 'router*'")
+
+
 def test_behind_a_router(lab, person, new_box, lan, tmp_path):
     router = Lab(new_box("front"), lab.authority)
     fleet = Fleet(tmp_path / "inventory", [lab], [router], **lab.settings)
-    fleet.host_settings[lab], _ = {"spark_address": lan.plug(lab)}, lan.plug(router)
+    address, _ = {"spark_address": lan.plug(lab)}, lan.plug(router)
+    fleet.host_settings[lab] = address
     fleet.deploy(**OFF).exits(0, "1 of 1 servers")
     routers_key = router.sh(f"cat {paths.ROUTER_KEYS}")
-    assert lab.post(router.from_outside("http://front:8080/v1"), routers_key, max_tokens=1).ok
+    with Person(router.from_outside("http://front:8080"), routers_key).asking(pause=0.2) as answers:
+        for move, port in ({"spark_port": 8001}, 8001), (lab.authority.issue("127.0.0.1"), 8443):
+            fleet.host_settings[lab] = address | move
+            fleet.configure(**OFF)
+            fleet.sparkwright("deploy", "--limit", lab.guest.name).exits(1, f"{router.guest.name} would lose it")
+            fleet.sparkwright("deploy").exits(0, "1 of 1 servers")
+            assert lan.reachable(lab, router) == {22, port}
+    assert len(answers) > 10 and set(answers) == {scene.ANSWER}
 
+    fleet.host_settings[lab] = address
     fleet.deploy().exits(0, "1 of 1 servers", "https://127.0.0.1:8080/v1")
     assert lan.reachable(lab, router) == {22, 8443, 9840}
     added = json.loads(fleet.sparkwright("keys", "add", "far", "--json").exits(0).splitlines()[0])
     assert added["base_url"] == "https://127.0.0.1:8080/v1"
     seen = ask_with_both_sdks(router, added)
     assert seen.items() <= lab.usage()["far"].items()
+    fleet.sparkwright("deploy").exits(0)  # which tells the router the new key
     assert fleet.sparkwright("plan").exits(0).count("Nothing to change") == 2
     url = router.from_outside(added["base_url"])
     with steady_load(lab, url, routers_key) as outcomes:
@@ -126,7 +149,11 @@ def test_behind_a_router(lab, person, new_box, lan, tmp_path):
 
     lab.sh(f"rm {paths.HOP_PEM}")  # a server that the router does not know gets no request, and so no key
     fleet.sparkwright("deploy", "--limit", lab.guest.name).exits(0)
-    until(lambda: lab.post(url, routers_key, max_tokens=1).status_code == 503, 20)
+    until(lambda: requests.get(f"{url.removesuffix('/v1')}/health", verify=lab.authority.file).status_code == 503, 20)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(lab.post, url, routers_key, max_tokens=1)
+        fleet.sparkwright("deploy").exits(0, "1 of 1 servers")
+        assert waiting.result().ok
 
     lab.deploy().exits(0)  # an inventory with no router
     assert lab.post(person["url"], routers_key).status_code == 401
