@@ -43,7 +43,8 @@ def run(args: Namespace) -> int:
     report, journal = session.run(session.Options(choices, workload, args.hours, asks, applies=args.apply))
     if not publish(report, tune_text.text, tune_page, args.json, args.html):
         raise Failure("Run the same command to write the results again. It needs no new trial.")
-    progress.remove(journal)
+    if report["finished"]:
+        progress.remove(journal)
     if args.apply and report["winner"]:
         recipe.select(args.inventory, target, report["recipe"], choices.settings(report["winner"]["changes"]))
         print(f"Selected it in {report['recipe']['select_in']}. Deploying.", flush=True)

@@ -29,7 +29,8 @@ class Progress:
     def recall(self, number: int, step: Step) -> Result | None:
         """A search that is given the same results takes the same steps. What follows any other step is forgotten."""
         known = self.results[number] if number < len(self.results) else None
-        if known and (known.name, known.role, known.changes) == (step.name, step.role, step.changes):
+        is_the_same = known and (known.name, known.role, known.changes) == (step.name, step.role, step.changes)
+        if known and is_the_same and not known.out_of_time:
             return known
         del self.results[number:]
         return None

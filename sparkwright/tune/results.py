@@ -26,6 +26,7 @@ def build(conclusion: Conclusion, choices: Choices, workload: Workload) -> Json:
         "streams": choices.streams,
         "incumbent": conclusion.results[0].release,
         "verdict": conclusion.sentence,
+        "finished": not conclusion.is_unfinished,
         "winner": {"name": winner.name, "changes": winner.changes} if winner else None,
         "gain": asdict(conclusion.gain) if conclusion.gain else None,
         "recipe": None,

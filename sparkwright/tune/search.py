@@ -1,7 +1,7 @@
 """The search: what to try next, when to drop it, and who has won. It reads no clock and reaches no host."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log
 from typing import Any, Literal
 
@@ -12,6 +12,8 @@ MOST_REPEATS = 3
 LEAST_GAIN = 1.03  # less is not worth a change of settings
 DROP_MARGIN = 0.25  # divided by the number of rounds: 12% behind after two rounds, and 6% after four
 INCUMBENT = "incumbent"
+NO_TIME = "There was no time left for it within --hours."
+GO_ON = "The same command goes on from here, and may be given more --hours."
 
 Changes = dict[str, Any]  # to the incumbent's settings, by their names in an inventory
 Role = Literal["incumbent", "candidate", "repeat"]
@@ -39,6 +41,7 @@ class Result:
     rounds: list[Round] = field(default_factory=list)
     release: str | None = None
     seconds: float = 0
+    out_of_time: bool = False  # it was skipped for that reason alone
 
     @property
     def rates(self) -> list[float]:
@@ -53,12 +56,15 @@ class Step:
     name: str
     role: Role
     changes: Changes
-    starts_after: int = 0  # how many more starts a verdict needs, at least
+    starts_after: int = 0  # how many more starts a verdict on the leader needs, at least
     standard: Result | None = None  # the incumbent's result; this one may not have more empty or wrong answers
     rival: Result | None = None  # the leader's result; this one is dropped if it is much slower
 
     def ended(self, outcome: Outcome, reason: str = "", rounds: Sequence[Round] = ()) -> Result:
         return Result(self.name, self.role, self.changes, outcome, reason, list(rounds))
+
+    def too_late(self, reason: str = NO_TIME, rounds: Sequence[Round] = ()) -> Result:
+        return replace(self.ended("skipped", reason, rounds), out_of_time=True)
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,7 @@ class Conclusion:
     sentence: str
     winner: Result | None = None  # its last repeat
     gain: stats.Estimate | None = None
+    is_unfinished: bool = False  # more time could still find a winner
 
 
 def search(
@@ -90,13 +97,34 @@ def search(
             except Unsuitable as reason:
                 results.append(Result(name, "candidate", {}, "skipped", str(reason)))
                 continue
-            result = take(Step(name, "candidate", changes, starts_after=2, standard=first, rival=leader))
+            starts_after = 0 if leader is first else 2
+            result = take(Step(name, "candidate", changes, starts_after, standard=first, rival=leader))
             if result.outcome == "measured" and stats.ratio(result.rates, leader.rates) >= LEAST_GAIN:
                 leader = result
     if leader is first:
+        conclusion = _concluded(results, _why_none_leads(results), None, None)
         take(Step(INCUMBENT, "incumbent", {}))
-        return Conclusion(results, "Keep what you have: no candidate was faster.")
-    return Conclusion(results, *_confirm(first, leader, take))
+        return conclusion
+    return _concluded(results, *_confirm(first, leader, take))
+
+
+def _why_none_leads(results: list[Result]) -> str:
+    measured = [each.name for each in results[1:] if each.outcome in ("measured", "dropped")]
+    if not measured:
+        return "no candidate could be measured."
+    if len(measured) == len(results[1:]):
+        return "no candidate was faster."
+    return f"of the candidates that were measured ({', '.join(measured)}), none was faster."
+
+
+def _concluded(results: list[Result], found: str, winner: Result | None, gain: stats.Estimate | None) -> Conclusion:
+    if untried := [each.name for each in results if each.out_of_time and each.role == "candidate"]:
+        found += f" The time ran out before {', '.join(untried)} could be measured."
+    if winner:
+        return Conclusion(results, found, winner, gain)
+    if any(each.out_of_time for each in results):
+        return Conclusion(results, f"No verdict yet: {found} {GO_ON}", None, gain, is_unfinished=True)
+    return Conclusion(results, f"Keep what you have: {found}", None, gain)
 
 
 def _confirm(
@@ -111,7 +139,7 @@ def _confirm(
         last = take(Step(INCUMBENT, "incumbent", {}))
         if cut := next((each for each in (repeat, last) if each.outcome != "measured"), None):
             why = f"{cut.name} was {cut.outcome} when it was repeated. {cut.reason}"
-            return f"Keep what you have: {leader.name} led, but {why}", None, None
+            return f"{leader.name} led, but {why}", None, None
         repeats.append(repeat.rates)
         incumbent.append(last.rates)
         gain = stats.gain(incumbent, leader.rates, repeats)
@@ -121,7 +149,7 @@ def _confirm(
             return f"The settings of {leader.name} win: {in_words(gain)}.", repeat, gain
     assert gain
     why = "too small to count" if gain.value < LEAST_GAIN else "within the noise"
-    return f"Keep what you have: when {leader.name} was repeated, its lead was {why}: {in_words(gain)}.", None, gain
+    return f"when {leader.name} was repeated, its lead was {why}: {in_words(gain)}.", None, gain
 
 
 def judge(step: Step, rounds: Iterable[Round]) -> Result:
@@ -138,7 +166,7 @@ def judge(step: Step, rounds: Iterable[Round]) -> Result:
             pace = stats.ratio(result.rates, step.rival.rates)
             if log(pace) < -DROP_MARGIN / len(result.rates):
                 return step.ended("dropped", f"It was {1 - pace:.0%} slower than {step.rival.name}.", taken)
-    return step.ended("skipped", "The time ran out during its measurement.", taken)
+    return step.too_late("The time ran out during its measurement.", taken)
 
 
 def _fault(rounds: list[Round], standard: Result | None) -> str | None:

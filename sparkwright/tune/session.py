@@ -39,7 +39,10 @@ class Options:
 
 
 def run(options: Options) -> tuple[Json, Path]:
-    """The results, and the journal, which the caller removes once they are safe. A winner is written as a recipe."""
+    """The results, and the journal, which the caller removes once they are final and safe.
+
+    A winner is written as a recipe.
+    """
     target = options.choices.target
     locations.interrupt_in_main()
     conclusion, journal = _on_the_host(options, partial(locations.say, locations.Deployed(target)))
@@ -71,7 +74,8 @@ def _on_the_host(options: Options, say: Say) -> tuple[Conclusion, Path]:
             _ensure_incumbent_serves(host, incumbent, say)
             conclusion = _search(trials, planned, _after(options.hours * DOWNLOADS_SHARE))
             trials.end()
-            if not (options.applies and conclusion.winner):  # a deploy prunes too, and needs the winner's downloads
+            needs_its_downloads = conclusion.is_unfinished or (options.applies and conclusion.winner)
+            if not needs_its_downloads:  # otherwise the next deploy prunes
                 remote.supervisor(host).prune(keep=target.settings.keep_releases)
     return conclusion, path
 

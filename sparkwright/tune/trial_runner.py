@@ -23,8 +23,11 @@ from .candidates import Choices
 from .progress import Progress
 from .search import Changes, Result, Step, Unsuitable
 
-NO_TIME = "There was no time left for it within --hours."
 WENT_DOWN = "The box went down during its trial, so it is not tried again."
+
+
+class OutOfTime(Unsuitable):
+    pass
 
 
 @dataclass
@@ -53,7 +56,7 @@ class TrialRunner:
             return known
         began = time.monotonic()
         if (seconds := schedule.seconds_for(step, self.progress.results, self.deadline - began)) is None:
-            result = step.ended("skipped", NO_TIME)
+            result = step.too_late()
         else:
             self.say(f"Trial of {step.name}{' again' * (step.role == 'repeat')}. {described(step.changes)}".strip())
             result = replace(self._try(step, began + seconds), seconds=round(time.monotonic() - began, 1))
@@ -67,7 +70,7 @@ class TrialRunner:
     def place(self, changes: Changes, deadline: float) -> str:
         with gevent.Timeout(max(deadline - time.monotonic(), 0.001), False):
             return staging.place(self.choices.target, self.choices.settings(changes))
-        raise Unsuitable(NO_TIME)
+        raise OutOfTime
 
     def end(self) -> None:
         """Returns when the incumbent serves again."""
@@ -80,13 +83,15 @@ class TrialRunner:
     def _try(self, step: Step, deadline: float) -> Result:
         try:
             release = self.place(step.changes, deadline) if step.changes else self.incumbent
+        except OutOfTime:
+            return step.too_late()
         except Unsuitable as reason:
             return step.ended("skipped", str(reason))
         if release != self.incumbent and release in self.progress.suspects:
             result = step.ended("rejected", WENT_DOWN)
         elif (trial := self._start(release, deadline)) is None:
             self.end()
-            result = step.ended("skipped", NO_TIME)
+            result = step.too_late()
         elif trial.outcome == "passed":
             result = self._measure(step, release, deadline)
         elif trial.outcome == "refused":

@@ -99,22 +99,55 @@ def test_starts_that_agree_by_chance_do_not_hide_the_noise_of_their_rounds():
     assert stats.gain([rough, mirrored], faster[0], faster[1:]).interval[0] < 1
 
 
-@pytest.mark.parametrize("minutes", [15, 44, 45, 50, 56, 90])
-def test_it_ends_in_time_and_never_leaves_a_leader_unconfirmed(minutes):
-    lab, done = Lab(dict.fromkeys("acdf", 1.2)), []
+def search_for(minutes, lab, kept=None):
+    """As the trial runner does it. Each trial takes six minutes."""
+    kept, numbers, began = kept or progress.Progress(), iter(range(99)), len(lab.steps)
 
     def run(step):
-        left = minutes * 60 - sum(each.seconds for each in done)
-        done.append(step.ended("skipped") if schedule.seconds_for(step, done, left) is None else lab.run(step))
-        return done[-1]
+        if known := kept.recall(next(numbers), step):
+            return known
+        seconds = schedule.seconds_for(step, kept.results, (minutes - 6 * len(lab.steps[began:])) * 60)
+        kept.results.append(lab.run(step) if seconds and seconds >= 360 else step.too_late())
+        return kept.results[-1]
 
-    found = lab.search(run=run)
-    assert 6 * len(lab.steps) <= minutes and lab.steps[-1].name == "incumbent"
-    assert bool(found.winner) == (len(lab.steps) > 2) == (minutes > 44)
+    return lab.search(run=run)
+
+
+@pytest.mark.parametrize(
+    ("minutes", "trials", "verdict"),
+    [
+        (11, "incumbent", "No verdict yet: no candidate could be measured. The time ran out before a, b, c, d, e, f"),
+        (12, "incumbent a", "No verdict yet: a led, but a was skipped when it was repeated. There was no time left"),
+        (25, "incumbent a b c", "No verdict yet: c led"),
+        (26, "incumbent a a incumbent", "The time ran out before b, c, d, e, f could be measured."),
+        (40, "incumbent a b c c incumbent", "The settings of c win"),
+        (90, "incumbent a b c d e f f incumbent", "The settings of f win"),
+    ],
+)
+def test_it_uses_its_time_and_confirms_a_leader_if_that_fits(minutes, trials, verdict):
+    found = search_for(minutes, lab := Lab(dict.fromkeys("abcdef", 1.2)))
+    assert names(lab) == trials and verdict in found.sentence
+    assert found.is_unfinished == (found.winner is None) == (minutes < 26)
+
+
+def test_what_was_not_tried_is_never_called_slower_and_the_next_run_tries_it():
+    lab, kept = Lab({"a": 0.99, "f": 1.5}), progress.Progress()
+    found = search_for(20, lab, kept)
+    assert names(lab) == "incumbent a b" and found.sentence == (
+        "No verdict yet: of the candidates that were measured (a, b), none was faster. "
+        f"The time ran out before c, d, e, f could be measured. {search.GO_ON}"
+    )
+    assert search_for(40, lab, kept).winner.name == "f" and names(lab) == "incumbent a b c d e f f incumbent"
+
+
+def test_a_search_that_tried_everything_is_finished_even_if_the_incumbents_last_trial_is_cut():
+    found = search_for(42, Lab())
+    assert found.results[-1].out_of_time and not found.is_unfinished
+    assert found.sentence == "Keep what you have: no candidate was faster."
 
 
 def test_a_measurement_that_the_deadline_ends_does_not_count():
-    assert search.judge(Step("a", "candidate", {}), [a_round()] * 4).outcome == "skipped"
+    assert search.judge(Step("a", "candidate", {}), [a_round()] * 4).out_of_time
 
 
 def test_a_journal_gives_the_same_search_again_from_any_point(tmp_path):
@@ -151,8 +184,12 @@ def test_a_full_disk_costs_the_journal_nothing_once_there_is_room(tmp_path, monk
     assert len(path.read_text().splitlines()) == 2
 
 
-def test_time_is_kept_back_for_the_verdict():
-    first = Result("incumbent", "incumbent", {}, "measured", seconds=100)
-    earlier, step = [first, replace(first, seconds=200)], Step("a", "candidate", {}, starts_after=2)
-    assert [schedule.seconds_for(step, earlier, left) for left in (699, 700, 1000)] == [None, 200, 500]
+def test_time_is_kept_back_for_the_verdict_by_the_starts_that_were_measured():
+    first = Result("incumbent", "incumbent", {}, "measured", rounds=[a_round()] * 6, seconds=120)
+    dropped = replace(first, outcome="dropped", rounds=first.rounds[:3], seconds=140)  # 200 with all its rounds
+    step = Step("a", "candidate", {}, starts_after=2)
+    for earlier in ([first, replace(first, seconds=200)], [first, dropped]):
+        allowed = [schedule.seconds_for(step, earlier, left) for left in (199, 449, 450, 699, 700, 1000)]
+        assert allowed == [None, 449, None, None, 200, 500]
     assert schedule.seconds_for(Step("a", "repeat", {}, starts_after=1), earlier, 500) == 250
+    assert schedule.seconds_for(replace(step, starts_after=0), [first], 780) == 780  # as with --hours 0.25
