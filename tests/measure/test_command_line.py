@@ -78,6 +78,14 @@ def test_an_effort_that_the_template_rejects_is_named_before_anything_is_saved(c
     assert result.status == 1 and "At effort high: HTTP 400" in result.err and not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("thinks", [False, True])
+def test_it_says_at_its_first_samples_that_a_model_does_not_think(command, scripted, thinks):
+    url = scripted(GOOD if thinks else stream(delta(content="42"), delta("stop"), USAGE))
+    lines = command("ladder", "--url", url, "--efforts", "none,high", "--samples", 2, "--jobs", 1).err.splitlines()
+    warned_after = [lines[number - 1] for number, line in enumerate(lines) if "does not think" in line]
+    assert [" 2/20 tank at high" in line for line in warned_after] == ([] if thinks else [True])
+
+
 def effort_of(request):
     return request.body.get("reasoning_effort")
 

@@ -20,6 +20,10 @@ from sparkwright.measure.locations import Location, Server, say
 MAX_TOKENS = 65_536  # the guard gives a thought at most half, and xhigh's budget is 32,768
 PROMPT_ROOM = 2048
 LONGEST_PAUSE = 60
+DOES_NOT_THINK = (
+    "No reasoning has come, even at effort {}. The model does not think, or the server has no reasoning parser. "
+    "To measure only how often it is right, press Ctrl-C and add --efforts none."
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Ladder:
 class Sampler:
     def __init__(self, location: Location, wanted: Ladder) -> None:
         self.location, self.wanted = location, wanted
-        self.begun = False
+        self.begun = self.warned = False
         self.failing_since: float | None = None
 
     def run(self) -> run_file.Run:
@@ -80,6 +84,7 @@ class Sampler:
             missing = self.wanted.missing(writer.run)
             say(self.location, f"{writer.run.path} has {len(writer.run.samples)} samples; {len(missing)} to take")
             self.begun = True
+            self._warn_if_it_does_not_think(writer.run)
             self._take(server, writer, missing)
             return writer.run
 
@@ -104,6 +109,14 @@ class Sampler:
                     raise Failure(f"At effort {effort}: {failure.got}. Leave it out with --efforts.") from None
                 raise
 
+    def _warn_if_it_does_not_think(self, run: run_file.Run) -> None:
+        """As soon as the highest effort has a sample. The pass rate may still be wanted, so the run goes on."""
+        highest = self.wanted.efforts[-1]
+        is_known = highest != "none" and any(each.effort == highest for each in run.samples)
+        if is_known and not self.warned and not any(each.reasoning_tokens for each in run.samples):
+            self.warned = True
+            say(self.location, DOES_NOT_THINK.format(highest))
+
     def _take(self, server: Server, writer: run_file.Writer, missing: deque[tuple[str, str]]) -> None:
         total, lock = len(writer.run.samples) + len(missing), threading.Lock()
 
@@ -120,6 +133,7 @@ class Sampler:
                         self.failing_since = None
                         result = f"{sample.outcome}, {sample.reasoning_tokens:,} reasoning tokens"
                         say(self.location, f"{len(writer.run.samples)}/{total} {task} at {effort}: {result}")
+                        self._warn_if_it_does_not_think(writer.run)
                 except Exception:
                     with lock:
                         missing.clear()  # requests under way may still succeed; the rest wait for the next connection
