@@ -1,4 +1,4 @@
-"""The answer guard beside stock vLLM: who answers, what it costs, and whether memory grows."""
+"""The guard and the door beside stock vLLM: who answers, what they cost, and whether memory grows. Needs root."""
 
 import argparse
 import random
@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 from benchmarks.turns import seconds_taken
+from tests.door import haproxy
 from tests.guard.clients import APIS, CAUSES, CITY_SCHEMA, ask, chat, make_moody_standin
 from tests.guard.script import ANSWER, JSON_ANSWER, SETTINGS
 from tests.support.vllm import serve
@@ -23,7 +24,8 @@ Pair = tuple[Any, Any]
 
 AT_ONCE = 16
 SHORT, LONG, FIRST = "tokens/s, 128 each", "tokens/s, 1,024 each", "ms to first token"
-LEAST_THROUGHPUT, MOST_FIRST_TOKEN = 0.98, 1.05
+DOOR = "ms to first token, past the door and through it"
+LEAST_THROUGHPUT, MOST_FIRST_TOKEN, MOST_AT_THE_DOOR_MS = 0.98, 1.05, 1
 MIXED_REQUESTS, WARM_UP = 1000, 300
 MOST_GROWTH = 0.005  # of resident memory; allocators keep a little
 # In bfloat16, its default on the CPU, the engine of stock vLLM grows too, which would hide a leak of ours.
@@ -69,7 +71,7 @@ def milliseconds_to_first_token(servers: Pair) -> list[float]:
 
 
 def paired_runs(measure: Callable[[Pair], list[float]], servers: Pair, seconds: float) -> list[list[float]]:
-    """Stock's figure and the guard's, taken in alternating order so that drift cancels."""
+    """The figures of both servers, taken in alternating order so that drift cancels."""
     pairs: list[list[float]] = []
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -77,21 +79,30 @@ def paired_runs(measure: Callable[[Pair], list[float]], servers: Pair, seconds: 
     return pairs
 
 
+def summarised(figures: list[float]) -> str:
+    chance = random.Random(0)
+    medians = [statistics.median(chance.choices(figures, k=len(figures))) for _ in range(500)]
+    low, *_, high = statistics.quantiles(medians, n=40)
+    return f"{statistics.median(figures):.3f} (95% interval {low:.3f} to {high:.3f}, {len(figures)} pairs)"
+
+
+def difference(name: str, starts: list[list[list[float]]]) -> float:
+    """The median of what the second server takes longer, over the pairs of every start."""
+    differences = [second - first for start in starts for first, second in start]
+    print(f"{name}: difference {summarised(differences)}")
+    return statistics.median(differences)
+
+
 def ratio(name: str, starts: list[list[list[float]]]) -> float:
     """The median of guard / stock over the pairs of every start."""
     pairs = [pair for start in starts for pair in start]
     ratios = [ours / theirs for theirs, ours in pairs]
-    chance = random.Random(0)
-    low, *_, high = statistics.quantiles(
-        [statistics.median(chance.choices(ratios, k=len(ratios))) for _ in range(500)], n=40
-    )
     theirs, ours = (statistics.median(column) for column in zip(*pairs, strict=True))
-    median = statistics.median(ratios)
     print(f"{name}: stock {theirs:.1f}, guard {ours:.1f}")
-    print(f"  ratio {median:.3f} (95% interval {low:.3f} to {high:.3f}, {len(pairs)} pairs)")
+    print(f"  ratio {summarised(ratios)}")
     by_start = (statistics.median(ours / theirs for theirs, ours in start) for start in starts)
     print(f"  by start: {', '.join(f'{each:.3f}' for each in by_start)}")
-    return median
+    return statistics.median(ratios)
 
 
 def mixed_request(server: Any, number: int) -> bool:
@@ -133,34 +144,37 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=300, help="time spent measuring after each start")
     parser.add_argument("--starts", type=int, default=4, help="how often both servers are started afresh")
+    parser.add_argument("--speed-only", action="store_true", help="leave out the answers and the memory")
     args = parser.parse_args()
-    # Each measure, and its share of the time.
-    measures: dict[str, tuple[Callable[[Pair], list[float]], float]] = {
-        SHORT: (partial(tokens_per_second, 128), 0.35),
-        LONG: (partial(tokens_per_second, 1024), 0.55),
-        FIRST: (milliseconds_to_first_token, 0.1),
-    }
-    runs: dict[str, list[list[list[float]]]] = {name: [] for name in measures}
+    runs: dict[str, list[list[list[float]]]] = {name: [] for name in (SHORT, LONG, FIRST, DOOR)}
+    targets = {}
     with tempfile.TemporaryDirectory() as folder:
         model = make_moody_standin(Path(folder))
         for start in range(args.starts):  # or one lucky or unlucky process would decide
             with (
                 serve(model, *FLOAT32, guard=False, settings=SETTINGS) as stock,
                 serve(model, *FLOAT32, settings=SETTINGS) as guarded,
+                haproxy.in_front_of(guarded) as at_the_door,
             ):
-                tokens_per_second(128, (stock, guarded))  # to warm up
-                for name, (measure, share) in measures.items():
-                    runs[name].append(paired_runs(measure, (stock, guarded), args.seconds * share))
-                if start == 0:
-                    answered = compare_answers(stock, guarded)
+                tokens_per_second(128, (stock, at_the_door))  # to warm up
+                # Each measure, whom it compares, and its share of the time.
+                measures: dict[str, tuple[Callable[[Pair], list[float]], Pair, float]] = {
+                    SHORT: (partial(tokens_per_second, 128), (stock, at_the_door), 0.3),
+                    LONG: (partial(tokens_per_second, 1024), (stock, at_the_door), 0.5),
+                    FIRST: (milliseconds_to_first_token, (stock, guarded), 0.1),
+                    DOOR: (milliseconds_to_first_token, (guarded, at_the_door), 0.1),
+                }
+                for name, (measure, servers, share) in measures.items():
+                    runs[name].append(paired_runs(measure, servers, args.seconds * share))
+                if start == 0 and not args.speed_only:
+                    targets["every cause answered"] = compare_answers(stock, at_the_door)
                     soak("stock", stock)
-                    soaked = soak("guard", guarded)
-    ratios = {name: ratio(name, starts) for name, starts in runs.items()}
-    targets = {
-        "every cause answered": answered,
-        f"throughput at least {LEAST_THROUGHPUT}": min(ratios[SHORT], ratios[LONG]) >= LEAST_THROUGHPUT,
-        f"time to first token at most {MOST_FIRST_TOKEN}": ratios[FIRST] <= MOST_FIRST_TOKEN,
-        f"no empty answer, and memory within {MOST_GROWTH:.1%}": soaked,
+                    targets[f"no empty answer, and memory within {MOST_GROWTH:.1%}"] = soak("guard", at_the_door)
+    short, long, first = (ratio(name, runs[name]) for name in (SHORT, LONG, FIRST))
+    targets |= {
+        f"throughput with door and guard at least {LEAST_THROUGHPUT}": min(short, long) >= LEAST_THROUGHPUT,
+        f"time to first token with the guard at most {MOST_FIRST_TOKEN}": first <= MOST_FIRST_TOKEN,
+        f"the door adds at most {MOST_AT_THE_DOOR_MS} ms": difference(DOOR, runs[DOOR]) <= MOST_AT_THE_DOOR_MS,
     }
     for target, met in targets.items():
         print(f"{'met' if met else 'MISSED'}: {target}")

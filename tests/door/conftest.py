@@ -1,4 +1,3 @@
-import os
 import resource
 import shutil
 
@@ -12,8 +11,6 @@ from tests.door.scripted import Scripted
 
 @pytest.fixture(scope="package", params=debians.SUITES)
 def root(request, tmp_path_factory):
-    if os.geteuid() != 0:
-        pytest.skip("HAProxy runs in a chroot, which needs root")
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))  # for the crowds
     folder = debians.unpack(request.param, tmp_path_factory.mktemp("haproxy"))

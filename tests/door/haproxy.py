@@ -5,19 +5,30 @@ import re
 import shutil
 import signal
 import subprocess
-from contextlib import suppress
+import tempfile
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
 
 from host.contract import paths
-from host.contract.servers import ENGINE_PORT
+from host.contract.servers import ENGINE_PORT, MAIN
 from rehearsal import image
 from rehearsal.cache import CACHE, exclusively
+from roles.door import configuration
+from sparkwright.inventory.target import Target
+from sparkwright.settings import Settings
 from tests.support.box import until
+from tests.support.vllm import free_port
 
 SUITES = {"2.6": "bookworm", "3.0": "trixie"}  # Ubuntu 24.04's 2.8 lies between them
 
 
 def unpack(version, root):
+    if os.geteuid() != 0:
+        pytest.skip("HAProxy runs in a chroot, which needs root")
     kept = CACHE / f"haproxy-{version}"
     with exclusively(kept.name):
         if not kept.exists():
@@ -29,6 +40,21 @@ def unpack(version, root):
     subprocess.run(["cp", "--archive", "--reflink=auto", f"{kept}/.", root], check=True)
     assert f"version {version}." in subprocess.check_output(["chroot", root, "/usr/sbin/haproxy", "-v"], text=True)
     return root
+
+
+@contextmanager
+def in_front_of(server):
+    """A server of tests/support/vllm.py, as its clients see it through an open door."""
+    port, engine_port = free_port(), urlsplit(server.url).port
+    with tempfile.TemporaryDirectory() as folder:
+        target = Target("one", (), {}, Settings(port=port), Path(folder))
+        program = HAProxy(unpack("3.0", Path(folder)), engine_port)
+        program.write(MAIN.door, "open")
+        try:
+            program.load(configuration.of_servers(target, hop=""))
+            yield replace(server, url=f"http://127.0.0.1:{port}")
+        finally:
+            program.end()
 
 
 class HAProxy:
