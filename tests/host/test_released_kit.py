@@ -1,60 +1,37 @@
-"""A host that the released kit deployed, in the hands of today's kit. The tests run in order."""
+"""A host that commit 639a654 deployed, in the hands of today's kit. The tests run in order."""
 
 import io
 import json
 import re
 import shutil
 import subprocess
-import sys
 import zipfile
 
 import pytest
-import yaml
 
 from host.contract import paths
 from host.contract.keys import hashed
-from rehearsal import downloads, scene
+from host.contract.servers import MAIN
+from rehearsal import scene
 from sparkwright import KIT
 from tests.host.test_offline import CUT_OFF
 from tests.released.stored import COMMIT, broken_fields, stored
-from tests.support.box import BIN, RESTARTING, Run
+from tests.support.box import BIN, RESTARTING, until
+from tests.support.old_kits import OldKit, leave_only_the_runtime
 
 pytestmark = pytest.mark.faults
 
 
 @pytest.fixture(scope="module")
-def old_source(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("old-kit")
-    git = ["git", "-c", f"safe.directory={KIT}"]  # the tests run as root, in a checkout that is someone else's
-    archive = subprocess.run([*git, "archive", COMMIT], cwd=KIT, stdout=subprocess.PIPE)
-    assert archive.returncode == 0, f"This checkout lacks commit {COMMIT}. Run `git fetch --unshallow`."
-    subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
-    return folder
+def old_kit(tmp_path_factory):
+    return OldKit(COMMIT, tmp_path_factory.mktemp("old-kit"))
 
 
 @pytest.fixture(scope="module")
-def old_kit(old_source):
-    """Runs a command of the released kit on a box's present inventory: `old_kit(box, "deploy").exits(0)`."""
-    known = stored("printed/settings.json")["spark1"]
-
-    def run(box, *arguments):
-        inventory = box.folder / "old-inventory"
-        shutil.rmtree(inventory, ignore_errors=True)
-        shutil.copytree(box.inventory, inventory)
-        # The old kit refuses a newer setting. It drafts only with MTP, which the stand-in model lacks.
-        shared = inventory / "group_vars/all.yml"
-        settings = {name: value for name, value in yaml.safe_load(shared.read_text()).items() if name in known}
-        shared.write_text(yaml.safe_dump(settings | {"spark_speculative_tokens": 0}))
-        program = ["env", f"PYTHONPATH={old_source}", sys.executable, "-m", "sparkwright"]
-        return Run([*program, *arguments, "-i", inventory], cwd=old_source)
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def old_box(new_box, old_kit):
+def old_box(new_box, installed_disk, old_kit):
     """Deployed and verified by the released kit. `before` is its status then, and `keys` its keys file."""
-    box = new_box("released", downloads.layers())  # not the installed disk, which today's kit made
+    box = new_box("released", [installed_disk])
+    leave_only_the_runtime(box)
     scene.place_standin(box.guest)
     box.settings["spark_max_model_len"] = 4096  # shortens the warm-up of each start
     box.configure()
@@ -98,9 +75,9 @@ def supervisor_is_from(box, source):
     return all((source / name).exists() and (source / name).read_bytes() == program.read(name) for name in modules)
 
 
-def test_it_was_the_old_code_that_deployed(old_box, old_source):
+def test_it_was_the_old_code_that_deployed(old_box, old_kit):
     """Today's kit is installed in the same Python, and could have been imported in its place."""
-    assert supervisor_is_from(old_box, old_source)
+    assert supervisor_is_from(old_box, old_kit.source)
     assert not supervisor_is_from(old_box, KIT)
 
 
@@ -113,6 +90,16 @@ def test_todays_kit_looks_at_it_and_changes_nothing(old_box):
     assert_prints_the_released_fields(box)
     assert (box.everything(), box.engine_start()) == (files, start)
     box.sparkwright("bench", "--prompt-tokens=64", "--concurrency=1", "--output-tokens=4").exits(0, "4 tokens a reply")
+
+
+def test_after_a_refused_upgrade_its_next_start_is_behind_the_door(old_box):
+    box, start = old_box, old_box.engine_start()
+    box.deploy(spark_extra_args="--stop-here").exits(1, "nothing was stopped")
+    assert box.engine_start() == start and box.ask() == scene.ANSWER
+    box.sh(f"systemctl kill --signal KILL {MAIN.unit}")
+    until(lambda: box.status()["door"] == "shut", 60)
+    assert box.ask() == scene.ANSWER
+    assert box.status()["release"] == box.before["release"]
 
 
 def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_box):
@@ -133,7 +120,7 @@ def test_it_is_upgraded_rolled_back_and_verified_with_its_key_and_history(old_bo
     assert earlier.items() <= report["history"][0].items()
 
     status = printed(box, "status")
-    *kept, upgrade, rollback = status["activations"]
+    *kept, _refused, upgrade, rollback = status["activations"]
     for then, now in zip(box.before["activations"], kept, strict=True):
         assert then.items() <= now.items()
     assert (upgrade["release"], upgrade["outcome"]) == (new_release, "confirmed")
@@ -165,9 +152,12 @@ def test_its_bundle_deploys_with_no_network_though_the_locks_have_moved(new_box,
     scene.place_standin(box.guest)
     box.settings = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0}
     box.configure()
-    old_kit(box, "bundle", bundle).exits(0)
+    old_kit(box, "bundle", bundle, with_its_own_locks=True).exits(0)
 
-    box.sh(CUT_OFF)
+    box.sh("apt-get update; apt-get install --yes --download-only --no-install-recommends haproxy")
+    box.sh(f"mkdir /root/debs; mv /var/cache/apt/archives/*.deb /root/debs; {CUT_OFF}")
+    box.deploy(spark_bundle=str(bundle)).exits(1, "does not hold haproxy", "run `sparkwright bundle` on it again")
+    box.sh("DEBIAN_FRONTEND=noninteractive dpkg --install /root/debs/*.deb")
     output = box.deploy(spark_bundle=str(bundle)).exits(0, "not those that this kit pins", "is serving, verified")
     assert "Warning: apt" not in output and box.ask() == scene.ANSWER
     assert "Sending" not in box.deploy(spark_bundle=str(bundle)).exits(0)

@@ -1,13 +1,17 @@
-"""Random faults, one after another on one host, under a polling client. SOAK_SEED draws another sequence."""
+"""Random faults, one after another on one host, under a polling client.
+
+SOAK_SEED draws another sequence, and SOAK_MINUTES ends it early.
+"""
 
 import os
 import random
 import re
 import threading
+import time
 import traceback
 from collections import Counter
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 
 import pytest
 import requests
@@ -21,6 +25,8 @@ from tests.support.mishaps import ROUND
 
 pytestmark = pytest.mark.faults
 SEED = int(os.environ.get("SOAK_SEED", "14"))
+MINUTES = float(os.environ.get("SOAK_MINUTES", "inf"))
+HOLD_SECONDS = 60  # longer than a start, and short for a server that stays down
 TALLY = CACHE / "soak.txt"
 REMEDY = re.compile(r"Run `sparkwright (\w+)`|`sparkwright (deploy)` verifies it")
 
@@ -34,11 +40,15 @@ class Client:
 
     def ask(self):
         body = {"messages": [{"role": "user", "content": f"Hello {next(self._numbers)}"}], "thinking_token_budget": 2}
+        door, options = set(), {"headers": {"x-api-key": self._key}, "timeout": 5 * HOLD_SECONDS}
         try:
-            url = f"http://127.0.0.1:{self._forwarded_port()}/v1/chat/completions"
-            reply = requests.post(url, json=body | {"max_tokens": 200}, headers={"x-api-key": self._key}, timeout=60)
-        except OSError:
-            return "no server"
+            url, door = f"http://127.0.0.1:{self._forwarded_port()}/v1/chat/completions", self._door_processes()
+            reply = requests.post(url, json=body | {"max_tokens": 200}, **options)
+        except OSError as error:
+            time.sleep(1)  # for killed processes to go
+            if door & self._door_processes():
+                return f"BROKEN after {self.fault}: {error!r:.200}"
+            return "the host or its door was down"
         if not reply.ok:
             return f"HTTP {reply.status_code} after {self.fault}: {reply.text[:200]}"
         return "answered" if reply.json()["choices"][0]["message"]["content"] == scene.ANSWER else "WRONG"
@@ -56,6 +66,13 @@ class Client:
         finally:
             done.set()
             thread.join()
+
+    def _door_processes(self):
+        """None until HAProxy has a worker, and so listens."""
+        with suppress(OSError, StopIteration):
+            found = (next(self._guest.cgroup.rglob(paths.DOOR_UNIT)) / "cgroup.procs").read_text().split()
+            return set(found if len(found) > 1 else [])
+        return set()
 
     def _forwarded_port(self):
         with self._forwarding:
@@ -84,7 +101,7 @@ def recover(box, client):
     page = status.exits(status.process.wait())
     answers = client.ask() == "answered"
     if "supervisor on this host is damaged" not in page:
-        assert answers == ("Nothing is serving" not in page.splitlines()[0]), page
+        assert answers != ("Nothing is serving" in page.splitlines()[0] or "The door stays shut" in page), page
     if status.process.returncode == 0:
         return "by itself"
     named = REMEDY.search(page)
@@ -99,14 +116,14 @@ def recover(box, client):
 def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_works(module_box):
     box, chance = module_box, random.Random(SEED)
     box.settings |= {"spark_bind": "0.0.0.0", "spark_gate": "health,go_task"}
-    box.settings |= {"spark_stall_timeout": 300, "spark_max_num_seqs": 2}
+    box.settings |= {"spark_stall_timeout": 300, "spark_max_num_seqs": 2, "spark_hold_seconds": HOLD_SECONDS}
     box.deploy().exits(0)
     box.sparkwright("verify", "--only", "health").exits(0)
     faults = list(Counter(ROUND).elements())
     chance.shuffle(faults)
-    client, outcomes = Client(box), Counter()
+    client, outcomes, end = Client(box), Counter(), time.monotonic() + 60 * MINUTES
     with client.polling():
-        for fault in faults:
+        for fault in takewhile(lambda _: time.monotonic() < end, faults):
             client.fault = fault.__name__
             try:
                 fault(box, chance)
@@ -120,7 +137,9 @@ def test_after_each_fault_the_host_answers_by_itself_or_names_a_remedy_that_work
 
     lines = [f"{times:3}  {fault}: {outcome}" for (fault, outcome), times in sorted(outcomes.items())]
     replies = [f"{times:3}  {reply}" for reply, times in sorted(client.replies.items())]
-    TALLY.write_text("\n".join([f"Seed {SEED}", *lines, "The client's requests:", *replies, ""]))
-    assert outcomes.total() >= 100 and "FAILED" not in TALLY.read_text()
+    TALLY.write_text(
+        "\n".join([f"{outcomes.total()} faults, seed {SEED}", *lines, "The client's requests:", *replies, ""])
+    )
+    assert not re.search("FAILED|BROKEN", TALLY.read_text()), TALLY.read_text()
     assert client.replies["answered"] and not client.replies["WRONG"]
     assert not [reply for reply in client.replies if reply.startswith("HTTP 400")]  # no client would try again

@@ -25,6 +25,10 @@ def kill_the_sentinel(box, chance):
     box.sh(f"systemctl kill -s KILL {paths.SENTINEL_UNIT}")
 
 
+def kill_the_door(box, chance):
+    box.sh(f"systemctl kill -s KILL {paths.DOOR_UNIT}; sleep 2")
+
+
 def stop_the_unit_by_hand(box, chance):
     box.sh(f"systemctl stop {MAIN.unit}")
 
@@ -142,7 +146,8 @@ def _ends(run):
 # How many of each a round holds. Those that cost no start of the engine are drawn more often, to save time.
 ROUND = {
     kill_the_engine: 7,
-    kill_the_sentinel: 8,
+    kill_the_sentinel: 6,
+    kill_the_door: 2,
     stop_the_unit_by_hand: 1,
     cut_the_power: 4,
     cut_the_power_during_a_start: 2,
