@@ -7,13 +7,13 @@ from host.box import alerts, backups, journal, metrics, people, pruning
 from host.contract import paths
 from host.contract.alerts import Alerting
 from host.contract.metrics import Exporting
-from host.contract.replies import Description, Ending, Holdings, Link, News, Status
+from host.contract.replies import Description, Ending, Holdings, Link, Log, News, Status
 from host.contract.servers import Server
 from host.contract.state import Activation, Trial
 from host.installer import environments, jobs, repair
 from host.records import keys, releases, store, usage, weights
 from host.server import draining, engine
-from host.supervisor import activation, status, stopping, trials, verification
+from host.supervisor import activation, removing, status, stopping, trials, verification
 
 
 class ForTheBox:
@@ -47,7 +47,10 @@ class Answers(ForTheBox):
     server: Server
 
     def status(self) -> Status:
-        return status.status(self.server)
+        return status.of_the_box() if self.server.is_main else status.status(self.server)
+
+    def own_logs(self, lines: int, cursor: str | None) -> Log:
+        return journal.read(lines, cursor, self.server)
 
     def describe_release(self, release_id: str) -> Description:
         return replace(releases.describe(self.server, release_id), engine=engine.reusable_as(self.server))
@@ -90,6 +93,9 @@ class Answers(ForTheBox):
 
     def watch_stop(self, seen: int) -> News[Ending]:
         return stopping.watch(self.server, seen)
+
+    def remove(self) -> None:
+        removing.remove(self.server)
 
     def survey(self, model: str, revision: str, keep: int) -> Holdings:
         """All that a deploy asks before it acts, in one answer, since each call costs a start of Python."""

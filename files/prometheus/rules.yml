@@ -13,23 +13,23 @@ groups:
         for: 15m
         labels: {severity: critical}
         annotations:
-          summary: "The server on {{ $labels.instance }} does not answer. Run `sparkwright status`."
+          summary: "The server {{ with $labels.server }}{{ . }} {{ end }}on {{ $labels.instance }} does not answer. Run `sparkwright status`."
       - alert: SparkCrashLoop
         expr: increase(sparkwright_engine_restarts_total[30m]) >= 3
         labels: {severity: critical}
         annotations:
-          summary: "The engine on {{ $labels.instance }} keeps crashing. Run `sparkwright logs`."
+          summary: "The engine {{ with $labels.server }}of {{ . }} {{ end }}on {{ $labels.instance }} keeps crashing. Run `sparkwright logs`."
       - alert: SparkUnverified
         expr: sparkwright_verified == 0 and sparkwright_healthy == 1 and sparkwright_paused == 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "The server on {{ $labels.instance }} is unverified. Run `sparkwright verify`."
+          summary: "The server {{ with $labels.server }}{{ . }} {{ end }}on {{ $labels.instance }} is unverified. Run `sparkwright verify`."
       - alert: SparkVerificationFailed
         expr: sparkwright_last_verification_passed == 0
         labels: {severity: warning}
         annotations:
-          summary: "The verification of {{ $labels.instance }} failed, or it got slower. Run `sparkwright verify`."
+          summary: "The verification of {{ with $labels.server }}{{ . }} on {{ end }}{{ $labels.instance }} failed, or it got slower. Run `sparkwright verify`."
       - alert: SparkMemoryLow
         expr: sparkwright_memory_available_bytes < 5 * 2 ^ 30
         for: 5m

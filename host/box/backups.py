@@ -10,9 +10,9 @@ from host.contract.backup import Backup, Restored, lost_in_a_wipe, note_of_resto
 from host.contract.errors import Problem
 from host.contract.manifest import id_of
 from host.contract.roster import Roster
-from host.contract.servers import MAIN
+from host.contract.servers import MAIN, NAME
 from host.contract.usage import added
-from host.records import history, keys, store, usage
+from host.records import history, keys, servers, store, usage
 
 
 def make() -> Backup:
@@ -21,6 +21,7 @@ def make() -> Backup:
         owner_keys=_lines(paths.OWNER_KEY),
         api_keys=_lines(paths.KEYS),
         verifications=list(history.newest_first(MAIN)),
+        further_verifications={each.name: list(history.newest_first(each)) for each in servers.on_this_box()[1:]},
         usage=usage.days(),
         revoked_keys=(keys.roster() or Roster()).revoked,
     )
@@ -37,8 +38,11 @@ def restore(backup: Backup, revoked_keys_too: bool) -> Restored:
             keys.write(path, "".join(f"{line}\n" for line in to_add) + store.text(path))
             keys.write(paths.RESTORED_KEYS, store.text(paths.RESTORED_KEYS) + note_of_restored(to_add))
         added_keys, left_out = added_keys + len(to_add), left_out + len(missing) - len(to_add)
-    reports = [it for it in backup.verifications if not (history.folder(MAIN, it["at"]) / history.REPORT).exists()]
-    kept = [history.keep(MAIN, report | {"restored": True}) for report in reports]
+    kept = [
+        history.keep(server, report | {"restored": True})
+        for server, report in backup.all_verifications
+        if not (history.folder(server, report["at"]) / history.REPORT).exists()
+    ]
     before = _requests()
     usage.take_in(backup.usage)
     return Restored(added_keys, sum(path.exists() for path in kept), _requests() - before, left_out, shut_out)
@@ -46,9 +50,11 @@ def restore(backup: Backup, revoked_keys_too: bool) -> Restored:
 
 def _require_whole(backup: Backup) -> None:
     try:
-        for report in backup.verifications:
+        for server, report in backup.all_verifications:
             datetime.fromisoformat(history.summary(report).at)
             if not (re.fullmatch(r"[\dT:.+-]+", report["at"]) and isinstance(report["only"], list)):
+                raise ValueError
+            if not re.fullmatch(NAME, server.name):
                 raise ValueError
         if not all(re.fullmatch(usage.DAY, day) for day in backup.usage):
             raise ValueError

@@ -8,7 +8,7 @@ from host.contract.replies import Admission
 from host.contract.servers import MAIN
 from host.records import keys
 from host.server import engine
-from host.supervisor.status import status
+from host.supervisor import status
 
 
 def owners_key() -> str:
@@ -18,7 +18,7 @@ def owners_key() -> str:
 
 def admit(name: str, key_hash: str, expires: str | None = None) -> Admission:
     keys.admit(name, key_hash, expires)
-    return Admission(status(MAIN), _context_length())
+    return Admission(status.of_the_box(), _context_length())
 
 
 def _context_length() -> int | None:

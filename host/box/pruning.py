@@ -45,9 +45,10 @@ def prune(keep: int) -> None:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-        if path.parent.parent.name == "snapshots":
-            with suppress(OSError):  # not empty yet
-                path.parent.rmdir()
+        with suppress(OSError):  # not empty yet
+            for folder in path.parents:
+                if "snapshots" in (folder.parent.name, folder.parent.parent.name):
+                    folder.rmdir()
 
 
 def _releases_to_keep(server: Server, keep: int) -> set[str]:
@@ -73,8 +74,9 @@ def _unused_checkpoints(kept_folders: set[str]) -> list[Path]:
     unused = {path: each for path, each in weights.all_recorded().items() if each.path not in kept_folders}
     # A record with no commit describes a directory of the user's.
     links = {Path(each.path, name) for each in unused.values() if each.commit for name in each.files}
-    others = set(paths.CHECKPOINTS.glob("*/snapshots/*/*")) - links
-    needed = {path.resolve() for path in others} | {path.resolve() for f in kept_folders for path in Path(f).glob("*")}
+    others = set(paths.CHECKPOINTS.glob("*/snapshots/*/**/*")) - links
+    kept = (path for folder in kept_folders for path in weights.files_in(Path(folder)).values())
+    needed = {path.resolve() for path in [*others, *kept]}
     blobs = {blob for link in links if (blob := link.resolve()).is_relative_to(paths.CHECKPOINTS.resolve())} - needed
     return [*sorted(blobs), *sorted(links), *paths.CHECKPOINTS.glob(f"*/blobs/*{paths.PARTIAL}"), *unused]
 

@@ -9,13 +9,14 @@ from contextlib import suppress
 from host.contract import paths
 from host.contract.decisions.starting import STEADY_SECONDS, activation_owns_the_start
 from host.contract.errors import Problem, worded
-from host.contract.memory import gib
 from host.contract.servers import MAIN
 from host.records import keys, releases, servers, state, store, usage
 from host.records.releases import Release
-from host.server import crash, door, engine, routing, start, watchdog
+from host.server import crash, door, engine, listing, routing, start, watchdog
 from host.supervisor import status, verification
-from host.system import firewall, machine, systemd
+from host.system import firewall, systemd
+
+from .memory_floor import MemoryFloor
 
 MEMORY_POLL_SECONDS = 0.1
 MENDING_SECONDS = 5
@@ -32,11 +33,11 @@ def run() -> None:
     _repeat(mend_firewall, FIREWALL_SECONDS)
     _repeat(usage.collect, USAGE_SECONDS)
     watched: dict[engine.Running, Release] = {}
-    killed: set[engine.Running] = set()
+    floor = MemoryFloor()
     while True:
         starts = [now for server in servers.on_this_box() if (now := engine.running(server))]
         watched = {now: watched.get(now) or _begin_to_follow(now) for now in starts}
-        killed = {now for now in starts if now in killed or kill_below_the_floor(watched[now])}
+        floor.enforce(watched)
         time.sleep(MEMORY_POLL_SECONDS)
 
 
@@ -52,6 +53,7 @@ def mend_records() -> None:
         releases.mend_link(server)
         state.mend(server)
         door.follow_stops(server)
+    listing.publish()
 
 
 def tell_the_door_the_keys() -> None:
@@ -66,14 +68,6 @@ def mend_firewall() -> None:
     """Reloading nftables.service flushes every table, which would open the engines' ports to the network."""
     if any(map(engine.running, servers.on_this_box())) and not firewall.is_loaded():
         start.shield(engine.serving(MAIN))
-
-
-def kill_below_the_floor(watched: Release) -> bool:
-    available, floor = machine.total_and_available()[1], watched.memory.rules.floor
-    if available < floor:
-        reason = f"only {gib(available)} of memory was left, below the floor of {gib(floor)}"
-        crash.kill(watched, reason, "out of memory")
-    return available < floor
 
 
 def follow(watched: Release, this_start: engine.Running) -> None:

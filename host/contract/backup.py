@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from . import keys
 from .roster import key_id
+from .servers import MAIN, Server
 from .usage import Day
 from .wire import Json
 
@@ -18,7 +19,13 @@ class Backup:
     verifications: list[Json] = field(default_factory=list)
     usage: dict[str, Day] = field(default_factory=dict)
     revoked_keys: list[str] = field(default_factory=list)  # ids of named keys
+    further_verifications: dict[str, list[Json]] = field(default_factory=dict)  # by the name of the server
     at: str = ""  # when the host was read
+
+    @property
+    def all_verifications(self) -> list[tuple[Server, Json]]:
+        by_server = {MAIN.name: self.verifications} | self.further_verifications
+        return [(Server(name), report) for name, reports in by_server.items() for report in reports]
 
 
 @dataclass(frozen=True)

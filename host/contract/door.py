@@ -24,6 +24,7 @@ class Door:
     port: int
     drain_seconds: int
     https: Https | None
+    memory_bytes: int = 0  # the most that its buffers take, where they are large enough to count
 
     @property
     def url(self) -> str:

@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .memory import Demand
+from .tasks import Task
 
 MANIFEST = "manifest.json"
 TEMPLATE = "chat_template.jinja"
 UNIT = "sparkwright-vllm.service"
 SETTINGS = "settings.json"  # what the inventory said, for `plan`; no part of the id
+# Of a checkpoint's folders, only those of sentence-transformers count. Without them an embedder's vectors are wrong.
+MODULE_FILE = r"\d+_\w+/(?:config\.json|model\.safetensors|pytorch_model\.bin)"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Manifest(CommandLine):
     stall_timeout: int
     files: dict[str, str]  # the sha256 of each other file of the release
     drafter: Checkpoint | None = field(default=None, kw_only=True)  # stored only if there is one
+    task: Task = field(default="chat", kw_only=True)
     url: str = field(default="", kw_only=True)  # stored only by kits from before the door, whose engines faced people
 
     @property

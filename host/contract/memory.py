@@ -1,9 +1,10 @@
 """Whether a release fits. GPU and system memory are one pool, and cgroups do not see the GPU's share."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 GIB = 1 << 30
+LEAST_CACHE = 1 << 20  # vLLM reads 0 as "measure it"
 TOO_LARGE = "Choose a smaller spark_model, or spread it over two Sparks with spark_cluster."
 
 
@@ -27,9 +28,20 @@ class Demand:
     batch_bytes: int = 0  # for batches larger than the platform's own
     loading_bytes: int = 0  # the peak while the weights load, whatever the fraction
     cache_bytes: dict[int, int] = field(default_factory=dict)  # of one request, by its tokens; the dry run says
+    has_a_fixed_cache: bool = False  # otherwise vLLM sizes it by measuring, and would measure its neighbours too
 
     def need(self, total: int) -> int:
         return int(self.fraction * total) + self.rules.beside_pool + self.batch_bytes
+
+    def as_forecast(self, weight_bytes: int, cache_bytes: dict[int, int]) -> "Demand":
+        """With the dry run's sizes. A fixed cache was sized by the weights' files, so it gains nothing from less."""
+        least = self.weight_bytes if self.has_a_fixed_cache else 0
+        return replace(self, weight_bytes=max(weight_bytes, least), cache_bytes=cache_bytes)
+
+    def cache_arguments(self, total: int) -> list[str]:
+        """A fixed cache gets what the weights and their work leave of the engine's share."""
+        rest = int(self.fraction * total) - self._pool(0)
+        return ["--kv-cache-memory-bytes", str(max(rest, LEAST_CACHE))] if self.has_a_fixed_cache else []
 
     def refusal(self, total: int, available: int) -> str | None:
         """Why it does not fit and a value that would, or None."""
@@ -43,7 +55,7 @@ class Demand:
         if self.need(total) + self.spare <= available:
             return None
         largest = self._largest_fraction(total, available)
-        fits = largest * total >= self._pool(max(self.cache_bytes, default=0))
+        fits = largest * total >= self.least_pool
         remedies = [f"The largest spark_memory_fraction that fits is {largest:.2f}" if fits else "No value fits"]
         if self.batch_bytes:
             remedies.append(f"or lower --max-num-batched-tokens, which takes {gib(self.batch_bytes)} of that")
@@ -55,7 +67,7 @@ class Demand:
 
     def _starves(self, total: int, available: int) -> str | None:
         context = max(self.cache_bytes, default=0)
-        wanted, given = self._pool(context), self.fraction * total
+        wanted, given = self.least_pool, self.fraction * total
         if wanted <= given:
             return None
         largest, enough = self._largest_fraction(total, available), math.ceil(wanted / total * 100) / 100
@@ -81,6 +93,11 @@ class Demand:
     @property
     def spare(self) -> int:
         return max(self.rules.reserve, self.rules.floor)
+
+    @property
+    def least_pool(self) -> int:
+        """With the cache for one full context."""
+        return self._pool(max(self.cache_bytes, default=0))
 
     def _pool(self, context: int) -> int:
         return self.weight_bytes + self.rules.beside_weights + self.cache_bytes.get(context, 0)

@@ -52,6 +52,8 @@ ROUTER_KEYS = KEYS.with_name("router-keys")
 ROUTER_TLS = KEYS.with_name("router-tls")  # the certificates by which it knows its servers
 RUN = Path("/run/sparkwright")
 DOOR_KEYS = RUN / "door-keys"  # the hash of each valid key, by which the door tells colleagues from strangers
+MODELS = RUN / "models.json"  # what each server serves, for the others' guards
+STARTS = RUN / "starts"  # the folder whose lock a server holds while it claims its turn to start
 # /run is in memory, so these can be written when the disk is full.
 UNSAVED_USAGE = RUN / "usage"
 UNSAVED_ALERTS_STATE = RUN / "alerts.json"

@@ -1,12 +1,14 @@
 """What the host answers. `sparkwright status --json` prints a Status, so its fields are public."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from .door import Position
 from .manifest import Checkpoint
+from .servers import MAIN, Server
 from .state import Activation, Crash, Event, Stop, Verdict
+from .tasks import Task
 from .usage import Counts
 from .wire import Json
 from .wording import Say
@@ -59,6 +61,14 @@ class Status:
     door: Position | None = None  # None on a cluster's worker, and while an engine from before the door runs
     door_problem: str | None = None  # why people do not reach an engine that is healthy, and the remedy
     engine_url: str | None = None  # past the door
+    task: Task = "chat"
+    memory_fraction: float | None = None
+    servers: dict[str, "Status"] = field(default_factory=dict)  # in the main server's, each further one's
+
+    @property
+    def of_each(self) -> dict[Server, "Status"]:
+        """From the main server's status, which comes first."""
+        return {MAIN: replace(self, servers={})} | {Server(name): status for name, status in self.servers.items()}
 
 
 @dataclass(frozen=True)
@@ -156,3 +166,4 @@ class Admission:
 class Usage:
     days: dict[str, dict[str, Counts]]  # by day, and then by name
     is_kept: bool = True  # always so, but older kits require the field
+    models: dict[str, dict[str, Counts]] = field(default_factory=dict)  # the same days' sums, by model and then by name

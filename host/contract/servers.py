@@ -8,6 +8,8 @@ from . import paths
 
 FURTHER = "servers"  # the folder that holds each further server's own
 ENGINE_PORT = 28800
+NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,47}"  # it becomes part of units, paths, URLs and HAProxy's configuration
+TAKEN_NAMES = ("main", "v1", "v2", "inference", "sparkwright")  # /NAME/ would hide routes
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ class Counts:
 
 
 Names = dict[str, Counts]
-Day = dict[str, Names]  # by the id of the server's start that counted them
+Day = dict[str, Names]  # by the start that counted them: its id and, after a space, its model
+UNKNOWN_MODEL = "(not recorded)"  # earlier kits stored only the id
 
 
 def joined(*copies: Day) -> Day:
@@ -39,3 +40,10 @@ def added(parts: Iterable[Names]) -> Names:
             max(so_far.last_used, more.last_used),
         )
     return dict(sorted(sums.items()))
+
+
+def by_model(days: Iterable[Day]) -> dict[str, Names]:
+    parts: dict[str, list[Names]] = {}
+    for start, names in (item for day in days for item in day.items()):
+        parts.setdefault(start.partition(" ")[2] or UNKNOWN_MODEL, []).append(names)
+    return {model: added(parts[model]) for model in sorted(parts)}

@@ -1,6 +1,6 @@
 """The readings from which a host raises alerts and makes its metrics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from .replies import Status
@@ -20,7 +20,7 @@ class Gpu:
 class Vitals:
     now: datetime
     status: Status
-    starting: bool  # until the engine's warm-up has ended
+    starting: bool  # from its wait for its turn, until the engine's warm-up has ended
     machine: dict[str, str]
     failing_checks: list[str]  # those that failed the last time that `verify` ran them
     available_memory: int
@@ -28,3 +28,4 @@ class Vitals:
     gpu: Gpu | None
     silent_seconds: float  # since the engine last generated something
     start_timeout: int  # of the current release
+    further: dict[str, "Vitals"] = field(default_factory=dict)  # in the main server's, each further one's

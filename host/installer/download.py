@@ -52,7 +52,7 @@ def snapshot(say: Say, cache: Path, model: str, commit: str, files: list[HubFile
     folder = blobs_folder(cache, model).with_name("snapshots") / commit
     folder.mkdir(parents=True, exist_ok=True)
     for file in files:
-        store.link(folder / file.name, Path("../../blobs", file.blob))
+        store.link(folder / file.name, Path("../" * file.name.count("/"), "../../blobs", file.blob))
     store.flush(folder)
     return folder, hashes
 

@@ -14,6 +14,7 @@ from huggingface_hub.utils import parse_ratelimit_headers
 from huggingface_hub.utils._http import default_client_factory
 
 from host.contract.errors import Problem
+from host.contract.manifest import MODULE_FILE
 from host.contract.wording import Say
 
 # Some DFlash drafters keep one vector in mask_embedding.pt, which vLLM loads as weights only.
@@ -147,12 +148,16 @@ def _listing(model: str, revision: str) -> Listing:
     commit = _checked(str(HfApi().model_info(model, revision=revision).sha))
     files = []
     for entry in HfApi().list_repo_tree(model, revision=revision, recursive=True):
-        if isinstance(entry, RepoFile) and "/" not in entry.path and not UNNEEDED.fullmatch(entry.path):
+        if isinstance(entry, RepoFile) and _is_needed(entry.path):
             sha256 = entry.lfs.sha256 if entry.lfs else None
             if sha256 == HIDDEN_HASH:
                 raise Problem(GATED.format(model=model))
             files.append(HubFile(entry.path, entry.size, _checked(sha256 or entry.blob_id), sha256))
     return commit, files
+
+
+def _is_needed(name: str) -> bool:
+    return bool(re.fullmatch(MODULE_FILE, name)) if "/" in name else not UNNEEDED.fullmatch(name)
 
 
 def _matches(file: HubFile | None, pin: Mapping[str, Any]) -> bool:

@@ -101,7 +101,8 @@ def load(server: Server, release_id: str) -> Release:
     stored = as_stored(server, release_id)
     if stored.url and not paths.DOOR_SETTINGS.exists():
         return stored
-    return replace(stored, url=server.url, arguments=[*stored.arguments, *server.listening_arguments])
+    cache = stored.memory.cache_arguments(machine.total_and_available()[0])
+    return replace(stored, url=server.url, arguments=[*stored.arguments, *cache, *server.listening_arguments])
 
 
 def as_stored(server: Server, release_id: str) -> Release:

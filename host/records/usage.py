@@ -11,7 +11,7 @@ from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.replies import Usage
 from host.contract.servers import Server
-from host.contract.usage import Day, Names, added, joined
+from host.contract.usage import Day, Names, added, by_model, joined
 
 from . import servers, store
 from .locking import locked
@@ -30,11 +30,12 @@ class Tally:
     """What host/answer_guard/usage.py writes."""
 
     names: Names
+    model: str = ""
 
 
 def report(since: str = "") -> Usage:
-    sums = {day: added(starts.values()) for day, starts in days().items() if day >= since}
-    return Usage(sums)
+    chosen = {day: starts for day, starts in days().items() if day >= since}
+    return Usage({day: added(starts.values()) for day, starts in chosen.items()}, models=by_model(chosen.values()))
 
 
 def days() -> dict[str, Day]:
@@ -109,5 +110,5 @@ def _guards() -> list[tuple[Path, str, Day]]:
         named = re.fullmatch(rf"usage-({DAY})-(\w+)", path.stem)
         with suppress(Problem, OSError):
             if named and (tally := store.read(path, Tally)):
-                found.append((path, named[1], {named[2]: tally.names}))
+                found.append((path, named[1], {f"{named[2]} {tally.model}".strip(): tally.names}))
     return found

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from host.contract import paths
 from host.contract.errors import Problem
-from host.contract.manifest import Checkpoint
+from host.contract.manifest import MODULE_FILE, Checkpoint
 
 from . import store
 
@@ -29,8 +30,13 @@ def sha256(path: Path) -> str:
 
 def stamps(folder: Path) -> dict[str, list[int]]:
     """Sizes and times, by which a deploy sees that nothing changed without reading 22 GB."""
-    files = (path for path in sorted(folder.glob("[!.]*")) if path.is_file())
-    return {path.name: [path.stat().st_size, path.stat().st_mtime_ns] for path in files}
+    return {name: [path.stat().st_size, path.stat().st_mtime_ns] for name, path in files_in(folder).items()}
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """Those that belong to a checkpoint, by their names in it."""
+    found = {str(path.relative_to(folder)): path for path in sorted([*folder.glob("[!.]*"), *folder.glob("[0-9]*/*")])}
+    return {name: path for name, path in found.items() if path.is_file() and re.fullmatch(f"[^/]+|{MODULE_FILE}", name)}
 
 
 def describe(model: str, commit: str | None, folder: Path, hashes: dict[str, str]) -> Record:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from host.contract import wire
+from host.contract import tasks, wire
 from host.contract.errors import Problem
 from host.contract.servers import MAIN, Server
 from host.records import keys, releases, state, store
@@ -114,9 +114,9 @@ def healthy(release: Release) -> bool:
 
 
 def generates(release: Release) -> bool:
-    """Asks for one token."""
-    body = {"model": release.model, "prompt": "ping", "max_tokens": 1}
-    return request(release, "/v1/completions", release.stall_timeout, body)[0] == 200
+    """Asks for one token, vector or score."""
+    route, body = tasks.PROBES[release.task]
+    return request(release, route, release.stall_timeout, {"model": release.model, **body})[0] == 200
 
 
 def refuses(release: Release, key: str) -> bool:

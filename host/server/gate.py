@@ -31,6 +31,7 @@ def run_checks(served: Release, report: Path, selection: Sequence[str | Path], s
     report.unlink(missing_ok=True)
     key_file = keys.own_file(paths.CHECKS_KEY, served)
     target = ["--url", served.url, f"--model={served.model}", "--api-key-file", str(key_file)]
+    target += [] if served.task == "chat" else ["--task", served.task]  # earlier releases know no such flag
     last_line = ""
     with served.python("-m", "checks", *target, "--json", report, "--progress-only", *selection) as process:
         for last_line in process.stdout or ():

@@ -2,7 +2,6 @@
 
 import shutil
 import socket
-from dataclasses import replace
 
 from host.contract import paths
 from host.contract.errors import Problem
@@ -10,9 +9,8 @@ from host.contract.memory import GIB, Demand
 from host.contract.servers import ENGINE_PORT, Server
 from host.contract.wording import Say
 from host.records import releases, weights
-from host.system import machine
 
-from . import compiling, engine, forecast
+from . import compiling, engine, forecast, neighbours
 
 
 def precheck(candidate: releases.Release, say: Say) -> None:
@@ -23,21 +21,19 @@ def precheck(candidate: releases.Release, say: Say) -> None:
     if shutil.disk_usage(paths.VAR).free < GIB:
         raise Problem(f"The disk of {paths.VAR} is full, and a start needs 1 GiB for its caches. Free some space.")
     serving = engine.serving(candidate.server)
-    _fits(candidate.memory, serving)
+    _fits(candidate.server, candidate.memory)
     if not (serving and serving.is_behind_the_door):
         _can_listen(candidate.server)
     for checkpoint in candidate.checkpoints:
         weights.check_hashes(checkpoint)
     if expected := forecast.ask(candidate, say):
         say(str(expected))
-        _fits(replace(candidate.memory, weight_bytes=expected.weight_bytes, cache_bytes=expected.cache_bytes), serving)
+        _fits(candidate.server, candidate.memory.as_forecast(expected.weight_bytes, expected.cache_bytes))
         compiling.ahead_of_the_start(candidate, expected.builds, say)
 
 
-def _fits(demand: Demand, serving: releases.Release | None) -> None:
-    total, available = machine.total_and_available()
-    returning = serving.memory.need(total) if serving else 0
-    if refusal := demand.refusal(total, min(total, available + returning)):
+def _fits(server: Server, demand: Demand) -> None:
+    if refusal := neighbours.refusal(server, demand):
         raise Problem(refusal)
 
 

@@ -15,7 +15,7 @@ from host.records import releases, state, store
 from host.records.releases import Release
 from host.system import firewall, machine, packages, systemd
 
-from . import door, engine, gate, peer
+from . import door, engine, gate, neighbours, peer
 
 MEMORY_WAIT_SECONDS = 120
 ORDER = "order.json"  # on a cluster's worker: the head's start, which the next one here joins
@@ -30,21 +30,26 @@ def before(server: Server) -> None:
         if chosen.node == "worker" and not order:
             raise Problem("Only its head starts a cluster's worker.")
         releases.make_current(chosen)
-        await_memory(chosen)
-        shield(chosen if server.is_main else engine.serving(MAIN))
-        if chosen.node == "head":
-            activating = state.load(server).pending is not None
-            peer.ask(2 * MEMORY_WAIT_SECONDS).join(release_id=chosen.id, invocation=invocation, activating=activating)
+        with neighbours.turn_to_start(chosen, print):
+            await_memory(chosen)
+            _begin(chosen, invocation, order.invocation if order else None)
     except Problem as problem:
         with state.edit(server) as server_state:
             server_state.refusal = str(problem)
             server_state.note(state.now(), f"The engine was not started. {problem}")
         raise
+
+
+def _begin(chosen: Release, invocation: str, joined: str | None) -> None:
+    server = chosen.server
+    shield(chosen if server.is_main else engine.serving(MAIN))
+    if chosen.node == "head":
+        activating = state.load(server).pending is not None
+        peer.ask(2 * MEMORY_WAIT_SECONDS).join(release_id=chosen.id, invocation=invocation, activating=activating)
     chosen.make_compile_cache()
     machine.drop_page_cache()
     with state.edit(server) as server_state:
         server_state.begin_start(Start(chosen.id, machine.boot_id()), packages.under_the_engine())
-    joined = order.invocation if order else None
     engine.offer(chosen)
     engine.announce(engine.Running(chosen.id, invocation, chosen.id, chosen.node, joined, server), chosen)
 

@@ -12,7 +12,7 @@ from host.contract.state import Phase
 from host.records import lease, releases, reports, state
 from host.records.progress import Progress
 from host.records.releases import Release
-from host.server import crash, door, draining, engine, gate, peer, routing, start
+from host.server import crash, door, draining, engine, gate, neighbours, peer, routing, start
 from host.server.milestones import Milestones
 from host.system import systemd
 
@@ -64,6 +64,8 @@ def bring_up(target: Release, move: BringUp) -> None:
 
 def _make_way_for(target: Release) -> None:
     server = target.server
+    with neighbours.turn_to_start(target, progress(server).say):
+        pass  # the old engine serves while another server starts. The unit claims the turn
     enter(server, "draining", "Letting running replies end")
     draining.drain(server, progress(server).say)
     enter(server, "stopping", "Stopping the engine, if one runs. New requests wait")

@@ -13,7 +13,7 @@ from host.contract.servers import Server
 from host.installer import repair
 from host.records import lease, releases, state
 from host.records.releases import Release
-from host.server import door, engine, peer, routing, start
+from host.server import door, engine, listing, peer, routing, start
 from host.server.precheck import precheck
 from host.system import systemd
 
@@ -120,6 +120,7 @@ def _end(server: Server, end: End) -> None:
             with suppress(Problem):  # the box is shutting down
                 systemd.launch(server.unit)  # its start waits for this edit, and so picks a good release
     door.follow_stops(server)
+    listing.publish()
 
 
 def _start_at_boot(verified: Release) -> None:

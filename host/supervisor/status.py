@@ -1,5 +1,6 @@
 """A server's account of itself. Reads only."""
 
+from dataclasses import replace
 from ipaddress import ip_address
 
 from host.contract import paths
@@ -12,8 +13,8 @@ from host.contract.replies import Status
 from host.contract.servers import Server
 from host.contract.state import State
 from host.installer import environments, repair
-from host.records import history, keys, releases, state
-from host.server import door, engine, knocking, peer
+from host.records import history, keys, releases, servers, state
+from host.server import door, engine, knocking, neighbours, peer
 from host.system import machine, network, systemd
 
 LOCKED_OUT = (
@@ -42,6 +43,18 @@ def why_its_verdict_lapsed(release: releases.Release) -> str | None:
     return reason and f"on the cluster's worker, {reason}"
 
 
+def of_the_box() -> Status:
+    main, *further = servers.on_this_box()
+    return replace(status(main), servers={server.name: status(server) for server in further})
+
+
+def waits_for(current: releases.Release | None) -> str | None:
+    """The server whose start keeps this one's waiting."""
+    if current and (ahead := neighbours.whom_to_wait_for(current)) and systemd.is_queued(current.server.unit):
+        return ahead.name
+    return None
+
+
 def status(server: Server) -> Status:
     server_state, now, current_id = state.load(server), engine.running(server), releases.current_id(server)
     readable = {each.id: each for each in releases.all_readable(server)}
@@ -66,6 +79,7 @@ def status(server: Server) -> Status:
             on_worker=is_worker,
             damage=_damage(current) if current else None,
             lack_of_memory=current.memory.refusal(*machine.total_and_available()) if current else None,
+            waits_for=waits_for(current),
         )
         down_because = why_down(server_state, outage)
     return Status(
@@ -99,6 +113,8 @@ def status(server: Server) -> Status:
         door=door.position(server) if front else None,
         door_problem=_door_problem(front, current, server_state) if front and current and healthy else None,
         engine_url=current.url if current else None,
+        task=current.task if current else "chat",
+        memory_fraction=current.memory.fraction if current else None,
     )
 
 

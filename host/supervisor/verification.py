@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from host.contract.replies import Ending, News
 from host.contract.servers import Server
 from host.contract.state import changes
 from host.contract.wire import Json
-from host.records import history, releases, state, store
+from host.records import history, releases, servers, state, store
 from host.records.locking import locked
 from host.records.progress import Progress
 from host.server import door, engine, gate, peer, routing, start
@@ -62,12 +63,27 @@ def run(server: Server) -> None:
     wanted = _requested(server)
     if wanted == OWN_GATE:
         _run_own_gate(server)
-        return
-    if wanted is None:
-        if not _is_due(server):
-            return
-        _progress(server).reset()
-        store.write(server.run / REQUEST, wanted := {"only": [], "new_baseline": False})
+    elif wanted:
+        _run_requested(server, wanted)
+    else:
+        _run_if_due(server)
+
+
+def _run_if_due(server: Server) -> None:
+    """The timer calls the main server alone, which passes the call on, so that nothing disturbs its speed."""
+    try:
+        while systemd.is_queued(server.unit):  # after a boot, until its turn to start
+            time.sleep(1)
+        if _is_due(server):
+            _progress(server).reset()
+            store.write(server.run / REQUEST, wanted := {"only": [], "new_baseline": False})
+            _run_requested(server, wanted)
+    finally:
+        for further in servers.on_this_box()[1:] if server.is_main else ():
+            systemd.launch(further.verify_unit)
+
+
+def _run_requested(server: Server, wanted: Json) -> None:
     try:
         report = _verify(server, **wanted)
         runs = [history.summary(each) for each in history.newest_first(server)]

@@ -52,6 +52,11 @@ def is_busy(unit: str) -> bool:
     return shown["ActiveState"] not in ("inactive", "failed") or bool(shown["Job"])
 
 
+def is_queued(unit: str) -> bool:
+    """Whether systemd is about to start or stop it, or is doing so. A pause between restarts does not count."""
+    return bool(show(unit, "Job")["Job"])
+
+
 def forget_failures(unit: str) -> None:
     """Resets the pause between restarts. It fails, harmlessly, for a unit that is not loaded."""
     subprocess.run(["systemctl", "reset-failed", unit], capture_output=True)

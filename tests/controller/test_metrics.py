@@ -17,10 +17,13 @@ from tests.support.prometheus import RULES, promtool
 
 PAGE = metrics.page(
     replace(
-        WELL, gpu=Gpu(50, 40, 2300, 96), status=replace(SERVING, last_verification=Summary(at(0), True, [], {}, None))
+        WELL,
+        gpu=Gpu(50, 40, 2300, 96),
+        status=replace(SERVING, last_verification=Summary(at(0), True, [], {}, None)),
+        further={"small": replace(WELL, status=replace(SERVING, healthy=False))},
     ),
-    restarts=0,
-    usage={'Zoë "Z" \\': Counts(1, 0, 2, 3)},
+    restarts={"small": 2},
+    usage={"big": {'Zoë "Z" \\': Counts(1, 0, 2, 3)}, 'a "b"': {'Zoë "Z" \\': Counts(4, 0, 5, 0)}},
     certificates={"front": at(0)},
 )
 # A healthy host's series, one value a minute, and then what each rule is to notice in them.
@@ -57,6 +60,17 @@ FAULTS = [
     ("SparkCertificateNearItsEnd", {"certificate_expiry_timestamp_seconds": "86400x60"}),
     ("SparkRequestsFail", {"usage_errors_total": "0+9x60"}),
 ]
+
+
+def test_further_servers_have_a_label_and_usage_is_by_name_and_by_model():
+    assert {
+        "sparkwright_healthy 1.0",
+        'sparkwright_healthy{server="small"} 0.0',
+        "sparkwright_engine_restarts_total 0.0",
+        'sparkwright_engine_restarts_total{server="small"} 2.0',
+        r'sparkwright_usage_requests_total{name="Zoë \"Z\" \\"} 5',
+        r'sparkwright_model_requests_total{model="a \"b\""} 4',
+    } <= set(PAGE.splitlines())
 
 
 def test_the_rules_and_the_manual_name_the_metrics_of_the_page():

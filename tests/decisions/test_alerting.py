@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from host.contract.decisions.alerting import advance, people_get_answers, without_readings
+from host.contract.decisions.alerting import advance, all_servers_answer, people_get_answers, without_readings
 from host.contract.replies import Status
 from host.contract.state import Activation, Crash, Event, Stop, Verdict
 from host.contract.vitals import Gpu, Vitals
@@ -183,3 +183,17 @@ def test_the_heartbeat_needs_people_to_get_answers():
     assert not people_get_answers(WELL, {"front": at(-100)})
     assert not people_get_answers(replace(WELL, silent_seconds=2100), {})
     assert not people_get_answers(replace(WELL, status=replace(SERVING, https_problem="Expired.")), {})
+
+
+def test_a_further_server_has_incidents_of_its_own_and_stops_the_heartbeat():
+    def box(seconds, **further):
+        well = replace(WELL, now=START + timedelta(seconds=seconds))
+        return replace(well, further={"small": replace(well, status=replace(SERVING, **further))})
+
+    incidents, titles = {}, []
+    for vitals in (box(0, **DOWN), box(300, **DOWN), box(310), box(400)):
+        incidents, messages = advance(incidents, vitals, "spark", {})
+        titles += [message.title for message in messages]
+    assert titles == ["spark: small: the server is down", "spark: all clear, small: the server answers again"]
+    assert all_servers_answer(box(0), {}) and not all_servers_answer(box(0, **DOWN), {})
+    assert all_servers_answer(box(0, **DOWN, stopped=Stop("me", at(0))), {})

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from host.box import pruning, sentinel, vitals
+from host.box import pruning, vitals
+from host.box.memory_floor import MemoryFloor
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.memory import GIB
@@ -51,7 +52,7 @@ def test_a_start_waits_for_memory(desk):
 def test_the_engine_is_killed_below_the_memory_floor(desk, available, is_killed):
     served, began = releases.load(MAIN, desk.deploy("a")), time.time() - 1
     desk.available = int(available * GIB)
-    sentinel.kill_below_the_floor(served)
+    MemoryFloor().enforce({engine.running(MAIN): served})
     assert bool(desk.killed) == is_killed
     assert [event.kind for event in state.load(MAIN).events] == ["out of memory"] * is_killed
     assert ("of memory was left" in str(crash.cause(MAIN, began))) == is_killed

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from host.contract import paths
 from host.contract.alerts import Alerting, Alerts, Delivery, Message
-from host.contract.decisions.alerting import advance, people_get_answers, without_readings
+from host.contract.decisions.alerting import advance, all_servers_answer, without_readings
 from host.contract.errors import Failure, Problem
 from host.records import store
 from host.system import systemd
@@ -70,7 +70,7 @@ def run() -> None:
             answers.clear()
             incidents, messages = without_readings(incidents, now.text, datetime.now(UTC), alerting.host)
         else:
-            (answers.set if people_get_answers(now, alerting.certificates) else answers.clear)()
+            (answers.set if all_servers_answer(now, alerting.certificates) else answers.clear)()
             incidents, messages = advance(incidents, now, alerting.host, alerting.certificates)
         box.post(incidents, messages)
 

@@ -1,14 +1,14 @@
 """The host's metrics for Prometheus. They are there when the engine is not, which is when they matter."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import astuple
 
 from host.contract import metrics, paths
 from host.contract.errors import Failure, Problem
 from host.contract.metrics import Exporting
-from host.contract.servers import MAIN
-from host.contract.usage import Names, added
-from host.records import state, store, usage
+from host.contract.usage import Day, by_model
+from host.records import servers, state, store, usage
 from host.system import systemd
 
 from .. import vitals
@@ -30,15 +30,20 @@ def run() -> None:
         raise Problem("Metrics are off on this host.")
     publisher = Publisher(exporting)
     systemd.tell_ready()
-    known, restarts = set(map(astuple, state.load(MAIN).crashes)), 0
-    days: dict[str, Names] = {}  # it forgets none, since a counter that falls is taken to have started again
+    known, restarts = _crashes(), Counter[str]()
+    days: dict[str, Day] = {}  # it forgets none, since a counter that falls is taken to have started again
     for now in vitals.poll():
         if not publisher.is_alive():
             return
         if isinstance(now, Failure):
             continue  # the page grows old, which a rule notices
         with suppress(Problem, OSError):
-            days |= usage.report().days
-        crashes = set(map(astuple, now.status.crashes))
-        known, restarts = crashes, restarts + len(crashes - known)
-        publisher.publish(metrics.page(now, restarts, added(days.values()), exporting.certificates))
+            days |= usage.days()
+            crashes = _crashes()
+            known, restarts = crashes, restarts + Counter(server for server, _ in crashes - known)
+        publisher.publish(metrics.page(now, restarts, by_model(days.values()), exporting.certificates))
+
+
+def _crashes() -> set[tuple[str, object]]:
+    """Each with its server's name."""
+    return {(server.name, astuple(crash)) for server in servers.on_this_box() for crash in state.load(server).crashes}

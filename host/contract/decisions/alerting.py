@@ -56,6 +56,12 @@ def people_get_answers(vitals: Vitals, certificates: Mapping[str, str]) -> bool:
     return vitals.status.healthy and not (is_shut_out or _is_silent(vitals))
 
 
+def all_servers_answer(vitals: Vitals, certificates: Mapping[str, str]) -> bool:
+    """For the heartbeat. A further server counts once it has served, and while nobody has stopped it."""
+    further = [each for each in vitals.further.values() if each.status.good_releases and not each.status.stopped]
+    return all(people_get_answers(each, certificates) for each in [vitals, *further])
+
+
 def _follow(
     incidents: Mapping[str, Incident], signs: Mapping[str, Sign], now: datetime, host: str
 ) -> tuple[dict[str, Incident], list[Message]]:
@@ -88,21 +94,31 @@ def _step(incident: Incident | None, sign: Sign, now: datetime) -> tuple[Inciden
 
 
 def _signs(vitals: Vitals, host: str, certificates: Mapping[str, str]) -> dict[str, Sign]:
+    signs = _of_a_server(vitals) | {
+        "readings": Calm("the host can read its state again"),
+        "keys": _keys(vitals),
+        "https": _https(vitals),
+        "disk": _disk(vitals),
+        "heat": _heat(vitals),
+        "clock": _clock(vitals),
+        **{f"certificate of {of}": _certificate(of, end, vitals.now, of == host) for of, end in certificates.items()},
+    }
+    for name, its_vitals in vitals.further.items():
+        for kind, sign in _of_a_server(its_vitals).items():
+            if kind != "driver":  # the main server's message tells of an update
+                signs[f"{kind} of {name}"] = sign and replace(sign, title=f"{name}: {sign.title}")
+    return signs
+
+
+def _of_a_server(vitals: Vitals) -> dict[str, Sign]:
     return {
         "outage": _outage(vitals),
-        "readings": Calm("the host can read its state again"),
         "rollback": _rollback(vitals),
         "fallback": _fallback(vitals),
         "verification": _verification(vitals),
         "driver": _driver(vitals),
         "unverified": _unverified(vitals),
-        "keys": _keys(vitals),
-        "https": _https(vitals),
         "door": _door(vitals),
-        "disk": _disk(vitals),
-        "heat": _heat(vitals),
-        "clock": _clock(vitals),
-        **{f"certificate of {of}": _certificate(of, end, vitals.now, of == host) for of, end in certificates.items()},
     }
 
 

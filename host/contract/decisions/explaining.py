@@ -22,6 +22,7 @@ class Outage:
     on_worker: bool = False
     damage: str | None = None  # to the current release, of a kind that only a deploy mends
     lack_of_memory: str | None = None
+    waits_for: str | None = None  # the server whose start comes first
 
 
 def why_down(state: State, found: Outage) -> str:
@@ -46,6 +47,8 @@ def why_down(state: State, found: Outage) -> str:
         return str(problem)
     if not found.unit_is_trying:
         return "Its unit was stopped or disabled. Run `sparkwright start`."
+    if found.waits_for:
+        return f"The engine starts by itself, once the server {found.waits_for} has started.{crashed}"
     if held_back := found.lack_of_memory or state.refusal:
         return f"{AGAIN} It is held back: {held_back}"
     return f"{AGAIN}{crashed}"
