@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 from host.answers import Answers
-from host.box import alerts, metrics, sentinel
+from host.box import alerts, metrics, sentinel, updating
 from host.contract import wire
 from host.contract.calls import Supervisor
 from host.contract.errors import Problem, worded
@@ -45,6 +45,7 @@ FOR_OTHER_UNITS: dict[str, Callable[..., None]] = {
     "alerts": alerts.run,
     "notify": alerts.receivers.notify,
     "metrics": metrics.run,
+    "update": updating.run,
 }
 
 

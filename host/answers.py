@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from host.box import alerts, backups, journal, metrics, people, pruning
+from host.box import alerts, backups, journal, metrics, people, pruning, updating
 from host.contract import paths
 from host.contract.alerts import Alerting
 from host.contract.metrics import Exporting
@@ -11,7 +11,7 @@ from host.contract.replies import Description, Ending, Holdings, Link, Log, News
 from host.contract.servers import Server
 from host.contract.state import Activation, Trial
 from host.installer import environments, jobs, repair
-from host.records import keys, releases, store, usage, weights
+from host.records import keys, releases, store, updates, usage, weights
 from host.server import draining, engine
 from host.supervisor import activation, removing, status, stopping, trials, verification
 
@@ -22,6 +22,12 @@ class ForTheBox:
     start_job = staticmethod(jobs.start)
     watch_job = staticmethod(jobs.watch)
     keep_wheel_source = staticmethod(repair.keep_source)
+    plan_update = staticmethod(updating.plan)
+    request_update = staticmethod(updating.request)
+    latest_update = staticmethod(updates.latest)
+    watch_update = staticmethod(updating.watch)
+    hurry_update = staticmethod(updating.hurry)
+    dismiss_update = staticmethod(updating.dismiss)
     prune = staticmethod(pruning.prune)
     trust_routers = staticmethod(keys.trust_routers)
     set_named_keys = staticmethod(keys.set_named)

@@ -36,6 +36,9 @@ BY_TASK = {
         "rollback": "go back to an earlier verified release",
         "uninstall": "remove all that the kit made, but for checkpoints",
     },
+    "Look after the box": {
+        "update": "update the system, reboot if that is needed, and verify",
+    },
     "Rebuild": {
         "backup": "save the hosts' keys, verifications and usage",
         "restore": "add a backup's records to the hosts",

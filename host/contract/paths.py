@@ -11,6 +11,7 @@ CLUSTER_UNIT = "sparkwright-cluster.service"
 DOOR_UNIT = "sparkwright-door.service"
 ALERTS_UNIT = "sparkwright-alerts.service"
 METRICS_UNIT = "sparkwright-metrics.service"
+UPDATE_UNIT = "sparkwright-update.service"
 
 UNITS = Path("/etc/systemd/system")
 PYTHON = "/usr/bin/python3"
@@ -35,6 +36,11 @@ WHEEL_SOURCE = VAR / "wheel-source.json"
 LINK = VAR / "link.json"
 USAGE = VAR / "usage"
 ALERTS_STATE = VAR / "alerts.json"
+UPDATE = VAR / "update"  # of the system: the latest one
+UPDATE_RECORD = UPDATE / "update.json"
+UPDATE_LISTS = UPDATE / "apt-lists"
+UPDATE_PROXY = UPDATE / "proxy"
+OLD_PACKAGES = UPDATE / "old-packages"
 
 KEYS = Path("/etc/sparkwright/api-keys")
 NAMED_KEYS = KEYS.with_name(keys.NAMED_FILE)

@@ -61,6 +61,7 @@ class Status:
     door: Position | None = None  # None on a cluster's worker, and while an engine from before the door runs
     door_problem: str | None = None  # why people do not reach an engine that is healthy, and the remedy
     engine_url: str | None = None  # past the door
+    updating: str | None = None  # the phase of an update of the system that is under way
     task: Task = "chat"
     memory_fraction: float | None = None
     servers: dict[str, "Status"] = field(default_factory=dict)  # in the main server's, each further one's

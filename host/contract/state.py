@@ -7,6 +7,7 @@ from typing import Literal
 Phase = Literal["queued", "checking", "draining", "stopping", "waiting", "starting", "verifying", "trying"]
 Outcome = Literal["confirmed", "refused", "reverted", "failed", "interrupted", "tried"]
 EventKind = Literal["out of memory", "other"]
+BEFORE_AN_UPDATE = " before its update"
 ON_TRIAL = "it is a trial of `sparkwright tune`, after which the last good release comes back"
 
 
@@ -137,6 +138,12 @@ class State:
         self.verdicts[release] = verdict
         if verdict.passed:
             self.unblock(release)
+
+    def outdate_verdicts(self) -> None:
+        """Any package may break a server. So after an update, each release counts as being on a new system."""
+        for verdict in self.verdicts.values():
+            name = verdict.machine.get("os", "the system").removesuffix(BEFORE_AN_UPDATE)
+            verdict.machine = verdict.machine | {"os": name + BEFORE_AN_UPDATE}
 
     def unblock(self, release: str) -> None:
         self.blocked = [blocked for blocked in self.blocked if blocked != release]

@@ -6,7 +6,7 @@ from host.contract import paths
 from host.contract.decisions.opening import is_stopped, may_answer
 from host.contract.door import Door, Position
 from host.contract.servers import Server
-from host.records import releases, state, store
+from host.records import releases, state, store, updates
 from host.records.locking import locked
 from host.system import machine
 
@@ -26,7 +26,7 @@ def position(server: Server) -> Position:
 def open_if_proven(start: engine.Running) -> None:
     """A release that has passed here before opens as soon as it generates."""
     served = engine.served(start)
-    if not may_answer(state.load(start.server), served.id, machine.fingerprint()):
+    if updates.why_servers_are_down() or not may_answer(state.load(start.server), served.id, machine.fingerprint()):
         return
     if served.node == "head" and peer.ask().report().needs_a_gate:
         return

@@ -11,7 +11,7 @@ from host.contract.errors import Problem
 from host.contract.servers import MAIN, Server
 from host.contract.state import Start
 from host.contract.wording import Say
-from host.records import releases, state, store
+from host.records import releases, state, store, updates
 from host.records.releases import Release
 from host.system import firewall, machine, packages, systemd
 
@@ -26,6 +26,8 @@ def before(server: Server) -> None:
     invocation, order = os.environ["INVOCATION_ID"], store.read(server.run / ORDER, engine.Running)
     (server.run / ORDER).unlink(missing_ok=True)
     try:
+        if why := updates.why_servers_are_down():
+            raise Problem(why)
         chosen = releases.load(server, order.release) if order else _choose(server)
         if chosen.node == "worker" and not order:
             raise Problem("Only its head starts a cluster's worker.")

@@ -9,7 +9,7 @@ from host.contract.errors import Failure, Problem
 from host.contract.replies import News
 from host.contract.servers import Server
 from host.contract.state import Activation, State
-from host.records import lease, releases, state
+from host.records import lease, releases, state, updates
 from host.records.releases import Release
 from host.server import door, draining, engine, peer
 from host.system import machine, systemd
@@ -20,6 +20,7 @@ from .bringing_up import progress
 
 def request(server: Server, release_id: str | None, by: str) -> None:
     """Hands the work to systemd. Without an id, it goes back to the good release before the current one."""
+    updates.require_none()
     with state.edit(server) as server_state:
         activating.require_idle(server_state)
         leaves = None if release_id else releases.current_id(server)

@@ -13,7 +13,7 @@ from host.contract.replies import Status
 from host.contract.servers import Server
 from host.contract.state import State
 from host.installer import environments, repair
-from host.records import history, keys, releases, servers, state
+from host.records import history, keys, releases, servers, state, updates
 from host.server import door, engine, knocking, neighbours, peer
 from host.system import machine, network, systemd
 
@@ -81,7 +81,7 @@ def status(server: Server) -> Status:
             lack_of_memory=current.memory.refusal(*machine.total_and_available()) if current else None,
             waits_for=waits_for(current),
         )
-        down_because = why_down(server_state, outage)
+        down_because = updates.why_servers_are_down() or why_down(server_state, outage)
     return Status(
         release=current_id,
         url=(front or current).url if current else None,
@@ -115,6 +115,7 @@ def status(server: Server) -> Status:
         engine_url=current.url if current else None,
         task=current.task if current else "chat",
         memory_fraction=current.memory.fraction if current else None,
+        updating=update.phase if (update := updates.at_work()) else None,
     )
 
 

@@ -5,7 +5,7 @@ from host.contract.errors import Problem
 from host.contract.replies import News
 from host.contract.servers import Server
 from host.contract.state import Activation, Trial
-from host.records import releases, state
+from host.records import releases, state, updates
 from host.server import draining
 from host.system import machine, systemd
 
@@ -14,6 +14,7 @@ from .bringing_up import progress
 
 
 def request(server: Server, release_id: str, by: str) -> None:
+    updates.require_none()
     if releases.load(server, release_id).node:
         raise Problem("A cluster takes no trials.")
     with state.edit(server) as server_state:

@@ -13,7 +13,7 @@ from host.contract.replies import Ending, News
 from host.contract.servers import Server
 from host.contract.state import changes
 from host.contract.wire import Json
-from host.records import history, releases, servers, state, store
+from host.records import history, releases, servers, state, store, updates
 from host.records.locking import locked
 from host.records.progress import Progress
 from host.server import door, engine, gate, peer, routing, start
@@ -112,7 +112,8 @@ def _own_gate_is_due(served: releases.Release) -> bool:
     server = served.server
     for_worker = served.node == "head" and peer.ask().report().needs_a_gate
     is_due = gate_is_due(state.load(server), served.id, machine.fingerprint(), server.ready.exists(), for_worker)
-    return is_due and not packages.are_being_changed() and releases.intact(server, served.id)
+    must_wait = is_due and (packages.are_being_changed() or updates.why_servers_are_down())
+    return is_due and not must_wait and releases.intact(server, served.id)
 
 
 def _run_own_gate(server: Server) -> None:
@@ -142,6 +143,8 @@ def _is_due(server: Server) -> bool:
 def _serving(server: Server) -> engine.Running:
     if pending := state.load(server).pending:
         raise Problem(f"Release {pending.release} is being activated. Verify when that has ended.")
+    if why := updates.why_servers_are_down():
+        raise Problem(why)
     if (this_start := engine.running(server)) is None:
         raise Problem("The server is not running. See `sparkwright status`.")
     if not releases.intact(server, this_start.release):

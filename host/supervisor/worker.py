@@ -2,12 +2,15 @@
 
 import time
 
+from host.contract import paths
+from host.contract.decisions import updating
 from host.contract.decisions.watching import system_is_new
 from host.contract.errors import Problem
 from host.contract.replies import WorkerReport
 from host.contract.servers import MAIN
+from host.contract.updates import Update
 from host.installer import repair as runtime_repair
-from host.records import releases, state, store
+from host.records import releases, state, store, updates
 from host.server import crash, engine, start
 from host.server.precheck import precheck
 from host.system import machine, packages, systemd
@@ -78,6 +81,18 @@ def resume() -> None:
     """After a first pairing has failed, a host that served alone does so again."""
     if systemd.show(MAIN.unit, "UnitFileState")["UnitFileState"] == "enabled" and not engine.running(MAIN):
         engine.start(MAIN)
+
+
+def latest_update() -> Update | None:
+    return updates.latest()
+
+
+def go_on_updating() -> None:
+    """The head has stopped the engine, so the packages that are ready here may be installed."""
+    if (update := updates.latest()) and update.phase == "ready":
+        systemd.systemctl("stop", paths.UPDATE_UNIT)  # it may still be about to exit
+        updating.advance(update, "", machine.boot_id())
+        updates.hand_over(update)
 
 
 def _placed(release_id: str) -> releases.Release:

@@ -20,6 +20,11 @@ def installed() -> dict[str, str]:
     return _query(DATABASE.stat().st_mtime_ns) if DATABASE.exists() else {}
 
 
+def by_apts_names() -> dict[str, str]:
+    """apt leaves the box's own architecture out of a name, where dpkg may not."""
+    return {name.partition(":")[0]: version for name, version in installed().items()} | installed()
+
+
 def under_the_engine() -> dict[str, str]:
     """The versions of what an engine loads when it starts. Empty if dpkg cannot tell."""
     found, versions = installed(), {}

@@ -27,7 +27,7 @@ def await_turn(host: Host, say: Say) -> None:
     deadline, named = time.monotonic() + PATIENCE_SECONDS, ""
     while holders := _holders(host):
         if time.monotonic() > deadline:
-            raise Failure(f"apt is still in use by {holders}. Let that finish or end it, and deploy again.")
+            raise Failure(f"apt is still in use by {holders}. Let that finish or end it, and try again.")
         if holders != named:
             say(f"Waiting for apt, which is in use by {holders}")
             named = holders

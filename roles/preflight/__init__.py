@@ -18,10 +18,10 @@ from sparkwright.inventory.target import Target
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.remote import connections
 
-from . import gb10, link, network, resources
+from . import gb10, link, network, resources, upkeep
 from .findings import Finding
 
-PROBE = Path(__file__).with_name("probe.sh")
+PROBE, UPKEEP = Path(__file__).with_name("probe.sh"), Path(__file__).with_name("upkeep.sh")
 _names: dict[str, str] = {}  # by boot id: two addresses can lead to one machine
 
 
@@ -62,14 +62,15 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> D
 
 def diagnose(connected: Host) -> list[Finding]:
     """For `doctor`."""
-    target, readings = connections.target_of(connected), read(connected)
+    target, readings = connections.target_of(connected), read(connected, UPKEEP)
     if not target.serves:  # only a router
         return list(network.examine(readings, target))
-    return examine(readings, target) + link.find(connected, target)[1]
+    return [*examine(readings, target), *link.find(connected, target)[1], *upkeep.examine(readings)]
 
 
-def read(connected: Host) -> Readings:
-    return parse(remote.shell(connected, "sh", stdin=PROBE.read_text("utf-8")))
+def read(connected: Host, *more: Path) -> Readings:
+    script = "".join(path.read_text("utf-8") for path in (PROBE, *more))
+    return parse(remote.shell(connected, "sh", stdin=script))
 
 
 def examine(readings: Readings, target: Target) -> list[Finding]:

@@ -6,15 +6,17 @@ glance() {
     (eval "$2") </dev/null 2>&1
 }
 # nvidia-smi can hang where no signal reaches it, so the reader gives up rather than waiting for it to die.
+# It does so after 10 seconds, or as many as the third argument says.
 probe() {
     printf '\n@@ %s\n' "$1"
-    (timeout -s KILL 12 sh -c "$2" </dev/null 2>&1 &) 2>/dev/null | timeout 10 cat || printf '\n(no answer)\n'
+    (timeout -s KILL $((${3:-10} + 2)) sh -c "$2" </dev/null 2>&1 &) 2>/dev/null | timeout "${3:-10}" cat || printf '\n(no answer)\n'
 }
 export LC_ALL=C
 query='nvidia-smi --format=csv,noheader'
 
 glance architecture 'uname -m'
 glance kernel 'uname -r'
+glance boot_options 'cat /proc/cmdline'
 glance boot_id 'cat /proc/sys/kernel/random/boot_id' # not the machine id, which clones of one disk image share
 glance os '. /etc/os-release; echo "$PRETTY_NAME"'
 glance os_id '. /etc/os-release; echo "$ID-$VERSION_ID"'
@@ -36,7 +38,8 @@ probe driver_installed 'modinfo -F version nvidia 2>/dev/null'
 probe nvcc '/usr/local/cuda/bin/nvcc --version'
 probe links 'ibdev2netdev 2>/dev/null'
 probe gpu "$query --query-gpu=name,compute_cap,driver_version,memory.total"
-command -v nvidia-smi >/dev/null || exit 0
-probe xids 'journalctl -k -b --no-pager -g Xid | grep -oE "Xid [^ ]*: [0-9]+" | tail -n 20'
-probe gpu_processes "$query --query-compute-apps=pid,process_name,used_memory"
-probe gpu_load "for _ in 1 2 3; do $query --query-gpu=utilization.gpu,clocks.sm,power.draw; sleep 0.2; done"
+if command -v nvidia-smi >/dev/null; then
+    probe xids 'journalctl -k -b --no-pager -g Xid | grep -oE "Xid [^ ]*: [0-9]+" | tail -n 20'
+    probe gpu_processes "$query --query-compute-apps=pid,process_name,used_memory"
+    probe gpu_load "for _ in 1 2 3; do $query --query-gpu=utilization.gpu,clocks.sm,power.draw; sleep 0.2; done"
+fi

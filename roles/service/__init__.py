@@ -91,7 +91,7 @@ SHARE = Share(
     },
     placed=FILES,
     preview=preview,
-    made=(paths.LINK, MAIN.guard_notes, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
+    made=(paths.LINK, paths.UPDATE, MAIN.guard_notes, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
     undo="nft delete table inet sparkwright 2>/dev/null || true\n"
     f"[ -e /usr/sbin/needrestart ] || rmdir {NEEDRESTART.parent} {NEEDRESTART.parent.parent} 2>/dev/null || true",
 )

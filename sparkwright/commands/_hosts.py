@@ -1,6 +1,7 @@
 """The options that choose hosts. Commands import pydantic and pyinfra only as they run, which keeps help quick."""
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -29,6 +30,18 @@ def add_data_option(parser: ArgumentParser) -> None:
 
 def add_now_option(parser: ArgumentParser) -> None:
     parser.add_argument("--now", action="store_true", help="do not wait for running replies; they end with an error")
+
+
+def add_yes_option(parser: ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask, even in a terminal")
+
+
+def agrees(args: Namespace, question: str) -> bool:
+    """It asks only in a terminal."""
+    if args.yes or not sys.stdin.isatty():
+        return True
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def export_vault_options(args: Namespace) -> None:

@@ -63,6 +63,8 @@ def status_page(name: str, status: Status) -> str:
         lines.append(f"  Engine      {status.engine}, {'healthy' if status.healthy else 'not answering'}, {boot}")
     if status.release and status.door:
         lines.append(f"  Door        {DOOR[status.door]}")
+    if status.updating:
+        lines.append(f"  Update      in phase '{status.updating}'; `sparkwright update` follows it")
     if status.named_keys:
         lines.append(f"  Keys        {', '.join(status.named_keys)}")
     lines += [f"  Shut out    {line}" for line in shut_out(status)]

@@ -59,7 +59,9 @@ def examine(changes, **settings):
         {"generation": str(GENERATION)},
         {"gpu": gpu("580.142")},
         {"meminfo": meminfo(111, total_kb=125409000)},
-        {"kernel": "7.0.0-1019-nvidia"},  # booted with kho=off: the CMA figures are sound
+        {"kernel": "7.0.0-1019-nvidia", "boot_options": "ro quiet kho=off"},
+        {"kernel": "7.0.0-1024-nvidia", "boot_options": "ro initcall_blacklist=tegra234_cbb_init,power_wrap_init"},
+        {"gpu_processes": "2900, /usr/libexec/gnome-remote-desktop-daemon, 176 MiB"},
         {"xids": "NVRM: NV_ERR_NO_MEMORY"},
         {"gpu_load": "96 %, 750 MHz, 20.0 W\n0 %, 208 MHz, 11.17 W"},
     ],
@@ -91,6 +93,7 @@ def test_an_oem_box_passes_and_its_last_update_counts():
         ({"nvcc": "sh: 1: /usr/local/cuda/bin/nvcc: not found"}, "stop", "cuda", "no nvcc"),
         ({"meminfo": meminfo(more="CmaTotal: 0 kB\nCmaFree: 9752000 kB")}, "warn", "kernel", "kho=off"),
         ({"meminfo": meminfo(more=""), "kernel": "7.0.0-1019-nvidia"}, "warn", "kernel", "kho=off"),
+        ({"kernel": "7.0.0-1024-nvidia", "boot_options": "ro kho=off"}, "warn", "kernel", "initcall-bl 1.0-2"),
         ({"gpu_load": "96 %, 760 MHz, 20.11 W\n" * 3}, "warn", "clock", "unplug"),
         ({"gpu_load": "95 %, 2400 MHz, 24.50 W\n" * 3}, "warn", "hang", "restart"),
         ({"meminfo": meminfo(20)}, "stop", "memory", "no process owns"),

@@ -138,7 +138,7 @@ def _outage(vitals: Vitals) -> Sign:
     if _is_silent(vitals):
         body = f"It has generated nothing for {vitals.silent_seconds // MINUTE:.0f} minutes. {cause}"
         return Trouble("the server gives no answers", body, over_after=MINUTE)
-    if status.activating:
+    if status.activating or status.updating:
         return None
     if status.healthy:
         return None if vitals.starting else Calm("the server answers again")

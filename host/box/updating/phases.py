@@ -1,0 +1,167 @@
+"""The work of each phase of an update. contract/decisions/updating.py says which comes next."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from host.contract import paths
+from host.contract.decisions.judging_updates import newest_kernel
+from host.contract.decisions.updating import failed_checks, has_rebooted
+from host.contract.errors import Problem
+from host.contract.memory import GIB, gib
+from host.contract.updates import Phase, Update
+from host.records import servers, state
+from host.records.progress import Progress
+from host.server import draining, engine, peer
+from host.system import apt, firmware, machine, packages, systemd
+
+from . import proving, way_back
+
+POLL_SECONDS = 1
+SHUTDOWN_SECONDS = 600
+WORKER_SILENCE_SECONDS = 45 * 60  # its firmware may keep it dark for 25 minutes
+ROOM_BYTES = 2 * GIB
+
+
+def progress() -> Progress:
+    return Progress(paths.UPDATE, "update")
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # a full disk must not stop dpkg half-way
+        progress().say(text)
+
+
+def baseline(_: Update) -> None:
+    for server in proving.in_service():
+        if not proving.answers(server):
+            say(f"The server {server.name} does not answer, so it gets no new baseline")
+        elif not proving.has_a_baseline(server):
+            say(f"Verifying the server {server.name}, for a baseline")
+            if failed := failed_checks(proving.verify(server, say)):
+                remedy = "Mend that first, or run `sparkwright stop` to update with no checks."
+                raise Problem("\n".join([f"The server {server.name} fails before the update.", *failed, remedy]))
+
+
+def downloading(update: Update) -> None:
+    _await_apt()
+    say("Downloading; nothing is stopped yet")
+    apt.download(say)
+    way_back.keep(update.changes, say)
+    if (free := shutil.disk_usage(paths.VAR).free) < ROOM_BYTES:
+        raise Problem(f"Only {gib(free)} of the disk is free, too little to install in. See `sparkwright disk`.")
+    if update.node == "head":
+        _await_the_worker(update)
+    _await_apt()
+
+
+def stopping(update: Update) -> None:
+    say("Letting running replies end. New requests wait")
+    on_this_box = servers.on_this_box()
+    systemd.systemctl("stop", *(server.verify_unit for server in on_this_box))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda server: draining.drain(server, say), on_this_box))
+    for server in on_this_box:
+        engine.stop(server)
+    if update.node == "head":
+        _await_the_worker(update)
+        peer.ask().go_on_updating()
+
+
+def installing(update: Update) -> None:
+    for server in servers.on_this_box():
+        with state.edit(server) as server_state:
+            server_state.outdate_verdicts()
+    _await_apt()
+    say("Installing")
+    apt.upgrade(say)
+    update.reboots |= apt.REBOOT_REQUIRED.exists()
+    if update.reboots and machine.driver() != "none" and (kernel := newest_kernel(packages.by_apts_names())):
+        _require_a_module(kernel)
+
+
+def flashing(_: Update) -> None:
+    say("Staging the firmware. The next boot writes it, and may leave the box dark for 25 minutes: keep its power on")
+    firmware.stage()
+
+
+def rebooting(update: Update) -> None:
+    if not has_rebooted(update, machine.boot_id()):
+        say("Rebooting")
+        systemd.systemctl("reboot", "--check-inhibitors=no")
+        time.sleep(SHUTDOWN_SECONDS)
+        raise Problem("The box did not go down for its reboot. Reboot it by hand.")
+
+
+def starting(update: Update) -> None:
+    failures = []
+    try:
+        if update.node == "head":
+            _await_the_worker(update)
+    except Problem as problem:
+        failures.append(str(problem))
+    for server in (wanted := proving.in_service()):
+        say(f"Starting the server {server.name}. Its door opens when it has passed its gate")
+        proving.start(server)
+    failures += filter(None, map(proving.await_gate, wanted))
+    if failures:
+        raise Problem("\n".join(failures))
+
+
+def verifying(update: Update) -> None:
+    failures = []
+    for server in proving.in_service():
+        say(f"Verifying the server {server.name} against its baseline")
+        update.reports[server.name] = report = proving.verify(server, say)
+        failures += [f"The server {server.name} fails. {line}" for line in failed_checks(report)]
+    if failures:
+        raise Problem("\n".join(failures))
+
+
+BY_NAME: dict[Phase, Callable[[Update], None]] = {
+    "baseline": baseline,
+    "downloading": downloading,
+    "stopping": stopping,
+    "installing": installing,
+    "flashing": flashing,
+    "rebooting": rebooting,
+    "starting": starting,
+    "verifying": verifying,
+}
+
+
+def _await_apt() -> None:
+    if packages.are_being_changed():
+        say("Waiting for apt, which another program is using")
+    while packages.are_being_changed():
+        time.sleep(POLL_SECONDS)
+
+
+def _require_a_module(kernel: str) -> None:
+    """The plan cannot tell whether DKMS will build one."""
+    if subprocess.run(["modinfo", "-k", kernel, "nvidia"], capture_output=True).returncode:
+        raise Problem(f"Kernel {kernel} has no NVIDIA module, so the box was not rebooted: it would lose its GPU.")
+
+
+def _await_the_worker(ours: Update) -> None:
+    """Until it is ready to install, or has ended."""
+    last_heard, told = time.monotonic(), None
+    while True:
+        try:
+            theirs, last_heard = peer.ask().latest_update(), time.monotonic()
+        except Problem:
+            if time.monotonic() - last_heard > WORKER_SILENCE_SECONDS:
+                raise
+        else:
+            if theirs is None or theirs.by != ours.by:
+                raise Problem("The cluster's worker has no record of this update. Run this again.")
+            if theirs.failure:
+                raise Problem(f"On the cluster's worker: {theirs.failure}")
+            if not theirs.is_under_way:
+                return
+            if theirs.phase != told:
+                say(f"Waiting for the cluster's worker, which is in phase '{(told := theirs.phase)}'")
+        time.sleep(POLL_SECONDS)
