@@ -6,7 +6,7 @@ import pytest
 from rehearsal import image, scene
 from rehearsal.guest import Guest
 from tests.support import disks, fleet
-from tests.support.box import MUTE, Box, unique
+from tests.support.box import MUTE, QUICK_TO_START, Box, unique
 from tests.support.certificates import Authority
 from tests.support.lab import SECRET, SMALL, WATCHED, Lab
 from tests.support.vllm import OLDEST
@@ -33,9 +33,11 @@ def base_image():
 def new_box(tmp_path_factory):
     with ExitStack() as hosts:
 
-        def make(name, layers=()):
+        def make(name, layers=(), copy_of=None):
             box = Box(Guest(unique(name), layers), tmp_path_factory.mktemp(name))
             hosts.callback(box.guest.down)
+            if copy_of:
+                disks.restore(box.guest, copy_of)
             box.boot()
             return box
 
@@ -55,22 +57,42 @@ def installed_disk(new_box):
 
 @pytest.fixture(scope="module")
 def module_box(new_box, installed_disk):
-    box = new_box("box", [installed_disk])
-    box.settings = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0}  # each shortens a start
+    """Has the runtime and both stand-ins, and nothing deployed."""
+    return furnished(new_box("box", [installed_disk]))
+
+
+def furnished(box):
+    box.settings = dict(QUICK_TO_START)
     scene.place_standin(box.guest)
     scene.place_standin(box.guest, MUTE, "--stop-in-think")
     return box
 
 
+@pytest.fixture(scope="module")
+def serving_box(new_box, installed_disk, tmp_path_factory, worker_id):
+    """A `module_box` after its first deploy. The run's first one is deployed, and the others boot a copy of its disk.
+
+    A file that needs other settings overrides this fixture, and returns `module_box.serving(**settings)`.
+    """
+    folder = tmp_path_factory.getbasetemp()
+    deployed_disk = (folder if worker_id == "master" else folder.parent) / "deployed"
+    if not deployed_disk.exists():
+        box = furnished(new_box("box", [installed_disk])).serving()
+        disks.copy(box.guest, deployed_disk)
+        return box
+    box = new_box("box", [installed_disk], copy_of=deployed_disk)
+    box.settings, box.good = dict(QUICK_TO_START), box.stored_state()["good"][0]
+    box.configure()
+    box.assert_serves(box.good)
+    return box
+
+
 @pytest.fixture
-def box(module_box):
-    """Serves the rehearsal's release, `box.good`. After each test, one more deploy must converge on it."""
-    if not hasattr(module_box, "good"):
-        module_box.deploy().exits(0)
-        module_box.good = module_box.status()["release"]
-    yield module_box
-    module_box.deploy().exits(0)
-    module_box.assert_serves(module_box.good)
+def box(serving_box):
+    """Serves the release `box.good`. After each test, one more deploy must converge on it."""
+    yield serving_box
+    serving_box.deploy().exits(0)
+    serving_box.assert_serves(serving_box.good)
 
 
 @pytest.fixture(scope="module")

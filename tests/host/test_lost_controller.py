@@ -7,7 +7,7 @@ from host.contract.servers import MAIN
 from tests.support.box import ANSWERS_EMPTY, RESTARTING, until
 
 pytestmark = pytest.mark.faults
-FORWARD = ["checking", "draining", "waiting", "starting", "verifying"]
+FORWARD = ["checking", "stopping", "waiting", "starting", "verifying"]
 PHASES = FORWARD + [f"back: {phase}" for phase in FORWARD[1:]]
 
 
@@ -29,7 +29,7 @@ def test_the_host_carries_on_and_the_next_run_follows_it(box, fault):
         with box.held_in(phase):
             fault(box, run)
             run = box.deploy(**ANSWERS_EMPTY).says("already under way")
-            if phase.endswith("draining"):
+            if phase.endswith("stopping"):
                 box.report_memory(2)
     run.exits(1, "Check go_task:", f"Release {box.good} is serving, verified.")
     assert box.status()["activations"][-2] == before  # one activation, however many controllers

@@ -18,7 +18,7 @@ def test_the_last_good_release_starting_when_the_box_goes_down_does_not_start_ag
     box.sparkwright("status").exits(1, "Nothing is serving", "went down while", "sparkwright deploy")
 
 
-@pytest.mark.parametrize("phase", ["checking", "draining", "waiting", "verifying", "back: waiting", "back: verifying"])
+@pytest.mark.parametrize("phase", ["checking", "stopping", "waiting", "verifying", "back: waiting", "back: verifying"])
 def test_the_last_good_release_comes_back(box, phase):
     cut_power_in(box, phase)
     box.assert_serves(box.good)

@@ -8,6 +8,11 @@ from host.contract.servers import MAIN
 pytestmark = pytest.mark.faults
 
 
+@pytest.fixture(scope="module")
+def serving_box(module_box):
+    return module_box.serving()
+
+
 def test_the_timer_does_not_fail_before_the_first_activation(module_box):
     module_box.deploy(spark_verify_timer=True, spark_extra_args="--no-such-flag").exits(1, "was refused")
     module_box.sh(f"systemctl start --wait {MAIN.verify_unit}")

@@ -52,7 +52,7 @@ def assert_the_incumbent_is_back(box):
     assert box.status()["good_releases"] == list(box.stored_state()["verdicts"]) == [box.good]
 
 
-@pytest.mark.parametrize("phase", ["checking", "draining", "waiting", "starting", "verifying", "trying"])
+@pytest.mark.parametrize("phase", ["checking", "stopping", "waiting", "starting", "verifying", "trying"])
 def test_a_killed_controller_leaves_the_incumbent_serving(slow_box, phase):
     box, start = slow_box, slow_box.engine_start()
     run = tune(box, {"drafter": {"ngram": NGRAM}}).says("Checking release")

@@ -17,9 +17,9 @@ from tests.support.box import RESTARTING, until
 STALL_SECONDS = 12
 
 
-@pytest.fixture(scope="module", autouse=True)
-def watched_closely(module_box):
-    module_box.settings |= {"spark_stall_timeout": STALL_SECONDS, "spark_bind": "0.0.0.0", "spark_max_num_seqs": 2}
+@pytest.fixture(scope="module")
+def serving_box(module_box):
+    return module_box.serving(spark_stall_timeout=STALL_SECONDS, spark_bind="0.0.0.0", spark_max_num_seqs=2)
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,7 @@ from sparkwright import KIT
 
 BIN = Path(sys.executable).parent
 MUTE = "/srv/mute"
+QUICK_TO_START = {"spark_max_model_len": 4096, "spark_speculative_tokens": 0}
 # A model that ends its turn inside the thought, with the guard's repair for that switched off.
 ANSWERS_EMPTY = {"spark_model": MUTE, "spark_repairs": ["budget"], "spark_gate": "health,go_task"}
 RESTARTING = {"spark_max_num_seqs": 4, "spark_gate": "health"}  # a good release with another engine
@@ -78,7 +79,7 @@ class Box:
     def __init__(self, guest, folder):
         self.guest, self.folder, self.inventory = guest, folder, folder / "inventory"
         self.settings = {}
-        self.sudo_password = None
+        self.good = self.sudo_password = None
         self.memory_is_hidden = False
 
     def boot(self):
@@ -102,6 +103,13 @@ class Box:
     def deploy(self, **settings):
         self.configure(**settings)
         return self.sparkwright("deploy")
+
+    def serving(self, **settings):
+        """Deploys these settings, which then stay. `self.good` is their release."""
+        self.settings |= settings
+        self.deploy().exits(0)
+        self.good = self.status()["release"]
+        return self
 
     def sh(self, script, stdin=b""):
         result = self._as_root(script, stdin)
@@ -142,7 +150,7 @@ class Box:
 
     def assert_serves(self, release):
         """Waits out a start, then wants a real answer from that release, verified."""
-        until(lambda: self.status()["healthy"] and not self.stored_state()["starting"], every=1)
+        until(lambda: not self.stored_state()["starting"] and self.status()["healthy"], every=0.5)
         status = self.status()
         assert (status["release"], status["verified"], status["starts_at_boot"]) == (release, True, True), status
         assert self.ask() == scene.ANSWER
@@ -160,7 +168,7 @@ class Box:
     def held_in(self, phase):
         """Waits for a phase of an activation, and freezes the supervisor there, so that a fault cannot miss it."""
         if phase.endswith("waiting") and not self.memory_is_hidden:
-            with self.held_in(phase.replace("waiting", "draining")):
+            with self.held_in(phase.replace("waiting", "stopping")):
                 self.report_memory(2)
         until(lambda: self.phase() == phase, every=0.01)
         freeze = next(self.guest.cgroup.rglob(MAIN.activate_unit)) / "cgroup.freeze"

@@ -3,6 +3,8 @@
 import hashlib
 import platform
 import shutil
+import subprocess
+from contextlib import suppress
 
 from host.contract import paths
 from host.contract.servers import MAIN
@@ -29,6 +31,21 @@ def with_runtime(version, new_box):
                 downloads.keep(box.guest)
             box.guest.disk.rename(disk)
     return disk
+
+
+def copy(guest, folder):
+    """Of an idle guest, which goes on running. If another worker has made the copy meanwhile, that one stays."""
+    draft = folder.with_name(guest.name)
+    subprocess.run(["cp", "--archive", guest.disk, draft], check=True)
+    for journal in draft.glob("var/log/journal/*"):
+        shutil.rmtree(journal)
+    with suppress(OSError):
+        draft.rename(folder)
+
+
+def restore(guest, folder):
+    guest.folder.mkdir(parents=True)
+    subprocess.run(["cp", "--archive", folder, guest.disk], check=True)
 
 
 def _install(box, version):
