@@ -19,6 +19,7 @@ from tests.support.vllm import runtime_python
 APIS = ("chat", "responses", "messages", "invocations")
 # /invocations leads to the handler of chat completions, so CI may do without it.
 every_api = pytest.mark.parametrize("api", [*APIS[:-1], pytest.param(APIS[-1], marks=pytest.mark.faults)])
+both_ways = pytest.mark.parametrize("stream", [False, True])
 TOOL = "read_door_sign"
 TOOL_SCHEMA = {"type": "object", "properties": {"room": {"type": "string"}}, "required": ["room"]}
 CITY_SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

@@ -21,12 +21,22 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
+    """On the newest vLLM a step takes a tenth of a second, so only marked cases run there.
+
+    Mark what vLLM's own sampler, parsers, routes or limits decide, since that could differ by version.
+    """
     for item in [item for item in items if item.path.is_relative_to(HERE) and is_on_the_newest(item)]:
-        if newest.matches(item, newest.VLLMS_OWN_FAULTS) or not newest.matches(item, newest.IN_CI + newest.IN_FAULTS):
+        if is_marked(item, "not_newest") or not (is_marked(item, "newest") or is_marked(item, "newest_in_faults")):
             items.remove(item)
             config.hook.pytest_deselected(items=[item])
-        elif not newest.matches(item, newest.IN_CI):
+        elif not is_marked(item, "newest"):
             item.add_marker(pytest.mark.faults)
+
+
+def is_marked(item, name):
+    """A mark's keywords narrow it to the cases with those parameters."""
+    cases = [mark.kwargs for mark in item.iter_markers(name)]
+    return any(all(item.callspec.params[key] == value for key, value in case.items()) for case in cases)
 
 
 def is_on_the_newest(item):

@@ -4,7 +4,7 @@ import anthropic
 import openai
 import pytest
 
-from tests.guard.clients import APIS, ask, budget_spent, call, chat, repairs
+from tests.guard.clients import APIS, ask, both_ways, budget_spent, call, chat, repairs
 from tests.guard.script import ANSWER, BRIEF, BUDGETS, CONTEXT
 
 pytestmark = pytest.mark.slow
@@ -17,6 +17,7 @@ def spelled(api, budget):
     return {"thinking_token_budget": budget}
 
 
+@pytest.mark.newest_in_faults(api="chat")
 @every_api
 @pytest.mark.parametrize("effort", [None, *BUDGETS])
 def test_the_default_follows_the_effort(server, api, effort):
@@ -39,7 +40,7 @@ def test_reasoning_gets_half_of_max_tokens(server, api):
 
 
 @every_api
-@pytest.mark.parametrize("stream", [False, True])
+@both_ways
 @pytest.mark.parametrize("max_tokens", [1, 2, 3, 4, 5])
 def test_the_smallest_max_tokens_get_the_start_of_an_answer_and_say_length(server, api, stream, max_tokens):
     reply = ask(server, api, "Hello", stream=stream, max_tokens=max_tokens)
@@ -110,6 +111,7 @@ def test_raw_completions_are_not_repaired(server):
     assert complete("[quits]<think>\n", max_tokens=60)["text"] == "Wait, no"
 
 
+@pytest.mark.newest_in_faults
 @pytest.mark.parametrize("prompt", ["Hello", "Hello <|think_off|>"])
 def test_beam_search_answers_without_a_thought(server, prompt):
     reply = chat(server, prompt, use_beam_search=True, max_tokens=8).json()

@@ -2,16 +2,18 @@
 
 import pytest
 
-from tests.guard.clients import APIS, ask, call, metric, repairs
+from tests.guard.clients import APIS, ask, both_ways, call, metric, repairs
 from tests.guard.hasty import CALLS, REST_OF_THE_CALL, after_a_begun_call, calls_at_each_budget, finish_a_call
 from tests.guard.neighbours import complete
 from tests.guard.script import ANSWER, HASTY, HASTY_THOUGHT
 
 pytestmark = pytest.mark.slow
-both_ways = pytest.mark.parametrize("stream", [False, True])
 WHOLE = f"{HASTY_THOUGHT}<tool_call>{REST_OF_THE_CALL}".removesuffix("<|im_end|>")
 
 
+@pytest.mark.newest(api="chat")
+@pytest.mark.newest_in_faults(api="responses", stream=True)
+@pytest.mark.newest_in_faults(api="messages", stream=True)
 @both_ways
 @pytest.mark.parametrize("api", APIS)
 def test_the_default_budget_leaves_the_call_alone(server, api, stream):
@@ -21,6 +23,7 @@ def test_the_default_budget_leaves_the_call_alone(server, api, stream):
     assert repairs(server, "budget") == before
 
 
+@pytest.mark.newest_in_faults(stream=True)
 @both_ways
 def test_no_budget_harms_it(server, stream):
     assert all(calls == CALLS for calls in calls_at_each_budget(server, "chat", stream))

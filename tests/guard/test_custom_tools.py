@@ -3,18 +3,17 @@
 import pytest
 
 from host.contract import versions
-from tests.guard.clients import TOOL, TOOL_SCHEMA, openai_client
+from tests.guard.clients import TOOL, TOOL_SCHEMA, both_ways, openai_client
 from tests.guard.dialects import GENERATING, ROUTES, Responses, events, post, prompt_length, responses_prompt
 from tests.guard.newest import worded
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
 GRAMMAR = {"type": "grammar", "syntax": "lark", "definition": "start: /B[0-9]+/"}
 CUSTOM = {"type": "custom", "name": TOOL, "description": "Reads a sign.", "format": GRAMMAR}
 FUNCTION = {"type": "function", "name": TOOL, "parameters": TOOL_SCHEMA}
 OTHER = {"type": "custom", "name": "knock"}
 SPACE = {"type": "namespace", "name": "hall", "description": "The hall.", "tools": [OTHER]}
 HELLO = [{"role": "user", "content": "Hello"}]
-both_ways = pytest.mark.parametrize("stream", [False, True])
 
 
 def respond(server, stream, **request):

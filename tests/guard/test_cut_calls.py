@@ -5,15 +5,15 @@ import re
 
 import pytest
 
-from tests.guard.clients import TOOL, TOOL_SCHEMA
+from tests.guard.clients import TOOL, TOOL_SCHEMA, both_ways
 from tests.guard.dialects import ROUTES, Chat, chat_prompt, dialect, events, post, prompt_length, responses_prompt
 from tests.guard.script import BRIEF
 
 pytestmark = pytest.mark.slow
 HELLO = [{"role": "user", "content": "Hello"}]
 CHAT_TOOLS = [{"type": "function", "function": {"name": TOOL, "parameters": TOOL_SCHEMA}}]
+NAMED = {"type": "function", "function": {"name": TOOL}}
 BROKEN = ['{"room": "B1', '{"room": ', "room B12", '{"room": "B1"}{"room": "B2"}', '{"room": "\\ud83d"}', "[" * 2000]
-both_ways = pytest.mark.parametrize("stream", [False, True])
 
 
 def replies(server, route, **request):
@@ -25,6 +25,7 @@ def replies(server, route, **request):
         yield events(reply) if request["stream"] else [reply.json()]
 
 
+@pytest.mark.newest_in_faults(route="/v1/chat/completions", stream=True)
 @both_ways
 @pytest.mark.parametrize(
     ("route", "extra"),
@@ -41,6 +42,7 @@ def test_chat_says_length(server, stream, route, extra):
     assert (cut, whole) == ([["length"] * choices] * len(cut), ["tool_calls"] * choices)
 
 
+@pytest.mark.newest_in_faults(route="/v1/responses")
 @pytest.mark.parametrize("route", ["/v1/chat/completions", "/v1/responses", "/v1/messages"])
 def test_a_stream_with_no_tools_holds_no_part_of_a_cut_off_call(server, route):
     named = [{"role": "user", "content": TOOL}]  # the stand-in calls any tool that the prompt names
@@ -58,8 +60,10 @@ def is_json(text):
     return True
 
 
+@pytest.mark.newest(choice="auto", stream=True)
+@pytest.mark.newest_in_faults(choice=NAMED, stream=False)
 @both_ways
-@pytest.mark.parametrize("choice", ["auto", {"type": "function", "function": {"name": TOOL}}], ids=["auto", "named"])
+@pytest.mark.parametrize("choice", ["auto", NAMED], ids=["auto", "named"])
 def test_no_part_of_a_call_passes_for_a_whole_one(server, stream, choice):
     found = []
     for chunks in replies(server, "/v1/chat/completions", stream=stream, tools=CHAT_TOOLS, tool_choice=choice):
@@ -70,6 +74,7 @@ def test_no_part_of_a_call_passes_for_a_whole_one(server, stream, choice):
     assert set(filter(is_json, found)) == {found[-2]} == {'{"room": "B12"}'}
 
 
+@pytest.mark.newest(stop="12")
 @both_ways
 @pytest.mark.parametrize(("stop", "reason"), [("12", "stop"), ("</tool_call>", "tool_calls"), ("absent", "tool_calls")])
 def test_a_call_that_a_stop_string_cuts_is_no_whole_one(server, stream, stop, reason):
@@ -82,6 +87,7 @@ def test_a_call_that_a_stop_string_cuts_is_no_whole_one(server, stream, stop, re
     assert (choices[-1]["finish_reason"], is_json(arguments)) == (reason, reason == "tool_calls")
 
 
+@pytest.mark.newest_in_faults
 @both_ways
 def test_messages_says_max_tokens(server, stream):
     found = replies(server, "/v1/messages", stream=stream, tools=[{"name": TOOL, "input_schema": TOOL_SCHEMA}])
@@ -89,6 +95,7 @@ def test_messages_says_max_tokens(server, stream):
     assert (set(cut), whole) == ({"max_tokens"}, "tool_use")
 
 
+@pytest.mark.newest_in_faults(stream=True)
 @both_ways
 def test_responses_says_incomplete_in_the_response_the_call_and_the_last_event(server, stream):
     def statuses(chunks):
@@ -111,6 +118,7 @@ def replayed(route, arguments):
     return [*HELLO, words.call(arguments), words.result(words.text(f"Error {BRIEF}"))]
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("arguments", BROKEN, ids=lambda text: text[:20])
 def test_broken_arguments_reach_the_model_as_they_were(server, arguments):
     prompts = [chat_prompt(server, replayed("/tokenize", arguments))]
@@ -119,12 +127,16 @@ def test_broken_arguments_reach_the_model_as_they_were(server, arguments):
         assert arguments.removeprefix('{"room": "').removesuffix('"}') in prompt.partition(f"<function={TOOL}>")[2]
 
 
+@pytest.mark.newest
+@pytest.mark.not_newest(route="/v1/chat/completions/batch")
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("arguments", [*BROKEN, [1], 5], ids=lambda given: str(given)[:20])
 def test_every_route_takes_broken_arguments(server, route, arguments):
     assert prompt_length(server, route, replayed(route, arguments)) > prompt_length(server, route, replayed(route, {}))
 
 
+@pytest.mark.newest
+@pytest.mark.not_newest(route="/v1/chat/completions/batch")
 @pytest.mark.parametrize("route", ROUTES)
 def test_arguments_may_be_an_object_its_text_or_absent(server, route):
     room = {"room": "B12"}

@@ -14,6 +14,7 @@ DRAFTED = "vllm:spec_decode_num_draft_tokens_total"
 ACCEPTED = "vllm:spec_decode_num_accepted_tokens_total"
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("temperature", [0, 0.7])
 @pytest.mark.parametrize("budget", range(60, 64))  # moves the closing tag through each place in a step
 def test_drafts_are_accepted_up_to_the_budget(server, temperature, budget):
@@ -33,6 +34,10 @@ def test_a_wrong_draft_is_rejected(server, temperature):
     assert metric(server, ACCEPTED) == accepted
 
 
+@pytest.mark.newest_in_faults(neighbour="thinking disabled")
+@pytest.mark.newest_in_faults(neighbour="0 on raw completions")
+@pytest.mark.newest_in_faults(neighbour="spent by a raw prompt")
+@pytest.mark.newest_in_faults(neighbour="spent in an earlier turn of a raw prompt")
 @pytest.mark.parametrize("neighbour", SPENT_BUDGETS)
 def test_a_spent_budget_leaves_another_clients_thought_alone(server, neighbour):
     assert thought_beside(server, SPENT_BUDGETS[neighbour]) == BUDGETS["medium"]
@@ -43,12 +48,14 @@ def test_a_budget_that_ends_in_a_step_without_drafts_leaves_another_clients_thou
     assert thought_beside(server, neighbour) == BUDGETS["medium"]
 
 
+@pytest.mark.newest
 def test_a_spent_budget_closes_its_own_thought_at_once(server):
     assert complete(server, "<think>\n", 0) == f"</think>\n\n{ANSWER}"
     assert complete(server, "<think>\nA long thought\n", 5) == f"</think>\n\n{ANSWER}"
     assert continue_a_thought(server)["content"].strip() == ANSWER
 
 
+@pytest.mark.newest_in_faults
 @pytest.mark.parametrize("min_tokens", [0, 4])
 def test_a_thought_closed_in_the_prompt_leaves_the_rest_of_the_context_to_the_answer(server, min_tokens):
     reply = fill_the_context(server, tokens_left=4, thinking_token_budget=0, min_tokens=min_tokens)

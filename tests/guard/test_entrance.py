@@ -13,7 +13,7 @@ from tests.guard.clients import APIS, anthropic_client, ask, call, chat, openai_
 from tests.guard.images import picture_server, with_image
 from tests.guard.script import ANSWER, BRIEF
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
 LIMIT = 64 << 20
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from tests.guard.clients import APIS, ask, call, metric
+from tests.guard.clients import APIS, ask, both_ways, call, metric
 from tests.guard.crowd import await_engine, sent, with_another_key
 from tests.guard.script import ANSWER, BRIEF, DRAFTS, SETTINGS
 from tests.support.vllm import serve
@@ -79,7 +79,7 @@ def test_no_kind_of_flood_keeps_another_key_from_the_next_free_slot(flooder, flo
     assert reply.content == ANSWER
 
 
-@pytest.mark.parametrize("stream", [False, True])
+@both_ways
 @pytest.mark.parametrize("api", APIS)
 def test_every_api_gets_the_next_free_slot(flooder, api, stream):
     reply = answered_in_the_next_free_slot(flooder, FLOODS["chat"], lambda light: ask(light, api, BRIEF, stream=stream))

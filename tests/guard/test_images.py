@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from host.answer_guard.mending.images import NOTE, fit_images, how_many_give_way
 from host.answer_guard.replying.refusals import RefusedError
-from tests.guard.clients import repairs
+from tests.guard.clients import both_ways, repairs
 from tests.guard.dialects import ROUTES, Chat, Responses, chat_prompt, dialect, events, post, prompt_length
 from tests.guard.script import ANSWER, BRIEF
 
@@ -25,6 +25,8 @@ def conversation(words, parts, in_results=False):
     return [words.user(words.text(BRIEF)), *(message for turn in turns for message in turn)]
 
 
+@pytest.mark.not_newest(route="/v1/chat/completions/batch", in_results=True)
+@pytest.mark.newest
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("in_results", [False, True])
@@ -38,6 +40,7 @@ def test_a_fifth_image_turns_the_first_three_into_notes(server, route, in_result
     assert repairs(server, "images") == before + 1
 
 
+@pytest.mark.newest
 @pytest.mark.slow
 def test_the_model_gets_the_notes_and_answers(server):
     messages = conversation(Chat(), [Chat().image(shade) for shade in range(LIMIT + 1)])
@@ -47,6 +50,7 @@ def test_the_model_gets_the_notes_and_answers(server):
     assert ANSWER in "".join(choice["delta"].get("content") or "" for chunk in chunks for choice in chunk["choices"])
 
 
+@pytest.mark.newest
 @pytest.mark.slow
 def test_a_tools_image_needs_no_detail(server):
     image = {key: value for key, value in Responses().image(0).items() if key != "detail"}
@@ -54,9 +58,10 @@ def test_a_tools_image_needs_no_detail(server):
     assert prompt_length(server, "/v1/responses", plain) == prompt_length(server, "/v1/responses", detailed)
 
 
+@pytest.mark.newest
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
-@pytest.mark.parametrize("stream", [False, True])
+@both_ways
 def test_too_many_in_the_latest_turn_are_refused_until_another_follows(server, route, stream):
     words = dialect(route)
     crowded = [words.user(*map(words.image, range(LIMIT + 1)))]

@@ -40,6 +40,7 @@ def by_the_sdks_helpers(server):
     return [chat, responses]
 
 
+@pytest.mark.newest_in_faults
 @pytest.mark.slow
 def test_every_api_is_kept_alive_while_the_engine_is_silent(server):
     (core,) = (child for child in psutil.Process(server.pid).children() if "EngineCore" in child.cmdline()[0])

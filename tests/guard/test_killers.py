@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.guard import generated
-from tests.guard.clients import CITY_SCHEMA, ask
+from tests.guard.clients import CITY_SCHEMA, ask, both_ways
 from tests.guard.images import data_url, with_image
 from tests.guard.newest import worded
 from tests.guard.routes import (
@@ -26,7 +26,6 @@ from tests.guard.routes import (
 from tests.guard.script import ANSWER, BRIEF, CONTEXT, JSON_ANSWER
 
 pytestmark = pytest.mark.slow
-streamed_or_not = pytest.mark.parametrize("stream", [False, True])
 
 NUL = {"type": "string", "pattern": "\0"}
 SCHEMAS = {
@@ -35,7 +34,8 @@ SCHEMAS = {
 }
 
 
-@streamed_or_not
+@pytest.mark.newest
+@both_ways
 @pytest.mark.parametrize("path", [CHAT, COMPLETIONS, TOKENS, INVOCATIONS])
 @pytest.mark.parametrize("token", [999_999, -999_999])
 def test_a_stop_token_outside_the_vocabulary(server, path, stream, token):
@@ -43,7 +43,8 @@ def test_a_stop_token_outside_the_vocabulary(server, path, stream, token):
     assert worded(server, "`stop_token_ids` holds a token id outside") in refusal(server, path, body)
 
 
-@streamed_or_not
+@pytest.mark.newest
+@both_ways
 @pytest.mark.parametrize("path", ROUTES)
 @pytest.mark.parametrize("reason", SCHEMAS)
 def test_a_schema_that_the_grammar_engine_cannot_take(server, path, stream, reason):
@@ -51,7 +52,8 @@ def test_a_schema_that_the_grammar_engine_cannot_take(server, path, stream, reas
     assert worded(server, reason) in refusal(server, path, body)
 
 
-@streamed_or_not
+@pytest.mark.newest
+@both_ways
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES])
 def test_a_forced_tool_whose_schema_crashes_the_compiler(server, path, stream):
     tool = with_forced_tool(path, {"type": "object", "properties": {"a": NUL}})
@@ -79,12 +81,14 @@ OTHERS = [
 ]
 
 
-@streamed_or_not
+@pytest.mark.newest
+@both_ways
 @pytest.mark.parametrize(("path", "options", "reason"), OTHERS, ids=range(len(OTHERS)))
 def test_their_kin(server, path, options, reason, stream):
     assert worded(server, reason) in refusal(server, path, body_for(server, path, stream=stream, **options))
 
 
+@pytest.mark.newest_in_faults
 def test_what_only_the_route_for_tokens_lets_through(server):
     past_the_context = {"token_ids": [5] * (CONTEXT - 2), "sampling_params": {"min_tokens": 10, "max_tokens": 10}}
     assert "`min_tokens`" in refusal(server, TOKENS, past_the_context)
@@ -92,6 +96,7 @@ def test_what_only_the_route_for_tokens_lets_through(server):
     assert "`features`" in refusal(server, TOKENS, body_for(server, TOKENS) | {"features": features})
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize(
     "options",
     [
@@ -111,6 +116,7 @@ def test_what_would_overflow_the_model_runners_arrays(server, options):
     assert ask(server, "chat", BRIEF).content == ANSWER
 
 
+@pytest.mark.newest_in_faults
 def test_keywords_are_told_from_names_and_from_those_that_xgrammar_enforces(server):
     properties = CITY_SCHEMA["properties"] | {
         "contains": {"type": "string", "format": "path"},
@@ -119,11 +125,13 @@ def test_keywords_are_told_from_names_and_from_those_that_xgrammar_enforces(serv
     assert ask(server, "chat", BRIEF, schema=CITY_SCHEMA | {"properties": properties}).content == JSON_ANSWER
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("constraint", [{"choice": ["yes"]}, {"regex": "yes"}, {"grammar": 'start: "yes"'}], ids=str)
 def test_each_kind_of_grammar_still_binds(server, constraint):
     assert ask(server, "chat", BRIEF, structured_outputs=constraint).content == "yes"
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("first", ["is refused", "is counted"])
 def test_an_image_that_did_not_reach_the_engine_can_be_sent_again(server, first):
     content = with_image(BRIEF, data_url(shade=200 + len(first)), "messages")
@@ -134,6 +142,7 @@ def test_an_image_that_did_not_reach_the_engine_can_be_sent_again(server, first)
     assert ask(server, "messages", content).content == ANSWER
 
 
+@pytest.mark.newest_in_faults
 def test_generated_requests_get_an_answer_or_a_short_refusal(server):
     statuses, faults = generated.run(server, range(600))
     assert not faults, "\n".join(faults)
@@ -149,6 +158,7 @@ def test_a_request_is_answered_when_no_note_can_be_written(server):
     assert "for lack of notes" in server.log.read_text()
 
 
+@pytest.mark.newest_in_faults
 def test_a_client_that_leaves_leaves_no_note(server):
     body = body_for(server, CHAT, "Hello", stream=True, max_tokens=3000, thinking_token_budget=-1)
     with post(server, CHAT, body, stream=True):

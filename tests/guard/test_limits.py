@@ -8,6 +8,7 @@ import requests
 from host.answer_guard.limits import VALUES
 from host.answer_guard.limits.fields import MESSAGES as MOST_MESSAGES
 from host.answer_guard.limits.fields import PARTS, SEQUENCES, TOOLS
+from tests.guard.clients import both_ways
 from tests.guard.newest import worded
 from tests.guard.routes import (
     BATCH,
@@ -25,8 +26,7 @@ from tests.guard.routes import (
 )  # fmt: skip
 from tests.guard.script import CONTEXT
 
-pytestmark = pytest.mark.slow
-streamed_or_not = pytest.mark.parametrize("stream", [False, True])
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
 VALID, WRONG = {"role": "user", "content": "a"}, {"role": "user", "content": 5}
 
 
@@ -96,7 +96,8 @@ def test_an_error_that_quotes_the_request_stays_short(server, path):
     assert error_of(reply, 404)["message"].startswith("The model `/a/a")
 
 
-@streamed_or_not
+@pytest.mark.not_newest(path="/v1/completions", length=CONTEXT)
+@both_ways
 @pytest.mark.parametrize("path", ROUTES)
 @pytest.mark.parametrize("length", [CONTEXT, 100 * CONTEXT, 1000 * CONTEXT])
 def test_an_overflow_is_worded_as_agents_expect(server, path, stream, length):
@@ -106,7 +107,7 @@ def test_an_overflow_is_worded_as_agents_expect(server, path, stream, length):
     assert path == MESSAGES or error["code"] == "context_length_exceeded"
 
 
-@streamed_or_not
+@both_ways
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES])
 @pytest.mark.parametrize("options", [{"temperature": 9}, {"top_p": "a"}, {"thinking_token_budget": -2}], ids=str)
 def test_a_clients_error_has_the_shape_of_its_api(server, path, options, stream):

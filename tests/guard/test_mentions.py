@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.guard.clients import CITY_SCHEMA, ask, chat, every_api, repairs
+from tests.guard.clients import CITY_SCHEMA, ask, both_ways, chat, every_api, repairs
 from tests.guard.hasty import CALL, OTHER_TOOL, offering
 from tests.guard.neighbours import complete
 from tests.guard.script import (
@@ -20,11 +20,11 @@ from tests.guard.script import (
     SHOWS,
 )
 
-pytestmark = pytest.mark.slow
-both_ways = pytest.mark.parametrize("stream", [False, True])
+pytestmark = [pytest.mark.slow, pytest.mark.newest_in_faults]
 with_tools_or_none = pytest.mark.parametrize("tools", [[], [OTHER_TOOL]], ids=["no tools", "tools"])
 
 
+@pytest.mark.newest(api="chat", stream=True, tools=[OTHER_TOOL])
 @with_tools_or_none
 @every_api
 @both_ways
@@ -53,6 +53,7 @@ def test_so_does_a_prefilled_thought(server):
     assert ask(server, "chat", "", **prefill, **offering("chat", [OTHER_TOOL])).content == ANSWER
 
 
+@pytest.mark.newest(strict=True, budget=8)
 @pytest.mark.parametrize("budget", [7, 8, 9, 16])
 @pytest.mark.parametrize("strict", [False, True], ids=["format", "format and strict tool"])
 def test_a_grammar_does_not_keep_such_a_thought_from_its_answer(server, budget, strict):

@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from tests.guard.clients import APIS, CAUSES, TOOL, TOOL_SCHEMA, ask, budget_spent, call, chat, repairs
+from tests.guard.clients import APIS, CAUSES, TOOL, TOOL_SCHEMA, ask, both_ways, budget_spent, call, chat, repairs
 from tests.guard.crowd import with_another_key
 from tests.guard.dialects import Chat, events, post
 from tests.guard.hasty import CALLS, OTHER_TOOL, REST_OF_THE_CALL, calls_at_each_budget, finish_a_call, offering
@@ -105,7 +105,7 @@ class TestBudgetAndStopStringsWithAnOpenerDoor:
         assert "</think>" not in complete(own, "<think>\n", 0)
 
     @pytest.mark.parametrize("api", APIS)
-    @pytest.mark.parametrize("stream", [False, True])
+    @both_ways
     def test_a_call_that_vllms_own_tracker_interrupts_arrives_whole(self, own, api, stream):
         assert all(calls == CALLS for calls in calls_at_each_budget(own, api, stream, every=6))
 
@@ -161,7 +161,7 @@ class TestRescueAndThinkingOff:
         assert answers(own) == expected("rescue", "thinking_off")
         assert repairs(own, "budget") == repairs(own, "stop_strings") == 0
 
-    @pytest.mark.parametrize("stream", [False, True])
+    @both_ways
     def test_a_clients_own_budget_leaves_a_call_whole(self, own, stream):
         found = calls_at_each_budget(own, "chat", stream, every=3, stop=["a stop string that holds text back"])
         assert all(calls == CALLS for calls in found)

@@ -13,7 +13,7 @@ from tests.guard.images import EPS, FORMATS, data_url
 from tests.guard.routes import BATCH, CHAT, RESPONSES, ROUTES, body_for, error_of, post, refusal
 from tests.guard.script import ANSWER, BRIEF
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.newest_in_faults]
 SECRET = "The salary is a secret. " * 12  # some blocks of the cache
 
 
@@ -34,6 +34,7 @@ def test_a_key_finds_its_own_prompt_in_the_cache_and_no_other_key_does(server, p
     assert [cached_tokens(person, path, **salt) > 0 for person in (ada, bob, ada)] == [False, False, True]
 
 
+@pytest.mark.newest
 def test_a_reply_confirms_no_guess(server):
     ada, bob = with_another_key(server), with_another_key(server)
     body = body_for(server, RESPONSES, SECRET, max_output_tokens=2)
@@ -46,6 +47,7 @@ def test_a_clients_own_salt_still_divides_its_cache(server):
     assert [cached_tokens(ada, CHAT, cache_salt=salt) > 0 for salt in "aba"] == [False, False, True]
 
 
+@pytest.mark.newest
 def test_an_image_is_known_by_its_content_and_not_by_its_uuid(server):
     def identity(shade, **named):
         reply = converse(server, f"{CHAT}/render", [Chat().user(Chat().image(shade) | named)])
@@ -54,6 +56,7 @@ def test_an_image_is_known_by_its_content_and_not_by_its_uuid(server):
     assert identity(1) == identity(1, uuid="photo") != identity(2, uuid="photo")
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("route", [CHAT, RESPONSES])
 def test_a_uuid_alone_fetches_nobodys_image(server, route):
     words = dialect(route)
@@ -75,11 +78,13 @@ def image_of(route, content):
     return image | {"image_url": url if route == RESPONSES else {"url": url}}
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("name", ["JPEG", "WebP", "GIF"])
 def test_a_common_format_is_taken(server, name):
     assert converse(server, CHAT, [Chat().user(image_of(CHAT, FORMATS[name]))]).ok
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("route", [*GENERATING, "/tokenize"])
 @pytest.mark.parametrize("content", [EPS, FORMATS["PPM"]], ids=["EPS", "PPM"])
 def test_no_other_format_is_opened(server, route, content):
@@ -87,6 +92,7 @@ def test_no_other_format_is_opened(server, route, content):
     assert "Send PNG, JPEG, WebP or GIF" in error_of(reply)["message"]
 
 
+@pytest.mark.newest
 def test_no_video_is_decoded(server):
     video = {"type": "video_url", "video_url": {"url": data_url().replace("image/png", "video/jpeg")}}
     assert "At most 0 video" in refusal(server, CHAT, body_for(server, CHAT, [video]))
@@ -94,11 +100,13 @@ def test_no_video_is_decoded(server):
     assert "`media_io_kwargs`" in refusal(server, CHAT, body_for(server, CHAT, media_io_kwargs=frames))
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("path", [CHAT, BATCH, "/tokenize", f"{CHAT}/render"])
 def test_a_clients_template_is_not_rendered(server, path):
     assert "trust-request-chat-template" in refusal(server, path, body_for(server, path, chat_template="Hi"))
 
 
+@pytest.mark.newest
 @pytest.mark.parametrize("path", [*GENERATING, "/tokenize"])
 @pytest.mark.parametrize(
     "options",
@@ -122,6 +130,7 @@ def test_allowed_token_ids_bind_no_other_request(server):
     assert ask(server, "chat", BRIEF, max_tokens=3, effort="none", allowed_token_ids=[65]).content == "bbb"
 
 
+@pytest.mark.newest
 def test_a_key_in_a_query_string_stays_out_of_the_log(server):
     key = with_another_key(server).key
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
@@ -132,5 +141,6 @@ def test_a_key_in_a_query_string_stays_out_of_the_log(server):
     assert (log.count(" /asked"), key in log) == (3, False)
 
 
+@pytest.mark.newest
 def test_vllm_still_gets_the_query_string(server):
     assert "starting_after" in call(server, "GET", "/v1/responses/any?starting_after=word").text

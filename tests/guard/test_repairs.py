@@ -5,16 +5,16 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.guard.clients import APIS, CAUSES, CITY_SCHEMA, TOOL, ask, call, chat, metric, repairs
+from tests.guard.clients import APIS, CAUSES, CITY_SCHEMA, TOOL, ask, both_ways, call, chat, metric, repairs
 from tests.guard.images import data_url, with_image
 from tests.guard.script import ANSWER, BRIEF, BRIEF_THOUGHT, JSON_ANSWER, MUTE, QUITS, QUITTING_THOUGHT
 
 pytestmark = pytest.mark.slow
 every_api = pytest.mark.parametrize("api", APIS)
-both_ways = pytest.mark.parametrize("stream", [False, True])
 every_cause = pytest.mark.parametrize("cause", CAUSES)
 
 
+@pytest.mark.newest(api="chat", stream=True)
 @every_api
 @both_ways
 @every_cause
@@ -25,6 +25,7 @@ def test_every_cause_is_answered(server, api, stream, cause):
     assert ANSWER not in reply.reasoning
 
 
+@pytest.mark.newest_in_faults(api="messages", stream=True)
 @every_api
 @both_ways
 @every_cause
@@ -32,6 +33,7 @@ def test_every_cause_ends_in_structured_output(server, api, stream, cause):
     assert ask(server, api, stream=stream, schema=CITY_SCHEMA, **CAUSES[cause]).content == JSON_ANSWER
 
 
+@pytest.mark.newest_in_faults(api="messages", stream=True)
 @every_api
 @both_ways
 @every_cause
@@ -74,6 +76,7 @@ def test_a_rescue_stays_within_max_tokens_and_says_length(server, stream, max_to
     assert (reply.content, reply.cut_short, reply.completion_tokens) == (content, True, max_tokens)
 
 
+@pytest.mark.newest_in_faults
 def test_silence_with_thinking_off_is_rescued(server):
     assert ask(server, "chat", MUTE, effort="none").content == ANSWER
 
@@ -97,6 +100,7 @@ def test_a_rescue_sees_through_a_kept_end_token(server, stream):
     assert ask(server, "chat", MUTE, stream=stream, include_stop_str_in_output=True).content == ANSWER
 
 
+@pytest.mark.newest_in_faults
 @every_api
 def test_a_prompt_with_an_image_is_rescued(server, api):
     for _ in ("new to vLLM's image cache", "in it"):
@@ -162,6 +166,7 @@ def await_running(server, number):
         time.sleep(0.02)
 
 
+@pytest.mark.newest_in_faults(stream=True)
 @both_ways
 @pytest.mark.parametrize(
     ("path", "extra"),

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel, Field
 
-from tests.guard.clients import CITY_SCHEMA, TOOL, TOOL_SCHEMA, ask, chat, every_api
+from tests.guard.clients import CITY_SCHEMA, TOOL, TOOL_SCHEMA, ask, both_ways, chat, every_api
 from tests.guard.dialects import events, responses_prompt
 from tests.guard.hasty import CALLS, OTHER_TOOL, offering
 from tests.guard.routes import (
@@ -24,8 +24,7 @@ from tests.guard.routes import (
 )
 from tests.guard.script import BOOKS, BRIEF, CLOCK, JSON_ANSWER, STALLS
 
-pytestmark = pytest.mark.slow
-both_ways = pytest.mark.parametrize("stream", [False, True])
+pytestmark = [pytest.mark.slow, pytest.mark.newest_in_faults]
 NO_ARGUMENTS = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 ZODS_EMAIL = {
     "type": "string",
@@ -58,6 +57,7 @@ def choice_of(api, kind, name):
     return named if kind == "named" else kind
 
 
+@pytest.mark.newest(api="chat", stream=True, kind="required")
 @pytest.mark.parametrize("kind", ["auto", "required", "named"])
 @every_api
 @both_ways
@@ -92,6 +92,7 @@ def test_a_parameter_declared_by_reference_has_its_type(server, api, stream, str
     assert reply.calls == [("book_room", {"slot": {"day": "Monday", "hours": 2}})]
 
 
+@pytest.mark.newest(api="responses", stream=True)
 @pytest.mark.parametrize("strict", [False, True])
 @every_api
 @both_ways
@@ -175,6 +176,7 @@ def test_a_reference_to_a_stored_item_says_what_to_send(server, reference):
     assert "Send `store: false`" in refusal(server, RESPONSES, body)
 
 
+@pytest.mark.newest
 def test_every_item_that_needs_no_stored_state_reaches_the_model(server):
     def text(words):
         return {"type": "output_text", "text": words, "annotations": []}

@@ -11,13 +11,16 @@ import requests
 from host.contract import keys, paths
 from host.contract.usage import Counts, added
 from host.records import usage
-from tests.guard.clients import APIS, CAUSES, ask, call, chat
+from tests.guard.clients import APIS, CAUSES, ask, both_ways, call, chat
 from tests.guard.crowd import await_engine, sent
 from tests.guard.script import ANSWER, BRIEF
 
 pytestmark = pytest.mark.slow
 NAME = 'Zoë "Z" {x}'
 ENDLESS = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 4000, "thinking_token_budget": -1}
+CHOICES = {"messages": [{"role": "user", "content": BRIEF}], "n": 2}
+BEAMS = CHOICES | {"use_beam_search": True, "max_tokens": 3}
+PROMPTS = {"prompt": ["One", "and two"], "n": 2}
 
 
 @pytest.fixture
@@ -43,6 +46,7 @@ def counted(person, requests):
     return found.errors, found.prompt_tokens, found.completion_tokens
 
 
+@pytest.mark.newest_in_faults
 def test_a_named_key_works_until_it_is_revoked_and_its_hash_is_no_key(person):
     assert ask(person, "chat", BRIEF).content == ANSWER
     assert chat(replace(person, key=keys.hashed(person.key.encode())), BRIEF).status_code == 401
@@ -62,16 +66,10 @@ def test_the_counts_are_the_usage_of_every_api_stream_and_repair(person):
     assert person.key not in stored and "Hello" not in stored
 
 
-@pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize(
-    "body",
-    [
-        {"messages": [{"role": "user", "content": BRIEF}], "n": 2},
-        {"messages": [{"role": "user", "content": BRIEF}], "n": 2, "use_beam_search": True, "max_tokens": 3},
-        {"prompt": ["One", "and two"], "n": 2},
-    ],
-    ids=["choices", "beams", "prompts"],
-)
+@pytest.mark.newest_in_faults(body=CHOICES)
+@pytest.mark.newest_in_faults(body=PROMPTS)
+@both_ways
+@pytest.mark.parametrize("body", [CHOICES, BEAMS, PROMPTS], ids=["choices", "beams", "prompts"])
 def test_several_sequences_count_as_the_reply_says(person, body, stream):
     route = "/v1/completions" if "prompt" in body else "/v1/chat/completions"
     text = call(person, "POST", route, json={"max_tokens": 20, "stream": stream} | body).text
@@ -95,6 +93,7 @@ def test_an_aborted_request_that_is_not_streamed_counts_its_prompt(server, perso
     assert counted(person, 1) == (0, prompt_tokens, 0)
 
 
+@pytest.mark.newest_in_faults
 def test_refusals_are_errors_and_looking_is_free(person):
     assert call(person, "GET", "/v1/models").ok
     refused = [chat(person, "Hi", thinking_token_budget="many"), chat(person, "Hi", model="another")]
