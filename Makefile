@@ -2,7 +2,7 @@
 BIN := .venv/bin
 # Disposable hosts need root. sudo would drop this machine's package settings.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -H --preserve-env env "PATH=$$PATH:/usr/sbin" PYTHONDONTWRITEBYTECODE=1)
-PYTEST := $(BIN)/pytest -n 2 --dist loadgroup -p no:cacheprovider --durations 10
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder -p no:cacheprovider --durations 10
 
 .PHONY: install rehearse test quick faults aarch64 bench lint locks docs
 
@@ -24,7 +24,7 @@ quick: install
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not slow'
 
 faults: install
-	$(AS_ROOT) $(PYTEST) -m faults --no-loadscope-reorder
+	$(AS_ROOT) $(PYTEST) -m faults
 
 aarch64: install
 	$(AS_ROOT) $(BIN)/pytest -v -p no:cacheprovider --durations 4 tests/twin/aarch64/wheels.py

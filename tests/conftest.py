@@ -3,8 +3,14 @@ import signal
 
 import pytest
 
-# These start first in `make faults`, so that no worker is left alone with one at the end.
-LONG_FILES = {"test_cluster", "test_fleet", "test_offline", "test_soak", "test_spark_costume", "test_tuning"}
+from tests.support.vllm import NEWEST, OLDEST
+
+# These groups start first, so that no worker is left alone with a long one at the end.
+LONGEST_FIRST = [
+    *("host/test_soak", "host/test_tuning", "host/test_cluster", "host/test_offline", "host/test_first_deploy"),
+    *("host/test_spark_costume", "host/test_fleet", "host/test_upgrades", "host/test_daily_use", f"guard/{OLDEST}"),
+    *("host/test_lab", "host/test_healing", "host/test_watching", "host/test_hub", "twin", f"guard/{NEWEST}"),
+]
 
 
 def pytest_configure():
@@ -14,14 +20,21 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
 def pytest_collection_modifyitems(items):
-    """Tests that share a host or a server stay in one worker: a file of tests/host, or any other folder."""
-    items.sort(key=lambda item: item.path.stem not in LONG_FILES)
+    places = {group: place for place, group in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(group_of(item), len(places)))
     for item in items:
-        on_host = item.path.parent.name == "host"
-        item.add_marker(pytest.mark.xdist_group(item.path.stem if on_host else item.path.parent.name))
-        if on_host:
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+        if item.path.parent.name == "host":
             item.add_marker(pytest.mark.host)
             item.add_marker(pytest.mark.slow)
+
+
+def group_of(item):
+    """Tests that share a host or a server stay in one worker."""
+    folder = item.path.parent.name
+    if folder == "guard" and "server" in item.fixturenames:
+        return f"guard/{item.callspec.params['server']}"
+    return f"{folder}/{item.path.stem}" if folder in ("guard", "host") else folder
 
 
 @pytest.hookimpl(wrapper=True)

@@ -67,6 +67,14 @@ def test_stock_vllm_fails_each_check_for_its_own_reason(check, plain_model, monk
         assert_failures(check(server.url, "--only", ",".join(expected)), expected)
 
 
+@pytest.mark.faults
+def test_with_no_budget_the_go_task_spends_all_its_tokens_on_thinking(check, plain_model):
+    drafts = {"speculative_method": "ngram", "speculative_tokens": 7}  # they shorten the wait
+    with serve(plain_model, settings=drafts | {"thinking_budget": -1}) as server:
+        figures = check(server.url, "--api-key-file", server.keys_file, "--only", "go_task")["go_task"]["figures"]
+    assert (figures["finish_reason"], figures["completion_tokens"], figures["content_chars"]) == ("length", 26000, 0)
+
+
 def test_wrong_parsers_and_no_key(check, plain_model):
     expected = {
         "go_task": "answer was cut off",

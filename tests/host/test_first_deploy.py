@@ -11,7 +11,7 @@ from host.contract.servers import MAIN
 from rehearsal import downloads, scene
 from rehearsal.go_sketch import GO_SKETCH
 from sparkwright import KIT
-from tests.support.box import BIN, Run
+from tests.support.box import BIN, QUICK_TO_START, Run
 from tests.support.processes import process_lists
 
 PASSWORD = "it's a $ecret pass"
@@ -76,11 +76,13 @@ def test_refusals_and_a_dry_run_change_nothing(bare):
 
 
 def test_without_the_budget_the_go_task_ends_in_length_and_the_deploy_fails(bare):
-    pyinfra(bare, spark_thinking_budget=-1, spark_gate="health,go_task", spark_speculative_tokens=0).exits(
-        1, "Check go_task:", "26,000", "no other verified release", "Nothing is serving now."
+    """The small context leaves the task 512 tokens. tests/checks/test_real_vllm.py gives it all 26,000."""
+    unlimited = {"spark_thinking_budget": -1, "spark_max_model_len": 2560, "spark_gate": "health,go_task"}
+    pyinfra(bare, **QUICK_TO_START | unlimited).exits(
+        1, "Check go_task:", "all 512 tokens", "no other verified release", "Nothing is serving now."
     )
     figures = last_report(bare)["go_task"]["figures"]
-    assert (figures["finish_reason"], figures["completion_tokens"], figures["content_chars"]) == ("length", 26000, 0)
+    assert (figures["finish_reason"], figures["completion_tokens"], figures["content_chars"]) == ("length", 512, 0)
     status = bare.status()
     assert (status["engine"], status["starts_at_boot"], status["release"]) == ("inactive", False, None)
 

@@ -65,6 +65,7 @@ def test_a_download_cut_by_a_power_failure_resumes_and_is_served(smol, tmp_path)
     assert "Paris" in smol.ask("What is the capital of France?", temperature=0, max_tokens=16)
 
 
+@pytest.mark.faults
 def test_qwens_template_is_refused_for_it_while_it_goes_on_serving(smol):
     start = smol.engine_start()
     short_of_the_template = {"spark_reasoning_parser": "none", "spark_speculative_tokens": 0, "spark_gate": "health"}

@@ -50,34 +50,40 @@ def assert_pyinfra_runs_it_beside_the_users_modules(folder):
     run.exits(0, "the base role of the user", "Nothing was changed", "is serving, verified")
 
 
-@pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.faults)])
-def test_the_installed_kit_follows_the_readme(source, tmp_path, installed_disk):
-    sparkwright = source(tmp_path)
+def test_the_installed_wheel_follows_the_readme(serving_box, tmp_path):
+    sparkwright = from_wheel(tmp_path)
     init, *daily = map(
         shlex.split, re.findall(r"^sparkwright ([^#\n]*)", (KIT / "README.md").read_text(), re.MULTILINE)
     )
     sparkwright(*init).exits(0)
     assert json.loads(sparkwright("settings", "--json").exits(0))["spark1"]["spark_vllm_version"] == "0.27.1"
-    shutil.rmtree(tmp_path / "inventory")  # the example's address is nobody's; the rehearsal's host stands in
+    shutil.rmtree(tmp_path / "inventory")  # the example's address is nobody's; a disposable host stands in
+    (tmp_path / "inventory").symlink_to(serving_box.inventory)
 
+    sparkwright("plan").exits(0, "Nothing to change")  # so the wheel holds all that the checkout has put there
+    assert [words[0] for words in daily] == ["deploy", "connect", "status", "plan", "verify"]
+    for words in daily:
+        if words[0] == "connect":
+            tunnel = sparkwright(*words).says("until you press Ctrl-C")
+        else:  # test_daily_use.py runs all the checks
+            sparkwright(*words, *["--only", "health"] * (words[0] == "verify")).exits(0)
+    assert_pyinfra_runs_it_beside_the_users_modules(tmp_path)
+    url, key = re.findall(r"^export OPENAI_\w+=(.*)", tunnel.output, re.MULTILINE)
+    (tmp_path / "key").write_text(key)
+    sparkwright("check", "--url", url, "--api-key-file", "key", "--only", "health,auth").exits(0, "PASSED")
+    tunnel.process.terminate()
+
+
+@pytest.mark.faults
+def test_the_kit_from_git_rehearses(tmp_path, installed_disk):
+    sparkwright = from_git(tmp_path)
     try:
         sparkwright("rehearse", "--keep").exits(0, "It proves nothing about", "pass  go_task", "The rehearsal passed")
-        guest = Guest((tmp_path / ".rehearsal/hosts").read_text())
-        (tmp_path / "inventory").symlink_to(".rehearsal/inventory")
-        assert [words[0] for words in daily] == ["deploy", "connect", "status", "plan", "verify"]
-        for words in daily:
-            if words[0] == "connect":
-                tunnel = sparkwright(*words).says("until you press Ctrl-C")
-            else:  # test_daily_use.py runs all the checks
-                sparkwright(*words, *["--only", "health"] * (words[0] == "verify")).exits(0)
-        assert_pyinfra_runs_it_beside_the_users_modules(tmp_path)
-        url, key = re.findall(r"^export OPENAI_\w+=(.*)", tunnel.output, re.MULTILINE)
-        (tmp_path / "key").write_text(key)
-        sparkwright("check", "--url", url, "--api-key-file", "key", "--only", "health,auth").exits(0, "PASSED")
-        tunnel.process.terminate()
+        name = (tmp_path / ".rehearsal/hosts").read_text()
+        sparkwright("status", "-i", ".rehearsal/inventory").exits(0)
     finally:
         sparkwright("rehearse", "--down").exits(0)
-    assert_nothing_is_left(tmp_path, guest.name)
+    assert_nothing_is_left(tmp_path, name)
 
 
 def test_ctrl_c_leaves_nothing_of_a_rehearsal(tmp_path):

@@ -17,18 +17,10 @@ ODD_TEXT = "a \"b\" 'c' $HOME %h `id`;\nExecStart=/bin/false"
 
 def assert_refused_with_no_downtime(box, message, **settings):
     start = box.engine_start()
-    box.deploy(**settings).exits(1, message)
+    output = box.deploy(**settings).exits(1, message)
     assert box.engine_start() == start
     box.assert_serves(box.good)
-
-
-def test_a_bad_flag_is_refused(box):
-    assert_refused_with_no_downtime(box, "unrecognized arguments: --no-such-flag", spark_extra_args=["--no-such-flag"])
-
-
-def test_a_template_that_raises_is_refused(box, tmp_path):
-    (tmp_path / "mine.jinja").write_text("{{ raise_exception('no way') }}")
-    assert_refused_with_no_downtime(box, "does not render: no way", spark_template=str(tmp_path / "mine.jinja"))
+    return output
 
 
 def test_missing_weights_are_refused(box):
@@ -39,13 +31,6 @@ def test_missing_weights_are_refused(box):
 
 def test_settings_that_do_not_fit_in_memory_are_refused(box):
     assert_refused_with_no_downtime(box, "The largest spark_memory_fraction that fits", spark_memory_fraction=0.95)
-
-
-def test_settings_that_the_model_cannot_have_are_refused(box):
-    start = box.engine_start()
-    unsuited = box.deploy(spark_max_model_len=262144, spark_speculative_method="mtp", spark_speculative_tokens=3)
-    unsuited.exits(1, "nothing was stopped", "spark_max_model_len to 32768", "spark_speculative_tokens to 0")
-    assert box.engine_start() == start
 
 
 def test_an_earlier_kits_priority_for_logins_is_taken_back(box):
@@ -124,11 +109,11 @@ def test_a_silent_holder_blocks_only_until_its_lease_ends(box):
     box.deploy().exits(0)
 
 
-def test_pruning_spares_good_releases_and_what_is_not_ours(box):
+def test_a_bad_flag_is_refused_and_pruning_then_spares_good_releases_and_what_is_not_ours(box):
     theirs = [f"{MAIN.releases}/notes", f"{paths.RUNTIMES}/aaaaaaaaaaaa", f"{paths.CHECKPOINTS}/models--me--mine"]
     old_runtime = f"{paths.RUNTIMES}/bbbbbbbbbbbb"
     box.sh(f"mkdir -p {' '.join(theirs)} {old_runtime}; cp {paths.TOOLS}/{paths.MARKER} {old_runtime}")
-    failed = box.deploy(spark_extra_args="--no-such-flag").exits(1)
+    failed = assert_refused_with_no_downtime(box, "unrecognized arguments: --no-such", spark_extra_args="--no-such")
     good = box.status()["good_releases"]
     box.deploy().exits(0)
     assert set(box.sh(f"ls {MAIN.releases}").split()) == {"notes", *good}

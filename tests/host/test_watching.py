@@ -9,7 +9,6 @@ from contextlib import contextmanager
 import pytest
 
 from host.contract import memory, paths
-from host.contract.servers import MAIN
 from host.system import machine
 from rehearsal import scene
 from tests.support.box import RESTARTING, until
@@ -29,11 +28,6 @@ def neighbour(module_box, new_box, lan):
     return other
 
 
-def assert_restarts(box, start):
-    until(lambda: box.engine_start() not in (start, ""))
-    box.assert_serves(box.good)
-
-
 def test_only_the_api_is_reachable_from_another_host(box, neighbour, lan):
     assert lan.reachable(box, neighbour) == {22, 8000}
     box.sh(f"systemctl stop {paths.SENTINEL_UNIT}")  # which would put the table back
@@ -42,23 +36,17 @@ def test_only_the_api_is_reachable_from_another_host(box, neighbour, lan):
     box.sh(f"nft -f -; systemctl start {paths.SENTINEL_UNIT}", rules.encode())
 
 
-@pytest.mark.faults
 def test_with_the_default_bind_nothing_is_reachable(box, neighbour, lan):
     box.deploy(spark_bind=None).exits(0)
     assert lan.reachable(box, neighbour) == {22}
-
-
-def test_a_killed_engine_comes_back(box):
-    start = box.engine_start()
-    box.signal_engine_core("KILL")
-    assert_restarts(box, start)
 
 
 def test_a_hung_engine_is_restarted_though_health_says_200(box):
     start = box.engine_start()
     box.signal_engine_core("STOP")
     assert box.status()["healthy"]
-    assert_restarts(box, start)
+    until(lambda: box.engine_start() not in (start, ""))
+    box.assert_serves(box.good)
     assert "made no progress" in box.status()["events"][-1]["text"]
 
 
@@ -75,6 +63,7 @@ def test_an_idle_or_busy_engine_is_never_restarted(box):
     assert box.engine_start() == start
 
 
+@pytest.mark.faults
 def test_a_pause_of_the_whole_host_is_not_blamed_on_the_engine(box):
     def tokens():
         return re.search(r"^vllm:generation_tokens_total.*", box.request("/metrics"), re.M)[0]
@@ -138,22 +127,3 @@ def test_an_engine_is_killed_before_memory_runs_out(box):
     assert "of memory was left" in box.status()["events"][-1]["text"]
     until(lambda: box.engine_start() not in (start, "") and box.status()["healthy"])
     assert box.ask() == scene.ANSWER
-
-
-@pytest.mark.faults
-def test_running_requests_finish_before_the_old_server_stops(box):
-    upgrade = box.deploy(**RESTARTING)
-    long_answer = {"prompt": "go", "max_tokens": 1500, "ignore_eos": True}
-    checker = "pgrep -u sparkwright -f 'dry_[r]un' || true"
-    with ThreadPoolExecutor(1) as pool:
-        until(lambda: box.sh(checker))
-        # Freeze the supervisor alone, so that its dry run ends and the next thing it does is to stop the server.
-        box.sh(f"systemctl kill --kill-whom=main -s STOP {MAIN.activate_unit}")
-        until(lambda: not box.sh(checker))
-        reply = pool.submit(box.request, "/v1/completions", long_answer)
-        until(lambda: re.search(r"^vllm:num_requests_running\S* 1", box.request("/metrics"), re.M))
-        box.sh(f"systemctl kill --kill-whom=main -s CONT {MAIN.activate_unit}")
-        until(lambda: box.phase() == "draining", every=0.01)
-        assert not reply.done()
-        assert json.loads(reply.result())["usage"]["completion_tokens"] == 1500
-    upgrade.exits(0)

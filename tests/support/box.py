@@ -134,8 +134,12 @@ class Box:
         return self.sh(f"find {folders} -xdev -path {paths.USAGE} -prune -o -printf '%p %s %T@\\n' 2>/dev/null | sort")
 
     def engine_start(self):
-        """Differs after any restart; empty while stopped."""
-        return self.sh(f"cat {paths.RUN}/engine.json 2>/dev/null || true")
+        """Differs after any restart; empty while stopped. Read from outside, since tests ask it over and over."""
+        systemd = (self.guest.cgroup / "guest/payload/init.scope/cgroup.procs").read_text().split()[0]
+        try:
+            return Path(f"/proc/{systemd}/root{MAIN.run}/engine.json").read_text()
+        except FileNotFoundError:
+            return ""
 
     def request(self, route, body=None):
         command = f"python3 -c {shlex.quote(REQUEST)} http://127.0.0.1:8000{route}"
@@ -150,8 +154,12 @@ class Box:
 
     def assert_serves(self, release):
         """Waits out a start, then wants a real answer from that release, verified."""
-        until(lambda: not self.stored_state()["starting"] and self.status()["healthy"], every=0.5)
-        status = self.status()
+
+        def once_started():
+            if self.engine_start() and not self.stored_state()["starting"] and (status := self.status())["healthy"]:
+                return status
+
+        status = until(once_started, every=0.5)
         assert (status["release"], status["verified"], status["starts_at_boot"]) == (release, True, True), status
         assert self.ask() == scene.ANSWER
 

@@ -76,6 +76,11 @@ def test_only_tags_that_the_model_never_saw_are_named(ask, model_with, tmp_path)
     assert "it writes <start_of_turn>, <|eot_id|>, which" in ask(config.parent, recipe="plain", **mine).refusal
 
 
+def test_a_template_that_raises(ask, qwen, tmp_path):
+    (tmp_path / "mine.jinja").write_text("{{ raise_exception('no way') }}")
+    assert "does not render: no way" in ask(qwen, template=tmp_path / "mine.jinja").refusal
+
+
 def test_a_checkpoint_that_declares_an_mtp_head_and_lacks_its_weights(ask, qwen, model_with):
     model = model_with(json.loads((qwen / "config.json").read_text()))
     weights = model / "model.safetensors"
