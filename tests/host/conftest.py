@@ -11,6 +11,8 @@ from tests.support.certificates import Authority
 from tests.support.lab import SECRET, SMALL, WATCHED, Lab
 from tests.support.vllm import OLDEST
 
+SMALL_GATE = {"spark_gate": "health,answer"}
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
@@ -70,18 +72,18 @@ def furnished(box):
 
 @pytest.fixture(scope="module")
 def serving_box(new_box, installed_disk, tmp_path_factory, worker_id):
-    """A `module_box` after its first deploy. The run's first one is deployed, and the others boot a copy of its disk.
+    """A `module_box` that serves, with a small gate. The run's first is deployed, and the rest boot a copy of it.
 
     A file that needs other settings overrides this fixture, and returns `module_box.serving(**settings)`.
     """
     folder = tmp_path_factory.getbasetemp()
     deployed_disk = (folder if worker_id == "master" else folder.parent) / "deployed"
     if not deployed_disk.exists():
-        box = furnished(new_box("box", [installed_disk])).serving()
+        box = furnished(new_box("box", [installed_disk])).serving(**SMALL_GATE)
         disks.copy(box.guest, deployed_disk)
         return box
     box = new_box("box", [installed_disk], copy_of=deployed_disk)
-    box.settings, box.good = dict(QUICK_TO_START), box.stored_state()["good"][0]
+    box.settings, box.good = QUICK_TO_START | SMALL_GATE, box.stored_state()["good"][0]
     box.configure()
     box.assert_serves(box.good)
     return box

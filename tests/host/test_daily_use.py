@@ -95,7 +95,7 @@ def test_plan_says_what_would_change_and_changes_nothing(box, tmp_path):
     box.sparkwright("plan").exits(0, "Nothing to change.")
     (tmp_path / "mine.jinja").write_text((scene.KIT / "files/chat_template.jinja").read_text() + "A new line\n")
     box.configure(spark_port=8001, spark_template=str(tmp_path / "mine.jinja"), spark_extra_env={"TOKEN": "another"})
-    wanted = ("spark_port: 8000 -> 8001", "+A new line", "spark_extra_env: a value changes", "RESTARTS")
+    wanted = ("port 8001", "+A new line", "spark_extra_env: a value changes", "RESTARTS")
     assert SECRET not in box.sparkwright("plan").exits(0, *wanted)
     box.configure(spark_model="HuggingFaceTB/SmolLM2-135M-Instruct")
     assert re.search(r"Download .* at main: 27\d MB", box.sparkwright("plan").exits(0, "RESTARTS"))

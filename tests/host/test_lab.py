@@ -116,7 +116,7 @@ def test_it_all_goes_off_and_comes_back_from_a_bundle_with_no_network(lab, perso
     manifest.write(manifest.Bundle(**made_for, checkpoint=None, files=entries, folder=tmp_path))  # the rest is there
 
     lab.configure(**OFF)
-    lab.sparkwright("plan").exits(0, "Turn off HTTPS", "Turn off alerts", "The engine keeps running")
+    lab.sparkwright("plan").exits(0, "Load the door, at 0.0.0.0, port 8000", "Turn off alerts", "The engine keeps running")
     lab.sparkwright("deploy").exits(0, "http://10.0.2.100:8000/v1")
     lab.sparkwright("status").exits(0, "http://10.0.2.100:8000/v1")
     assert accepts_connections(lab, 8000) and lab.sh("ss -Hltn 'sport = 8443 or sport = 9840'") == ""
@@ -133,13 +133,13 @@ def test_it_all_goes_off_and_comes_back_from_a_bundle_with_no_network(lab, perso
 
 @pytest.mark.faults
 def test_it_all_outlasts_a_new_port_and_a_reboot_and_uninstall_leaves_none_of_it(lab):
-    lab.deploy(spark_port=8001).exits(0)
+    lab.deploy(spark_port=8001, spark_hold_seconds=1).exits(0)
     person = lab.add("last")
     url = lab.from_outside(person["base_url"])
     assert lab.post(url, person["api_key"], max_tokens=1).ok
     lab.report_memory(0.01)
     lab.await_alert("the memory guard killed the engine")
-    assert "starting or stopped" in lab.post(url, person["api_key"]).json()["error"]["message"]
+    assert "starting or restarting" in lab.post(url, person["api_key"]).json()["error"]["message"]
     lab.reboot()
     lab.start_receiver()
     assert until(lab.received, every=2) == [{"path": f"/beat/{SECRET}"}]  # once it answers, and no alert again
