@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from sparkwright.errors import Failure
+from sparkwright.ports import free_port
 
 from . import image
 from .cache import CACHE
@@ -54,8 +55,7 @@ class Guest:
 
     def forward(self, guest_port: int) -> int:
         """The port on this machine's loopback that now leads there; 0 while the guest's network is not up."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port: int = free.getsockname()[1]
+        port = free_port()
         forward = {"proto": "tcp", "host_addr": "127.0.0.1", "host_port": port, "guest_port": guest_port}
         with socket.socket(socket.AF_UNIX) as api:
             if api.connect_ex(f"/proc/{self._network_pid}/cwd/slirp.sock"):  # a socket's path must be short

@@ -6,7 +6,6 @@ import os
 import platform
 import secrets
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from uv import find_uv_bin
 from host.contract import versions
 from rehearsal.cache import CACHE, exclusively
 from sparkwright import KIT
+from sparkwright.ports import free_port
 from sparkwright.release import locks
 from sparkwright.release import serve as command_line
 from sparkwright.release.platforms import CPU
@@ -78,11 +78,6 @@ def make_drafter(model, directory):
 def write_shape(name, folder):
     subprocess.run([runtime_python(), "-m", "rehearsal.shapes", name, folder], check=True, cwd=KIT)
     return folder
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager
