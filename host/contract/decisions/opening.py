@@ -24,7 +24,7 @@ def may_answer(state: State, release: str, machine: dict[str, str]) -> bool:
     if is_stopped(state) or (state.pending and state.pending.trial and not state.pending.reverting):
         return False
     verdict = state.verdicts.get(release)
-    if verdict is None or release not in state.good:
+    if verdict is None or not verdict.machine or release not in state.good:
         return False
     return (verdict.passed or verdict.passed_before) and not changes(verdict.machine, machine)
 
