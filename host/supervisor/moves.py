@@ -13,7 +13,7 @@ from host.contract.servers import Server
 from host.installer import repair
 from host.records import lease, releases, state
 from host.records.releases import Release
-from host.server import door, engine, listing, peer, routing, start
+from host.server import door, draining, engine, listing, peer, routing, start
 from host.server.precheck import precheck
 from host.system import systemd
 
@@ -94,11 +94,13 @@ def _turn_back(server: Server, move: TurnBack) -> None:
 
 def _give_up(server: Server, move: GiveUp) -> None:
     now = engine.running(server)
-    if now and now.release == move.spared and engine.healthy(engine.served(now)):
+    is_spared = now and now.release == move.spared and not state.load(server).stopped
+    if now and is_spared and engine.healthy(engine.served(now)):
         start.survived(server)
         with state.edit(server) as server_state:
             server_state.unblock(now.release)
     else:
+        draining.drain(server, progress(server).say)  # the door of a proven release may have opened
         engine.stop(server)
     if not state.load(server).good:
         releases.forget_current(server)
