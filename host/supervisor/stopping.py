@@ -1,12 +1,15 @@
 """Frees the GPU until the next activation, through reboots too. The activation's unit waits for the replies."""
 
+from contextlib import suppress
+
 from host.contract.decisions.activating import require_idle
 from host.contract.decisions.opening import is_stopped
+from host.contract.errors import Problem
 from host.contract.replies import Ending, News
 from host.contract.servers import Server
 from host.contract.state import Stop
 from host.records import state
-from host.server import door, draining, engine, routing
+from host.server import door, draining, engine, routing, start
 from host.system import systemd
 
 from .bringing_up import progress
@@ -32,9 +35,13 @@ def watch(server: Server, seen: int) -> News[Ending]:
 
 def run(server: Server) -> None:
     if is_stopped(state.load(server)):
+        served = engine.serving(server)
         draining.drain(server, progress(server).say)
         engine.stop(server)
         systemd.forget_failures(server.unit)
+        if served:
+            with suppress(Problem):  # something else has taken the memory
+                start.await_memory(served)  # or a `start` that follows at once would be refused
 
 
 def _result(server: Server) -> Ending | None:
