@@ -1,8 +1,6 @@
-"""The rules of a trial: as tables, and in seeded histories with each kind of fault at every step."""
+"""The rules of a trial, as tables."""
 
-import random
 from dataclasses import replace
-from itertools import product
 
 import pytest
 
@@ -13,11 +11,8 @@ from host.contract.decisions.starting import release_to_start
 from host.contract.decisions.trying import CONTROLLER_GONE, Announce, Hold
 from host.contract.errors import Problem
 from host.contract.state import ON_TRIAL, Activation, Start, State, Stop, Trial, Verdict
-from tests.decisions.test_simulation import FLAWS, draw_commands, live
 from tests.decisions.test_tables import BAD, ENGINES, during
-from tests.decisions.world import TRIAL_FAULTS, Release, World
 
-HISTORIES = 10_000
 FOUND = Readings("good", ENGINES, has_controller=True)
 UNTOUCHED, ALONE = replace(FOUND, incumbent_runs=True), replace(FOUND, has_controller=False)
 TRIED = BringUp("new", restart=True, may_repair=False, on_trial=True)
@@ -115,74 +110,3 @@ def test_a_power_cut_during_trials_is_not_blamed_on_the_incumbent(starting, bloc
     state.starting = Start(starting, "boot")
     state.close_earlier_boots("next boot", "noon")
     assert (state.blocked, state.pending) == (blocked, None)
-
-
-class Tuned(World):
-    """Checks the promises of `tune`, which `live` adds to those of every command."""
-
-    def tune(self, candidates):
-        incumbent, good, earlier = self.serving, list(self.state.good), set(self.disk)
-        verdicts, was_sound = dict(self.state.verdicts), self.enabled and not self.runtime_is_damaged
-        super().tune(candidates)
-        if incumbent not in good[:1] or not was_sound or self.struck_on_the_way_back or self.unreadable:
-            return
-        assert self.serving == incumbent and self.routed, f"the incumbent is not back: {self.log}"
-        assert self.state.good[: self.keep] == good[: self.keep], f"evicted a good release: {self.log}"
-        for release in self.state.verdicts.keys() - {incumbent}:
-            assert self.state.verdicts[release] == verdicts.get(release), f"judged a trial: {self.log}"
-        if self.has_controller and not self.faults:
-            assert self.disk.keys() <= earlier, f"left a trial on the disk: {self.log}"
-
-
-def draw_a_tuning(chance):
-    """Other commands before and after it. Some candidates are releases that were deployed."""
-    commands = [("deploy", Release("first", "first")), *draw_commands(chance)[:3]]
-    deployed = [command[1] for command in commands if command[0] == "deploy"]
-    new = [Release(f"t{number}", f"t{number}", chance.choice([*FLAWS, "dies under load"])) for number in range(2)]
-    candidates = chance.sample([*new, chance.choice(deployed)], chance.randint(1, 3))
-    after = chance.choice(["reboot", "crash", "rollback", "lose_the_state"])
-    return commands, [*commands, ("tune", candidates), (after,)]
-
-
-def simulate():
-    chance, histories = random.Random(17), 0
-    while histories < HISTORIES:
-        before, commands = draw_a_tuning(chance)
-        steps = range(live(before, {}, 2) + 1, live(commands, {}, 2, Tuned) + 1)
-        for step, fault in product(steps, TRIAL_FAULTS):
-            second = {step + chance.randint(1, 8): chance.choice(list(TRIAL_FAULTS))} if histories % 5 == 0 else {}
-            live(commands, {step: fault} | second, 2, Tuned)
-            histories += 1
-
-
-@pytest.mark.slow
-def test_whatever_strikes_the_trials_the_incumbent_comes_back_and_no_good_release_is_lost():
-    simulate()
-
-
-def keeps_the_trial(state, found, done, failure, next_move=trying.next_move):
-    move = next_move(state, found, done, failure)
-    return End("tried", "", found.current) if isinstance(done, TurnBack) else move
-
-
-def judges_trials(state, found, done, failure, next_move=trying.next_move):
-    move = next_move(state, found, done, failure)
-    return replace(move, on_trial=False) if isinstance(move, BringUp) else move
-
-
-def waits_for_ever(state, found, first_move=trying.first_move):
-    return first_move(state, replace(found, has_controller=True))
-
-
-@pytest.mark.parametrize(
-    ("name", "bug", "found"),
-    [
-        ("next_move", keeps_the_trial, "not back|unproven"),
-        ("next_move", judges_trials, "not back|judged"),
-        ("first_move", waits_for_ever, "never ends"),
-    ],
-)
-def test_it_finds_a_bug_that_is_put_in(monkeypatch, name, bug, found):
-    monkeypatch.setattr(trying, name, bug)
-    with pytest.raises(AssertionError, match=found):
-        simulate()

@@ -2,8 +2,10 @@
 
 import asyncio
 import re
+import shutil
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import requests
@@ -33,7 +35,12 @@ def targets(tmp_path):
 
 
 @pytest.fixture
-def ann(desk):
+def ann(tmp_path, monkeypatch):
+    for name, path in list(vars(paths).items()):
+        if isinstance(path, Path):
+            monkeypatch.setattr(paths, name, tmp_path / path.relative_to("/"))
+    monkeypatch.setattr(shutil, "chown", lambda *_, **__: None)
+    paths.RUN.mkdir(parents=True)
     keys.admit("ann", key_file.hashed(b"sk-ann"))
     paths.KEYS.write_text("sk-other\n")
     return "sk-ann"
