@@ -133,7 +133,7 @@ def owed(truth):
 def _could_serve(box, server):
     truth, stored = box.witness.of[server], state.load(server)
     may_start = set(stored.good) - set(stored.blocked) - damaged(server) - truth.passed_over
-    is_wanted = box.systemd.unit(server.unit).is_enabled and not stored.stopped and not truth.has_lost_its_state
+    is_wanted = box.systemd.unit(server.unit).is_enabled and not stored.stopped
     return bool(may_start and is_wanted)
 
 
