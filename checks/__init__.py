@@ -17,5 +17,7 @@ NAMES = (
     "drafts",
     "speed",
 )
+BY_TASK = {"chat": NAMES, "embed": ("health", "meaning", "auth", "vectors"), "rerank": ("health", "meaning", "auth")}
+EVERY_NAME = (*NAMES, "meaning", "vectors")
 # A release puts this file into its copy of the package, to name the checks that do not suit its model.
 SKIP_FILE = "skip.json"

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from host.contract import keys
 
-from . import NAMES, SKIP_FILE
+from . import BY_TASK, EVERY_NAME, SKIP_FILE
 from .baseline import Baseline
 
 MAX_FILE_CHARS = 1 << 20
@@ -34,8 +34,9 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--url", required=True, type=address, help="the server's address, with or without /v1")
     add("--model", metavar="NAME", help="default: the first in /v1/models")
+    add("--task", choices=BY_TASK, default="chat", help="what the model is for; it chooses the checks (default: chat)")
     add("--api-key-file", dest="key", type=key_file, metavar="FILE", help="default: the key in OPENAI_API_KEY")
-    add("--only", type=names, metavar="A,B", help=f"run these, and let none be skipped: {', '.join(NAMES)}")
+    add("--only", type=names, metavar="A,B", help=f"run these, and let none be skipped: {', '.join(EVERY_NAME)}")
     add("--skip", type=names, default=_skipped_by_the_release(), metavar="A,B", help="skip these, unless in --only")
     add("--timeout", type=_seconds, metavar="SECONDS", help="for each request (default: 3600 to generate, else 30)")
     add("--jobs", type=_jobs, default=8, metavar="N", help="most requests at once (default: 8)")
@@ -51,6 +52,8 @@ def add_to(parser: argparse.ArgumentParser) -> None:
 def complete(parser: argparse.ArgumentParser, args: argparse.Namespace) -> argparse.Namespace:
     if args.warm_up_only and args.only:
         parser.error("--warm-up-only runs no check: leave --only out, or use --warm-up")
+    for name in (name for name in args.only or () if name not in BY_TASK[args.task]):
+        parser.error(f"{name} is no check for --task {args.task}; use {', '.join(BY_TASK[args.task])}")
     if args.json and args.json == args.junit:
         parser.error("--json and --junit name the same file; give each its own")
     try:
@@ -123,9 +126,9 @@ def _key(key: str, source: str) -> str:
 
 def names(text: str) -> list[str]:
     given = text.replace(",", " ").split()
-    unknown = [name for name in given if name not in NAMES]
+    unknown = [name for name in given if name not in EVERY_NAME]
     if unknown or not given:
-        raise argparse.ArgumentTypeError(f"no check is named {(unknown or [text])[0]!r}; use {', '.join(NAMES)}")
+        raise argparse.ArgumentTypeError(f"no check is named {(unknown or [text])[0]!r}; use {', '.join(EVERY_NAME)}")
     return given
 
 

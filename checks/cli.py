@@ -4,7 +4,7 @@ import argparse
 import sys
 import threading
 
-from . import NAMES, arguments
+from . import BY_TASK, arguments
 from .junit import as_junit
 from .probe import Endpoint
 from .report import Report, write
@@ -38,10 +38,11 @@ def run(args: argparse.Namespace) -> int:
 def _run(args: argparse.Namespace) -> Report:
     root = args.url.rstrip("/").removesuffix("/v1")
     endpoint = Endpoint(root, args.key, args.model, args.timeout, threading.Semaphore(args.jobs), args.baseline)
+    endpoint.task = args.task
     skipped = [] if args.only else args.skip
     runner = Runner(endpoint, args.save_dir, skipped)
     warm_up = runner.warm_up() if args.warm_up or args.warm_up_only else None
-    results = [] if args.warm_up_only else runner.run(args.only or NAMES)
+    results = [] if args.warm_up_only else runner.run(args.only or BY_TASK[args.task])
     passed_before = args.baseline.passed_names if args.baseline else []
     required = [*(args.only or ()), *(name for name in passed_before if name not in skipped)]
     changes = args.baseline.changes(endpoint.model, results) if args.baseline else None

@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass
 
+from . import pooling
 from .outcome import Skipped
 from .probe import Probe
 
@@ -22,7 +23,7 @@ class Filler:
         """Learn the cost of a line from the `usage` of two one-token requests, of at most `room` tokens."""
         # Some tokenizers give each character a token.
         lines = SAMPLE_LINES if room is None else max(1, min(SAMPLE_LINES, room // len(LINE) - 1))
-        one, many = (probe.chat(_lines(count), 1).prompt_tokens for count in (1, 1 + lines))
+        one, many = (tokens_read(probe, _lines(count), 1) for count in (1, 1 + lines))
         if many <= one:
             raise Skipped("the server does not count prompt tokens in `usage`")
         return cls(overhead=one, tokens_per_line=(many - one) / lines)
@@ -31,6 +32,13 @@ class Filler:
         """About that many tokens, with a new first line so that no prefix cache holds them."""
         count = 1 + max(0, int((tokens - self.overhead) / self.tokens_per_line))  # the overhead holds one line
         return f"Stock list {secrets.token_hex(4)}\n{_lines(count)}"
+
+
+def tokens_read(probe: Probe, prompt: str, max_tokens: int) -> int:
+    """Has the server read the prompt, whatever its task."""
+    if probe.endpoint.task == "chat":
+        return probe.chat(prompt, max_tokens).prompt_tokens
+    return pooling.tokens_read(probe, prompt)
 
 
 def fitting(probe: Probe, tokens: int) -> int:

@@ -26,6 +26,7 @@ class Endpoint:
     timeout: float | None
     slots: threading.Semaphore
     baseline: Baseline | None = None
+    task: str = "chat"
     go_answer: str = ""
     listing: list[Json] | None = None
     listing_lock: threading.Lock = field(default_factory=threading.Lock)

@@ -9,12 +9,12 @@ from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
-from . import NAMES, report, threads
+from . import EVERY_NAME, report, threads
 from .outcome import Failed, Result, Skipped, Unusable, quote
 from .probe import Endpoint, Probe
 
 PROGRESS_SECONDS = 15.0
-FIRST, LAST = "health", ("drafts", "speed")  # each runs alone
+FIRST, LAST = "health", ("drafts", "speed", "vectors")  # each runs alone
 BROKEN = "the check itself broke"
 NEEDS = {"go_build": "go_task"}
 
@@ -37,7 +37,7 @@ class Runner:
 
     def run(self, names: Sequence[str]) -> list[Result]:
         wanted = {*names, *(NEEDS[name] for name in names if name in NEEDS)}
-        names = [name for name in NAMES if name in wanted]
+        names = [name for name in EVERY_NAME if name in wanted]
         results = self._together([name for name in names if name == FIRST])
         results += self._together([name for name in names if name not in (FIRST, *LAST)])
         return results + [result for name in names if name in LAST for result in self._together([name])]

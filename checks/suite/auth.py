@@ -2,7 +2,7 @@
 
 import secrets
 
-from .. import threads
+from .. import pooling, threads
 from ..outcome import Failed, Json
 from ..probe import CHAT, Probe
 from ..replies import NO_SUCH_ROUTE, REFUSED, require_ok
@@ -12,7 +12,8 @@ USE_THE_GUARD = "serve with the answer guard, which asks for a key on every rout
 
 def run(probe: Probe) -> str:
     routes = _routes(probe)
-    require_ok(probe.send(CHAT, routes[CHAT]))
+    usual = next(iter(routes))
+    require_ok(probe.send(usual, routes[usual]))
     wrong = secrets.token_urlsafe(24)
     strangers = {
         "no key": {},
@@ -35,10 +36,12 @@ def run(probe: Probe) -> str:
         raise Failed(
             "open to strangers: " + ", ".join(f"{path} ({how})" for path, how in open_routes.items()),
             expected="HTTP 401 on every generating route",
-            cause="the server has no key" if CHAT in open_routes else "vLLM's --api-key guards only some path prefixes",
+            cause="the server has no key"
+            if usual in open_routes
+            else "vLLM's --api-key guards only some path prefixes",
             remedy=USE_THE_GUARD,
         )
-    other_header = probe.send(CHAT, routes[CHAT], headers={"x-api-key": probe.endpoint.key})
+    other_header = probe.send(usual, routes[usual], headers={"x-api-key": probe.endpoint.key})
     if other_header.status in REFUSED:
         raise Failed(
             f"the right key in x-api-key got HTTP {other_header.status}",
@@ -53,6 +56,9 @@ def run(probe: Probe) -> str:
 
 
 def _routes(probe: Probe) -> dict[str, Json]:
+    if probe.endpoint.task != "chat":
+        route, body = pooling.request(probe, "Hello.")
+        return dict.fromkeys((route, "/pooling", "/score", "/invocations"), body)
     chat = probe.chat_body("Hello.", 1)
     return {
         CHAT: chat,

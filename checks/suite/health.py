@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from .. import pooling
 from ..outcome import READ_THE_LOG, Failed, Unusable, quote
 from ..probe import CHAT, Probe
 from ..replies import NO_SUCH_ROUTE, body_of, completion_of, require_ok
@@ -22,6 +23,9 @@ def run(probe: Probe) -> str:
             remedy="give one of those as --model, or leave --model out",
         )
     probe.figures |= {"max_model_len": probe.context_length(), "server_version": _version(probe)}
+    if probe.endpoint.task != "chat":
+        pooling.tokens_read(probe, "Hello.", FIRST_REPLY_SECONDS)
+        return f"{quote(probe.model)} is served and answers"
     reply = completion_of(probe.send(CHAT, probe.chat_body("Say hello.", 16), patience=FIRST_REPLY_SECONDS))
     if not (reply.completion_tokens or reply.content or reply.reasoning):
         raise Failed(

@@ -8,11 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from host.contract.tasks import ROUTES
+
 VARIABLE = "SPARKWRIGHT_GUARD_CONFIG"
 OFFERED_VARIABLE = "SPARKWRIGHT_OFFERED_CONFIG"  # where people's differs from the checks', until a gate has passed
 EFFORTS = ("low", "medium", "high", "xhigh")
 REPAIRS = ("budget", "rescue", "stop_strings", "thinking_off")
-LATER_KEYS: dict[str, Any] = {"max_images": 4, "share_prefix_cache": False}  # the values for a file that predates them
+# The values for a file that predates them.
+LATER_KEYS: dict[str, Any] = {
+    "max_images": 4,
+    "share_prefix_cache": False,
+    "server": "main",
+    "task": "chat",
+    "models_file": "",
+}
 
 
 class CannotGuardError(Exception):
@@ -35,6 +44,9 @@ class Config:
     media_domains: list[str]
     max_images: int
     share_prefix_cache: bool
+    server: str = "main"
+    task: str = "chat"
+    models_file: str = ""
 
 
 def is_budget(value: object) -> bool:
@@ -61,6 +73,9 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "max_images": (lambda value: type(value) is int and value >= 0, "a number of images, 0 or more"),
     "share_prefix_cache": (lambda value: isinstance(value, bool), "true or false"),
+    "server": (lambda value: isinstance(value, str), "this server's name"),
+    "task": (lambda value: value in tuple(ROUTES), f"one of {', '.join(ROUTES)}"),
+    "models_file": (lambda value: isinstance(value, str), "the path of the file that lists the box's models"),
 }
 
 

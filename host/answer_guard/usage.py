@@ -1,7 +1,7 @@
 """Counts each name's requests and tokens, in a folder that is in memory. The supervisor takes them to the disk.
 
 Each start of the server writes `usage-DAY-START.json`, which holds its own sums for that day:
-`{"format": 1, "names": {NAME: {requests, errors, prompt_tokens, completion_tokens, last_used}}}`.
+`{"format": 1, "model": MODEL, "names": {NAME: {requests, errors, prompt_tokens, completion_tokens, last_used}}}`.
 """
 
 import json
@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .admitting.directions import ElsewhereError
+
 logger = logging.getLogger("vllm.answer_guard")
 
 Results = AsyncGenerator[Any, None]
@@ -31,13 +33,14 @@ class Meter:
     completion_tokens: int = 0
     unanswered_tokens: int = 0  # of the prompts for which the engine has given no output yet
     failed: bool = False
+    is_redirected: bool = False  # then the server that answers it counts it
 
     def close(self, failed: bool, last_bodies: Iterable[bytes]) -> None:
         self.failed |= failed
         if self.failed:
             return
         self.prompt_tokens += self.unanswered_tokens  # the client left while the engine worked
-        if not self.prompt_tokens:  # a beam search or an embedding, whose reply alone has its usage
+        if not self.prompt_tokens:  # a beam search, whose reply alone has its usage
             _, found, stated = b"".join(last_bodies).rpartition(b'"usage":{')
             for name in ("prompt_tokens", "completion_tokens") if found else ():
                 if number := re.search(rb'"%s":(\d{1,9})' % name.encode(), stated):
@@ -78,7 +81,8 @@ async def _counted(results: Results, meter: Meter, prompt_length: int) -> Result
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, model: str = "") -> None:
+        self._model = model
         self._folder = os.environ.get("RUNTIME_DIRECTORY")
         self._day = self._start = ""
         self._names: dict[str, dict[str, Any]] = {}
@@ -91,12 +95,13 @@ class Tally:
         token = current_meter.set(meter)
         try:
             yield
-        except Exception:
-            meter.failed = True
+        except Exception as error:
+            meter.failed, meter.is_redirected = True, isinstance(error, ElsewhereError)
             raise
         finally:
             current_meter.reset(token)
-            self._add(name, meter)
+            if not meter.is_redirected:
+                self._add(name, meter)
 
     def _add(self, name: str, meter: Meter) -> None:
         now = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime())
@@ -113,7 +118,7 @@ class Tally:
     def _save(self, folder: Path) -> None:
         draft = folder / "usage.new"
         try:
-            draft.write_text(json.dumps({"format": 1, "names": self._names}))
+            draft.write_text(json.dumps({"format": 1, "model": self._model, "names": self._names}))
             draft.replace(folder / f"usage-{self._day}-{self._start}.json")
         except OSError as error:
             if not self._warned:

@@ -113,6 +113,10 @@ class Server:
         """Its unit's RuntimeDirectory."""
         return paths.RUN.with_name("sparkwright-guard" + ("" if self.is_main else self.name))
 
+    def on(self, host: str) -> str:
+        """Its label in what the controller prints."""
+        return host if self.is_main else f"{host}/{self.name}"
+
     def _unit(self, kind: str) -> str:
         return f"sparkwright-{kind}{'' if self.is_main else '@' + self.name}.service"
 

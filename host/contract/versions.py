@@ -24,6 +24,7 @@ class Vllm:
     reads_lark: bool = False  # otherwise a Lark grammar is converted for xgrammar
     plans_cache_by_layer: bool = False  # otherwise from each layer's bare spec
     attention_module: str = "gen_batch_prefill_module"  # what makes the one that its FlashInfer loads
+    pooling_advisory: str | None = None  # a published fault that a key's holder could use on an embedder
     tested: bool = True
 
 
@@ -35,6 +36,7 @@ TESTED = (
         environment={"VLLM_USE_V2_MODEL_RUNNER": "0"},  # its second runner has no thinking budget
         guard_tracks_budgets=True,
         deepest_shared_mtp=3,
+        pooling_advisory="GHSA-25q3-v2hm-8vpf",
     ),
     Vllm(
         "0.35.0",
@@ -75,7 +77,7 @@ def of(version: str) -> Vllm:
             return tested
     like = next(each for each in reversed(TESTED) if each.stands_in_from <= _major_and_minor(version))
     # What replaces a part of vLLM, or forbids a setting, holds only where it was seen to.
-    return replace(like, tested=False, guard_tracks_budgets=False, deepest_shared_mtp=None)
+    return replace(like, tested=False, guard_tracks_budgets=False, deepest_shared_mtp=None, pooling_advisory=None)
 
 
 def _major_and_minor(version: str) -> tuple[int, ...]:

@@ -14,6 +14,11 @@ from .refusals import require, step
 def try_checkpoint(args: Namespace) -> None:
     folder = Path(args.model)
     try_files(folder, "checkpoint")
+    if args.runner == "pooling" and (folder / "modules.json").exists():
+        with step("The checkpoint lacks a file without which its vectors are wrong", "Copy the whole checkpoint."):
+            for module in json.loads((folder / "modules.json").read_bytes()):
+                if module["type"].endswith((".Pooling", ".Dense")):
+                    require((folder / module["path"] / "config.json").exists(), f"{module['path']}/config.json")
     with step("This vLLM does not know the architecture", "Change spark_model or spark_vllm_version."):
         names = json.loads((folder / "config.json").read_bytes())["architectures"]
         require(args.trust_remote_code or set(names) & set(ModelRegistry.get_supported_archs()), str(names))

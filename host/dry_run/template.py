@@ -30,7 +30,7 @@ def faults(args: Namespace, model_config: Any) -> Iterator[str]:
         tokenizer = cached_tokenizer_from_config(model_config)
         own_template = resolve_chat_template(tokenizer, None, None, model_config=model_config)
     if not args.chat_template:
-        if not own_template:
+        if not own_template and args.runner != "pooling":
             yield (
                 "The checkpoint has no chat template, so it may be no chat model. "
                 "Set spark_model to its chat or instruct version, or spark_template to a file."
@@ -48,8 +48,9 @@ def faults(args: Namespace, model_config: Any) -> Iterator[str]:
 
 def _prompt(args: Namespace) -> str:
     kwargs = {"add_generation_prompt": True, "bos_token": "", "eos_token": ""}
+    roles = ("query", "document") if args.convert == "classify" else ("user",)  # a reranker's template gets a pair
     prompts, _ = render_jinja_template(
-        [[{"role": "user", "content": QUESTION}]],
+        [[{"role": role, "content": QUESTION} for role in roles]],
         chat_template=Path(args.chat_template).read_text("utf-8"),
         **kwargs | (args.default_chat_template_kwargs or {}),
     )

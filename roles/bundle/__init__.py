@@ -11,7 +11,6 @@ from sparkwright.bundle import transfer
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import narrator, operation, step
-from sparkwright.release import sources
 
 from .. import checkpoint, runtime
 from ..base import packages
@@ -39,10 +38,10 @@ def lacking(connected: Host, deployment: Deployment) -> list[str]:
     needed = {
         "packages": bool(packages.missing(connected, packages.ALL)),
         "tools": not runtime.has_tools(connected, deployment),
-        "wheels": not runtime.has_runtime(connected, deployment),
     }
-    for source in sources.of(deployment.settings):
-        needed[source.part] = checkpoint.recorded(connected, deployment, source) is None
+    for each in deployment.of_each_server:
+        needed[each.wheels_folder] = not runtime.has_runtime(connected, each)
+        needed |= {source.folder: checkpoint.recorded(connected, each, source) is None for source in each.sources}
     bundled = deployment.bundle.files if deployment.bundle else ()
     return [name for name in bundled if needed.get(name.partition("/")[0])]
 

@@ -13,7 +13,6 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import await_job, operation, start_job, step
 from sparkwright.errors import Failure
-from sparkwright.release import sources
 from sparkwright.release.sources import Source
 
 from . import download
@@ -21,15 +20,16 @@ from . import download
 
 @deploy("checkpoint")
 def begin(deployment: Deployment) -> None:
-    fetching(deployment, sources.model(deployment.settings), name=f"Start on {deployment.settings.model}", _sudo=True)
+    fetching(deployment, deployment.sources[0], name=f"Start on {deployment.settings.model}", _sudo=True)
 
 
 @deploy("checkpoint")
 def finish(deployment: Deployment) -> None:
-    present(deployment, sources.model(deployment.settings), name="Wait for its files", _sudo=True)
-    if drafter := sources.drafter(deployment.settings):  # afterwards, so that each finds the disk's true free space
-        fetching(deployment, drafter, name=f"Start on the drafter {drafter.model}", _sudo=True)
-        present(deployment, drafter, name="Wait for the drafter's files", _sudo=True)
+    first, *others = (source for each in deployment.of_each_server for source in each.sources)
+    present(deployment, first, name="Wait for its files", _sudo=True)
+    for source in host.loop(others):  # one at a time, so that each finds the disk's true free space
+        fetching(deployment, source, name=f"Start on {source.model}", _sudo=True)
+        present(deployment, source, name=f"Wait for the files of {source.model}", _sudo=True)
 
 
 @operation
@@ -51,8 +51,8 @@ def present(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]
 
 
 def _start(host: Host, deployment: Deployment, source: Source) -> None:
-    bundled = deployment.bundle.holds(source.part) if deployment.bundle else None
-    listing = bundled.model_dump() | {"part": source.part} if bundled else None
+    bundled = deployment.bundle.holds(source.folder) if deployment.bundle else None
+    listing = bundled.model_dump() | {"part": source.folder} if bundled else None
     fetch = Fetch(source.model, source.revision, source.pinned, listing)
     start_job(host, "checkpoint", deployment.settings, fetch=fetch)
     run.of(host.state).fetching.add(host.name)
@@ -67,8 +67,8 @@ def _await(host: Host, source: Source) -> None:
 
 
 def recorded(connected: Host, deployment: Deployment, source: Source) -> Checkpoint | None:
-    known = survey.holdings(connected, source.part).checkpoint
-    bundled = deployment.bundle and deployment.bundle.holds(source.part)
+    known = survey.holdings(connected, source.server, source.part).checkpoint
+    bundled = deployment.bundle and deployment.bundle.holds(source.folder)
     outdated = known and known.commit and bundled and bundled.commit != known.commit
     return None if outdated else known
 
@@ -79,7 +79,12 @@ def _may_have_moved(deployment: Deployment, source: Source, known: Checkpoint) -
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
-    for source in sources.of(deployment.settings):
+    for each in deployment.of_each_server:
+        yield from each.named(_preview_of_one(connected, each))
+
+
+def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
+    for source in deployment.sources:
         known = recorded(connected, deployment, source)
         if source.is_directory:
             if known is None:

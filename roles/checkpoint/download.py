@@ -12,6 +12,8 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.release.sources import Source
 from sparkwright.remote import network
 
+NEW_VECTORS = "WARNING: the embedder's weights change, and so its vectors. Each index must then be built again."
+
 
 def preview(host: Host, deployment: Deployment, source: Source, known: Checkpoint | None) -> Iterator[str]:
     model, revision = source.model, source.revision
@@ -35,3 +37,5 @@ def preview(host: Host, deployment: Deployment, source: Source, known: Checkpoin
     here = sum(int(size) for name, size in map(str.split, found) if name.removesuffix(paths.PARTIAL) in sizes)
     restart = "" if known is None else " It has moved, so the engine RESTARTS, whatever follows."
     yield f"Download {model} at {revision}: {(sum(sizes.values()) - here) / 1e6:,.0f} MB.{restart}"
+    if known and deployment.settings.task == "embed":
+        yield NEW_VECTORS

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from host.contract import paths, wire
+from host.contract import paths, tasks, wire
 from host.contract.door import LOOPBACK, Door, Https, first_certificate
 from host.contract.manifest import id_of
-from host.contract.servers import MAIN
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
 from sparkwright.settings import Settings
 
 from .. import https
+from . import pools
 
 HERE = Path(__file__).parent
 SERVERS, ROUTER = paths.DOOR / "servers.cfg", paths.DOOR / "router.cfg"
@@ -46,10 +46,12 @@ def of_servers(target: Target, hop: str) -> Part:
     if not target.answers:
         return Part({}, own)
     door, certificate = settings_of(target), _certificate(target)
+    own_pools = pools.of([target.servers])
     text = _render(
         "servers.cfg.j2",
         door=door,
-        server=MAIN,
+        backends={pool: "main" if pool.server.is_main else f"server-{pool.server.name}" for pool in own_pools},
+        place_of={pool: pool.server.door for pool in own_pools},
         certificates=[*certificate, *([paths.HOP_PEM] if hop else [])],
         hop_id=id_of(hop),
         hold_seconds=target.settings.hold_seconds,
@@ -62,8 +64,11 @@ def of_servers(target: Target, hop: str) -> Part:
 def of_router(target: Target, known_keys: list[str], **servers: object) -> Part:
     """`known_keys` are hashes, and `servers` says how to reach each."""
     certificate = _certificate(target)
+    first, *others = pools.of(target.backends_servers.values())
     text = _render(
         "router.cfg.j2",
+        pools_backends={first: "router-sparks"} | {pool: f"router-{pool.server.name}-{pool.task}" for pool in others},
+        servers_of=target.backends_servers,
         settings=target.settings,
         bind=addresses.bind(target.settings),
         certificate=next(iter(certificate), None),
@@ -79,11 +84,12 @@ NO_ROUTER = Part({}, (ROUTER, ROUTERS_KNOWN_KEYS))
 
 def settings_of(target: Target) -> Door:
     settings, bind = target.settings, str(target.settings.bind)
+    memory_bytes = pools.memory_bytes(pools.of([target.servers]))
     if (pem := https.pem_of(target)) is None:
-        return Door(bind, settings.port, settings.drain_seconds, None)
+        return Door(bind, settings.port, settings.drain_seconds, None, memory_bytes)
     url = addresses.https_url(target, settings.tls_port)
     secured = Https(first_certificate(pem), addresses.bind(settings), settings.tls_port, url)
-    return Door(LOOPBACK.get(bind, bind), settings.port, settings.drain_seconds, secured)
+    return Door(LOOPBACK.get(bind, bind), settings.port, settings.drain_seconds, secured, memory_bytes)
 
 
 def way_in(settings: Settings) -> str:
@@ -92,8 +98,13 @@ def way_in(settings: Settings) -> str:
 
 
 def _common(target: Target) -> Files:
+    by_model = any(
+        pools.share_a_task(pools.of(hosts)) for hosts in ([target.servers], target.backends_servers.values())
+    )
     return {
-        paths.DOOR / "0-common.cfg": _render("common.cfg.j2", is_router=bool(target.backends)),
+        paths.DOOR / "0-common.cfg": _render(
+            "common.cfg.j2", is_router=bool(target.backends), chooses_by_model=by_model
+        ),
         paths.DOOR / "waiting.lua": (HERE / "waiting.lua").read_text("utf-8"),
     }
 
@@ -104,7 +115,7 @@ def _certificate(target: Target) -> Files:
 
 
 def _render(template: str, **values: object) -> str:
-    return _templates().get_template(template).render(paths=paths, places=Places(), **values)
+    return _templates().get_template(template).render(paths=paths, tasks=tasks, pools=pools, places=Places(), **values)
 
 
 @cache

@@ -18,20 +18,22 @@ def describe(host: Host, warn: Callable[[object], None]) -> list[str]:
         deployment = preflight.judge(host, target, warn)
         lines = [line for role in share.every() if role.preview for line in role.preview(host, deployment)]
         lines += own.preview(host)
-        activation = _activation(host, deployment)
-        if lines or activation:
-            lines.append(activation or "The engine keeps running.")
+        activations = [(each, _activation(host, each)) for each in deployment.of_each_server]
+        if lines or any(activation for _, activation in activations):
+            for each, activation in activations:
+                lines += each.named([activation or "The engine keeps running."])
     return lines + router.preview(host, target)
 
 
 def _activation(host: Host, deployment: Deployment) -> str | None:
-    status, built, now = survey.holdings(host).status, release.wanted(host, deployment), release.current(host)
+    server = deployment.server
+    status, built, now = survey.status(host, server), release.wanted(host, deployment), release.current(host, server)
     gate = ", ".join(gate_of(deployment.settings))
     if status and status.activating:
         return f"The deploy first follows the activation of {status.activating}, which is under way."
     if not (status and now and (status.healthy or status.engine == "active")):
         return f"The engine starts, and must pass {gate}."
-    repaired = now.edited or service.changes_the_engines_unit(host)
+    repaired = now.edited or service.changes_the_engines_unit(host, server)
     if verify.is_settled(status, built) and not repaired:
         return None
     if built and built.manifest.engine == now.engine and not repaired:

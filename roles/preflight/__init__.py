@@ -1,6 +1,6 @@
 """Decides whether a host may be deployed to. Reads only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pyinfra import host, logger
@@ -17,6 +17,7 @@ from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.remote import connections
+from sparkwright.settings import Settings
 
 from . import gb10, link, network, resources, upkeep
 from .findings import Finding
@@ -50,7 +51,7 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> D
     nodes, findings = link.find(connected, target)
     findings += examine(readings, target)
     if (first := _names.setdefault(readings["boot_id"] or target.name, target.name)) != target.name:
-        detail = f"This is the same machine as {first}, and a machine runs one server."
+        detail = f"This is the same machine as {first}, and one entry would undo the other."
         findings.append(Finding("stop", "inventory", detail, "Keep one of them."))
     for warning in (finding for finding in findings if finding.level == "warn"):
         warn(warning)
@@ -82,12 +83,22 @@ def examine(readings: Readings, target: Target) -> list[Finding]:
         findings.append(Finding("stop", "architecture", detail, "Deploy to a DGX Spark."))
     if readings["generation"].isdecimal() and int(readings["generation"]) > GENERATION:
         findings.append(Finding("stop", "kit", "A newer sparkwright has deployed this host.", "Upgrade this one."))
-    if not versions.of(target.settings.vllm_version).tested:
-        tested = " or ".join(each.version for each in versions.TESTED)
-        detail = f"The kit has not been tested with vLLM {target.settings.vllm_version}. The gate still applies."
-        findings.append(Finding("warn", "vllm", detail, f"For a tested one, set spark_vllm_version to {tested}."))
+    findings += dict.fromkeys(finding for settings in target.servers.values() for finding in _vllm(settings))
     if platform.gpu:
         findings += gb10.examine(readings, platform.gpu)
     if deployment := make_deployment(target, architecture):
         findings += resources.examine(readings, deployment)
     return [*findings, *network.examine(readings, target)]
+
+
+def _vllm(settings: Settings) -> Iterator[Finding]:
+    version = settings.vllm_version
+    if not versions.of(version).tested:
+        tested = " or ".join(each.version for each in versions.TESTED)
+        detail = f"The kit has not been tested with vLLM {version}. The gate still applies."
+        yield Finding("warn", "vllm", detail, f"For a tested one, set spark_vllm_version to {tested}.")
+    if settings.task != "chat" and (advisory := versions.of(version).pooling_advisory):
+        detail = f"vLLM {version} has an advisory on embeddings, {advisory}."
+        yield Finding(
+            "warn", "vllm", detail, f"For {settings.recipe}, set spark_vllm_version to {versions.TESTED[-1].version}."
+        )

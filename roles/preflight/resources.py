@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from host.contract.decisions import sharing
 from host.contract.manifest import id_of
 from host.contract.memory import GIB, gib, parse_meminfo
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.survey import Readings
-from sparkwright.release import demand, sources
+from sparkwright.release import demand
 
+from ..door import pools
 from . import ports
 from .findings import Finding, rows
 
@@ -26,10 +28,10 @@ def examine(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
             yield Finding(
                 "stop", "bundle", f"It was made for {' '.join(made_for)}.", "Make it with a host like this one."
             )
-        elif deployment.lock != bundle.lock_of("wheels", deployment.lock):
+        elif any(each.lock != bundle.lock_of(each.wheels_folder, each.lock) for each in deployment.of_each_server):
             detail = "Its wheels are for another version of vLLM, or not those of the inventory's lock."
             yield Finding("stop", "bundle", detail, "Run `sparkwright bundle` on it again.")
-        elif bundle.locks != [id_of(deployment.tools_lock), deployment.runtime]:
+        elif not {id_of(deployment.tools_lock), *_runtimes(deployment)} <= set(bundle.locks):
             detail = "The host gets its wheels, which are not those that this kit pins, and may lack security fixes."
             yield Finding("warn", "bundle", detail, "Run `sparkwright bundle` on it again, where there is a network.")
 
@@ -37,12 +39,16 @@ def examine(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
 def _memory(readings: Readings, deployment: Deployment) -> Finding:
     meminfo = parse_meminfo(readings["meminfo"])
     total, available = meminfo["MemTotal"], meminfo["MemAvailable"]
-    wanted = demand.of(deployment.settings, _pinned_bytes(deployment))
+    demands = {
+        each.server: demand.of(each.settings, _pinned_bytes(each), each.server) for each in deployment.of_each_server
+    }
+    door_bytes = pools.memory_bytes(pools.of([{each.server: each.settings for each in deployment.of_each_server}]))
     # Our own engine gives its memory back first. The supervisor, which knows how much, judges again before it stops it.
-    ours = readings["engine_pids"] or readings["activating"] == "active"
-    refusal = wanted.refusal(total, total if ours else available)
+    ours = readings["engine_pids"] or readings["further_pids"] or readings["activating"] == "active"
+    refusal = sharing.refusal(demands, total, total if ours else available, door_bytes)
     if refusal is None:
-        return Finding("ok", "memory", f"{gib(available)} of {gib(total)} available; needs {gib(wanted.need(total))}.")
+        needed = sum(each.need(total) for each in demands.values()) + door_bytes
+        return Finding("ok", "memory", f"{gib(available)} of {gib(total)} available; needs {gib(needed)}.")
     in_processes = sum(meminfo.get(kind, 0) for kind in ("AnonPages", "Shmem", "SUnreclaim"))
     if not ours and not rows(readings["gpu_processes"]) and total - available - in_processes > total / 5:
         detail = f"Only {gib(available)} of {gib(total)} is available, and no process owns the rest: a dead engine's."
@@ -51,11 +57,11 @@ def _memory(readings: Readings, deployment: Deployment) -> Finding:
 
 
 def _disks(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
-    pinned = tuple(source.repository for source in sources.of(deployment.settings) if source.pinned)
+    pinned = tuple(source.repository for each in deployment.of_each_server for source in each.sources if source.pinned)
     downloaded = sum(int(line.split()[0]) for line in readings["downloaded"].splitlines() if line.endswith(pinned))
     needs = {
-        "/opt": 0 if deployment.runtime in readings["runtimes"] else RUNTIME_BYTES,
-        "/var/lib": max(0, _pinned_bytes(deployment) - downloaded) + WORKING_BYTES,
+        "/opt": RUNTIME_BYTES * sum(runtime not in readings["runtimes"] for runtime in _runtimes(deployment)),
+        "/var/lib": max(0, sum(map(_pinned_bytes, deployment.of_each_server)) - downloaded) + WORKING_BYTES,
     }
     disks = re.findall(r"^(\S+) +(\d+)$", readings["disks"], re.MULTILINE)
     if len(disks) != len(needs):
@@ -79,4 +85,8 @@ def _port(readings: Readings, port: int) -> Finding:
 
 
 def _pinned_bytes(deployment: Deployment) -> int:
-    return sum(source.pinned_bytes for source in sources.of(deployment.settings))
+    return sum(source.pinned_bytes for source in deployment.sources)
+
+
+def _runtimes(deployment: Deployment) -> set[str]:
+    return {each.runtime for each in deployment.of_each_server}

@@ -3,21 +3,22 @@
 import difflib
 import json
 from collections.abc import Iterator
+from functools import partial
 
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
 
+from host.contract import paths
 from host.contract.manifest import TEMPLATE, secrets_id
 from host.contract.replies import Description
 from host.contract.secrecy import masked
-from host.contract.servers import MAIN
+from host.contract.servers import FURTHER, MAIN, Server
 from sparkwright import release, remote
 from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
-from sparkwright.release import sources
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 
 from .. import checkpoint
@@ -32,35 +33,48 @@ def apply(deployment: Deployment) -> None:
 
 @operation
 def present(deployment: Deployment) -> Iterator[FunctionCommand]:
-    built = wanted(host, deployment)
-    if built is None or built.id not in survey.holdings(host).intact_releases:
-        yield step(lambda host: remote.supervisor(host).place_release(files=require(built, deployment).files))
+    for each in deployment.of_each_server:
+        built = wanted(host, each)
+        if built is None or built.id not in survey.holdings(host, each.server).intact_releases:
+            yield step(partial(_place, each, built))
+
+
+def _place(deployment: Deployment, built: release.Built | None, connected: Host) -> None:
+    remote.supervisor(connected, server=deployment.server).place_release(files=require(built, deployment).files)
 
 
 def wanted(connected: Host, deployment: Deployment) -> release.Built | None:
     """The id rests on the checkpoints' hashes, so it is unknown until they are on the host."""
-    model, *drafter = (checkpoint.recorded(connected, deployment, each) for each in sources.of(deployment.settings))
+    model, *drafter = (checkpoint.recorded(connected, deployment, each) for each in deployment.sources)
     if model is None or None in drafter:
         return None
-    return release.build(deployment.settings, deployment.runtime, model, deployment.nodes, *drafter)
+    return release.build(
+        deployment.settings, deployment.runtime, model, deployment.nodes, *drafter, server=deployment.server
+    )
 
 
 def require(built: release.Built | None, deployment: Deployment) -> release.Built:
     if built is None:
-        models = " or ".join(source.model for source in sources.of(deployment.settings))
+        models = " or ".join(source.model for source in deployment.sources)
         raise Failure(f"The files of {models} changed during the deploy. Deploy again.")
     return built
 
 
-def current(connected: Host) -> Description | None:
-    if (status := survey.holdings(connected).status) and status.release:
-        return remote.supervisor(connected).describe_release(release_id=status.release)
+def current(connected: Host, server: Server) -> Description | None:
+    if (status := survey.status(connected, server)) and status.release:
+        return remote.supervisor(connected, server=server).describe_release(release_id=status.release)
     return None
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
-    status, built = survey.holdings(connected).status, wanted(connected, deployment)
-    if status is None or (now := current(connected)) is None:
+    for each in deployment.of_each_server:
+        yield from each.named(_preview_of_one(connected, each))
+
+
+def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
+    server = deployment.server
+    status, built = survey.status(connected, server), wanted(connected, deployment)
+    if status is None or (now := current(connected, server)) is None:
         return
     if built is None or built.id != status.release:
         differences = list(_differences(deployment.settings, now))
@@ -71,7 +85,11 @@ def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
         if built and not differences:
             differences.append("The kit's own files, or the lock, changed.")
         yield from differences
-    yield from (f"Restore {MAIN.current / name}, which was edited by hand." for name in now.edited)
+        if status.task == "embed" and not (
+            built and now.checkpoint and built.manifest.checkpoint.files == now.checkpoint.files
+        ):
+            yield checkpoint.download.NEW_VECTORS
+    yield from (f"Restore {server.current / name}, which was edited by hand." for name in now.edited)
 
 
 def _differences(settings: Settings, now: Description) -> Iterator[str]:
@@ -87,4 +105,4 @@ def _differences(settings: Settings, now: Description) -> Iterator[str]:
         yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
 
 
-SHARE = Share(phase="Placing the release", preview=preview, made=(MAIN.current, MAIN.releases))
+SHARE = Share(phase="Placing the release", preview=preview, made=(MAIN.current, MAIN.releases, paths.OPT / FURTHER))

@@ -33,13 +33,17 @@ def require(router: Host, target: Target) -> None:
             )
     if not ready:
         raise Failure("The router is up, but no server behind it is verified. See `sparkwright status`.")
-    models = _models(target)
+    models = _own(target, "/v1/models")
     if _status(router, models, key) != 200:
         time.sleep(ROUTERS_NOTICE_SECONDS)
     if (found := [_status(router, models, each) for each in (key, "wrong")]) != [200, 401]:
         raise Failure(
             f"With its key and a wrong one, the router answers {found}. See `journalctl -u {paths.DOOR_UNIT}`."
         )
+    serving = (target.backends_servers[name] for name in ready if name in run.of(router.state).serving)
+    for server in {server for servers in serving for server in servers if not server.is_main}:
+        if _status(router, _own(target, f"/{server.name}/v1/models"), key) != 200:
+            raise Failure(f"The router gets no answer from the server {server.name}. See `sparkwright status`.")
     url = addresses.from_inventory(target, port)
     where = f"{url}/v1" if url else f"{addresses.local_url(target.settings, port)}/v1 (from the router)"
     standing.add(
@@ -58,9 +62,9 @@ def _readiness(address: str, known_by: Path | None) -> list[str]:
     return ["--cacert", str(known_by), "--connect-to", f"::{address}", f"https://{HOP_NAME}/ready"]
 
 
-def _models(target: Target) -> list[str]:
+def _own(target: Target, route: str) -> list[str]:
     """The router need not know the certificate's authority, so curl is told which key to expect."""
-    url = f"{addresses.local_url(target.settings, target.settings.router_port)}/v1/models"
+    url = f"{addresses.local_url(target.settings, target.settings.router_port)}{route}"
     if target.settings.tls_certificate is None:
         return [url]
     from sparkwright.inventory import certificates

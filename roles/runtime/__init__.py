@@ -26,6 +26,13 @@ def begin(deployment: Deployment) -> None:
 @deploy("runtime")
 def finish(deployment: Deployment) -> None:
     installed(deployment, name="Wait for the install", _sudo=True)
+    for each in host.loop(_with_other_runtimes(deployment)):
+        installing(each, name=f"Start installing vLLM {each.settings.vllm_version}", _sudo=True)
+        installed(each, name="Wait for that install", _sudo=True)
+
+
+def _with_other_runtimes(deployment: Deployment) -> list[Deployment]:
+    return list({each.runtime: each for each in deployment.beside if each.runtime != deployment.runtime}.values())
 
 
 @operation
@@ -45,7 +52,7 @@ def source_kept(deployment: Deployment) -> Iterator[FunctionCommand]:
 @operation
 def installing(deployment: Deployment) -> Iterator[FunctionCommand]:
     if not has_runtime(host, deployment):
-        yield _start("runtime", deployment, deployment.lock, "wheels")
+        yield _start("runtime", deployment, deployment.lock, deployment.wheels_folder)
 
 
 @operation
@@ -75,10 +82,11 @@ def _start(job: str, deployment: Deployment, lock: str, part_of_bundle: str) -> 
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
-    if not has_runtime(connected, deployment):
-        size = "" if deployment.bundle else ", about 4 GB to download"
-        yield f"Install vLLM {deployment.settings.vllm_version}: {deployment.lock.count('==')} wheels{size}."
-    elif survey.holdings(connected).wheel_source != _source(deployment).id:
+    for each in [deployment, *_with_other_runtimes(deployment)]:
+        if not has_runtime(connected, each):
+            size = "" if deployment.bundle else ", about 4 GB to download"
+            yield f"Install vLLM {each.settings.vllm_version}: {each.lock.count('==')} wheels{size}."
+    if has_runtime(connected, deployment) and survey.holdings(connected).wheel_source != _source(deployment).id:
         yield "Record the package index from which the host repairs its runtime."
 
 

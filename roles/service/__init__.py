@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from pyinfra import host
@@ -10,7 +11,7 @@ from pyinfra.operations import systemd
 
 from host.contract import paths
 from host.contract.replies import Link
-from host.contract.servers import MAIN
+from host.contract.servers import MAIN, Server
 from sparkwright import remote
 from sparkwright.deploying import placed, survey
 from sparkwright.deploying.deployment import Deployment
@@ -21,6 +22,11 @@ from sparkwright.remote import connections
 from .. import door
 
 UNITS = {paths.UNITS / source.name: source for source in sorted(Path(__file__).parent.glob("sparkwright-*[!~]"))}
+# A further server's units are instances of the main one's files.
+UNITS |= {
+    paths.UNITS / unit.replace(".", "@."): UNITS[paths.UNITS / unit]
+    for unit in (MAIN.unit, MAIN.activate_unit, MAIN.verify_unit)
+}
 NEEDRESTART = Path("/etc/needrestart/conf.d/sparkwright.conf")
 FILES = UNITS | {NEEDRESTART: Path(__file__).with_name("needrestart.conf")}
 
@@ -37,8 +43,9 @@ def apply(deployment: Deployment) -> None:
 @operation
 def units() -> Iterator[object]:
     stale, overrides = placed.differing(host, FILES), survey.of(host)["overrides"].splitlines()
-    if changes_the_engines_unit(host):
-        yield step(lambda host: remote.supervisor(host).distrust(why="its unit was changed, and it awaits a restart"))
+    for server in connections.target_of(host).servers:
+        if changes_the_engines_unit(host, server):
+            yield step(partial(_distrust, server))
     yield from placed.put(stale)
     for path in overrides:
         yield f"mv {shlex.quote(path)} {shlex.quote(path)}.disabled"
@@ -64,9 +71,14 @@ def paired(deployment: Deployment) -> Iterator[object]:
         yield from systemd.service._inner(paths.CLUSTER_UNIT, restarted=True, enabled=True)
 
 
-def changes_the_engines_unit(connected: Host) -> bool:
-    is_stale = paths.UNITS / MAIN.unit in placed.differing(connected, UNITS)
-    return is_stale or bool(survey.of(connected)["overrides"])
+def changes_the_engines_unit(connected: Host, server: Server) -> bool:
+    file = server.unit.replace(f"@{server.name}.", "@.")
+    overridden = {Path(path).parent.stem for path in survey.of(connected)["overrides"].splitlines()}
+    return paths.UNITS / file in placed.differing(connected, UNITS) or bool({file, server.unit} & overridden)
+
+
+def _distrust(server: Server, connected: Host) -> None:
+    remote.supervisor(connected, server=server).distrust(why="its unit was changed, and it awaits a restart")
 
 
 def _is(connected: Host, condition: str, unit: str) -> bool:
@@ -85,13 +97,14 @@ SHARE = Share(
     phase="Setting up the services",
     questions={
         # What `systemctl edit` leaves: the server would run in a way that no release describes.
-        "overrides": f"ls -d {paths.UNITS}/{MAIN.unit}.d/*.conf",
+        "overrides": f"ls -d {paths.UNITS}/sparkwright-vllm*.service.d/*.conf",
         "active": "systemctl list-units --plain --no-legend --state=active 'sparkwright-*' | cut -d' ' -f1",
         "enabled": f"basename -a {paths.UNITS}/*.wants/sparkwright-*",
     },
     placed=FILES,
     preview=preview,
-    made=(paths.LINK, paths.UPDATE, MAIN.guard_notes, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
-    undo="nft delete table inet sparkwright 2>/dev/null || true\n"
+    made=(paths.LINK, paths.UPDATE, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
+    undo=f"rm -rf {MAIN.guard_notes}*\n"
+    "nft delete table inet sparkwright 2>/dev/null || true\n"
     f"[ -e /usr/sbin/needrestart ] || rmdir {NEEDRESTART.parent} {NEEDRESTART.parent.parent} 2>/dev/null || true",
 )

@@ -16,7 +16,7 @@ export DEBIAN_FRONTEND=noninteractive LC_ALL=C
 exec 3>&1 >/dev/null
 run={paths.RUN} with_checkpoints={with_checkpoints}
 
-systemctl stop 'sparkwright-*.timer' 'sparkwright-activate.*' 'sparkwright-cluster.*' # or they start the rest again
+systemctl stop 'sparkwright-*.timer' 'sparkwright-activate*' 'sparkwright-cluster.*' # or they start the rest again
 systemctl stop 'sparkwright-*'
 rm -rf {paths.UNITS}/*.wants/sparkwright-* {files}
 rmdir {drop_in_folders} 2>/dev/null || true

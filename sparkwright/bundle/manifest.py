@@ -9,15 +9,18 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from host.contract.manifest import id_of
+from host.contract import servers
+from host.contract.manifest import MODULE_FILE, id_of
 from sparkwright import user_files
 from sparkwright.errors import BadInput
 
 NAME = "manifest.json"
 PARTS = ("packages", "tools", "wheels", "checkpoint", "drafter")
 AGAIN = "Copy the bundle again, or run `sparkwright bundle` on its folder"
+# A further server's checkpoints are in folders such as checkpoint-NAME, and another vLLM's wheels in wheels-VERSION.
+FOLDER = rf"(?:{'|'.join(PARTS)})(?:-{servers.NAME})?"
 # These become paths on the host, written as root.
-FileName = Annotated[str, StringConstraints(pattern=rf"^({'|'.join(PARTS)})/[A-Za-z0-9_][A-Za-z0-9_.+~!-]*$")]
+FileName = Annotated[str, StringConstraints(pattern=rf"^{FOLDER}/[A-Za-z0-9_][A-Za-z0-9_.+~!-]*$")]
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}$")]
 
 
@@ -27,7 +30,7 @@ class Entry(BaseModel):
 
 
 class HubEntry(BaseModel):
-    name: Annotated[str, StringConstraints(pattern=r"^[^./][^/]*$")]
+    name: Annotated[str, StringConstraints(pattern=rf"^(?:[^./][^/]*|{MODULE_FILE})$")]
     size: int
     blob: Digest
     sha256: Digest | None
@@ -45,25 +48,31 @@ class Bundle(BaseModel):
     architecture: str
     python: str
     os: str | None  # of its system packages, if it has any
-    locks: list[str]  # ids of the tools' lock and the runtime's
+    locks: list[str]  # ids of the tools' lock and each runtime's
     checkpoint: Checkpoint | None
     drafter: Checkpoint | None = None  # stored only if there is one
+    further: dict[str, Checkpoint] = {}  # the further servers', by folder; likewise
     files: dict[FileName, Entry]
     folder: Path = Field(Path(), exclude=True)
 
-    def holds(self, part: Literal["checkpoint", "drafter"]) -> Checkpoint | None:
-        return self.drafter if part == "drafter" else self.checkpoint
+    def holds(self, folder: str) -> Checkpoint | None:
+        return {"checkpoint": self.checkpoint, "drafter": self.drafter, **self.further}.get(folder)
+
+    def wheels_of(self, version: str) -> str:
+        """The folder that has that vLLM, if any does."""
+        own = f"wheels-{version}"
+        return own if any(name.startswith(f"{own}/") for name in self.files) else "wheels"
 
     def has_vllm(self, version: str) -> bool:
-        return any(name.startswith(f"wheels/vllm-{version}-") for name in self.files)
+        return any(name.startswith(f"{self.wheels_of(version)}/vllm-{version}-") for name in self.files)
 
-    def lock_of(self, part: Literal["tools", "wheels"], kits_lock: str) -> str:
+    def lock_of(self, part: str, kits_lock: str) -> str:
         """The kit's lock if the bundle was made from it, and otherwise one that pins the bundle's own wheels."""
         if id_of(kits_lock) in self.locks:
             return kits_lock
         pins = []
         for name, entry in sorted(self.files.items()):
-            if wheel := re.match(rf"{part}/([^-]+)-([^-]+)-.*\.whl$", name):
+            if wheel := re.match(rf"{re.escape(part)}/([^-]+)-([^-]+)-.*\.whl$", name):
                 pins.append(f"{wheel[1]}=={wheel[2]} --hash=sha256:{entry.sha256}\n")
         return "".join(pins)
 
@@ -91,7 +100,9 @@ def read(folder: Path) -> Bundle:
 
 
 def write(bundle: Bundle) -> None:
-    text = bundle.model_dump_json(indent=1, exclude=None if bundle.drafter else {"drafter"})
+    text = bundle.model_dump_json(
+        indent=1, exclude={name for name in ("drafter", "further") if not getattr(bundle, name)}
+    )
     user_files.write(bundle.folder / NAME, text)
 
 

@@ -10,12 +10,11 @@ from sparkwright import remote
 from sparkwright.errors import Failure
 from sparkwright.remote import streams
 
-from .manifest import PARTS, Bundle
+from .manifest import Bundle
 
 CHUNK = 1 << 20
-FOLDERS = " ".join(f"{paths.BUNDLE}/{part}" for part in PARTS)
 # The SSH user writes the files, since bytes cannot share sudo's standard input with a password.
-OPEN = f"""install -d -m 755 {paths.VAR} {paths.BUNDLE} {FOLDERS} && chown -R "${{SUDO_UID:-0}}" {FOLDERS}
+OPEN = f"""install -d -m 755 {paths.VAR} {paths.BUNDLE} $folders && chown -R "${{SUDO_UID:-0}}" $folders
 df -B1 --output=avail {paths.BUNDLE} | tail -n 1; find {paths.BUNDLE} -type f -printf '%P %s\\n'"""
 CLOSE = f"chown -R root:root {paths.BUNDLE} && cd {paths.BUNDLE} && sha256sum --check --quiet - 2>/dev/null || true"
 
@@ -34,7 +33,8 @@ def send(host: Host, bundle: Bundle, names: list[str], say: Say) -> None:
 
 
 def _append(host: Host, bundle: Bundle, names: list[str], say: Say) -> None:
-    free, *listing = remote.shell(host, OPEN).splitlines()
+    folders = " ".join(sorted({f"{paths.BUNDLE}/{name.partition('/')[0]}" for name in names}))
+    free, *listing = remote.shell(host, f"folders='{folders}'\n{OPEN}").splitlines()
     arrived = {name: int(size) for name, _, size in (line.rpartition(" ") for line in listing)}
     total = sum(bundle.files[name].size for name in names)
     done = sum(min(arrived.get(name, 0), bundle.files[name].size) for name in names)

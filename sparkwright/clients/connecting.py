@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
@@ -35,12 +35,12 @@ def hold(target: Target, port: int | None, announce: Callable[[tunnel.Api], None
             time.sleep(RETRY_SECONDS)
 
 
-def client_setups(base_url: str, key: str, model: str) -> str:
+def client_setups(base_url: str, key: str, model: str, offered: Sequence[setups.Offer] = ()) -> str:
     """The context length is the server's own, which differs from the inventory's after a rollback."""
     context = Url(base_url, key, model).visit(lambda server: server.probe().context_length())
     if context is None:
         raise Failure("The server does not state its context length. See `sparkwright status`, or use --json.")
-    return setups.instructions(base_url, key, model, context)
+    return setups.instructions(base_url, key, model, context, offered)
 
 
 @contextmanager

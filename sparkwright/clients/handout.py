@@ -47,6 +47,10 @@ def make(
     base_url = f"{urls[0] if urls else addresses.local_url(settings)}/v1"
     model = (said and said.status.model) or settings.served_model_name
     context = (said and said.context_length) or settings.max_model_len or MODEST_CONTEXT
+    offered = setups.offers(said.status.of_each) if said else []
+    offered = offered or [
+        setups.Offer(server, its.served_model_name, its.task) for server, its in servers[0].servers.items()
+    ]
 
     head = [f"# The key of {name}. Keep it to yourself: all that it does is counted under your name."]
     head += [f"# It works until {shown(expires)}."] if expires else []
@@ -59,7 +63,7 @@ def make(
     warnings += [f"{host}: {line}" for host, each in admissions.items() for line in status_text.shut_out(each.status)]
     return Handout(
         {"name": name, "api_key": key, "base_url": base_url, "model": model, "expires": expires},
-        "\n".join([*head, "", setups.instructions(base_url, key, model, context)]),
+        "\n".join([*head, "", setups.instructions(base_url, key, model, context, offered)]),
         warnings,
     )
 

@@ -1,12 +1,14 @@
 """The options that choose hosts. Commands import pydantic and pyinfra only as they run, which keeps help quick."""
 
 import os
+import re
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from host.contract.servers import MAIN, NAME, Server
 from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
 
@@ -26,6 +28,19 @@ def add_options(parser: ArgumentParser, example: str) -> None:
 
 def add_data_option(parser: ArgumentParser) -> None:
     parser.add_argument("--data", action="append", default=[], metavar="KEY=VALUE", help="override a setting")
+
+
+def add_server_option(parser: ArgumentParser, default: str = "all") -> None:
+    text = f"main, or one of spark_also_serve; default: {default}"
+    parser.add_argument(
+        "--server", type=_server, default=MAIN if default == MAIN.name else None, metavar="NAME", help=text
+    )
+
+
+def _server(name: str) -> Server:
+    if not re.fullmatch(NAME, name):
+        raise ArgumentTypeError("that is no server's name. `sparkwright status` lists them")
+    return Server(name)
 
 
 def add_now_option(parser: ArgumentParser) -> None:

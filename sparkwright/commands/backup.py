@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
         print(f"The earlier backup is now {earlier}.", file=sys.stderr)
     for name, backup in backups.items():
         keys = len([*backup.owner_keys, *backup.api_keys, *backup.router_keys])
-        print(f"{name}: keys {keys}, verifications {len(backup.verifications)}, days of usage {len(backup.usage)}.")
+        print(f"{name}: keys {keys}, verifications {len(backup.all_verifications)}, days of usage {len(backup.usage)}.")
     for name in before:
         if name not in backups:
             print(f"{name}: Not read this time. Its backup is {backup_file.age(before[name])}.")

@@ -9,6 +9,7 @@ from sparkwright.measure.bench import CONCURRENCY, OUTPUT_TOKENS, PROMPT_TOKENS
 
 def add_arguments(parser: ArgumentParser) -> None:
     _measuring.add(parser, "sparkwright bench --limit spark1 --workload code --concurrency 1,8 --html bench.html")
+    _hosts.add_server_option(parser, default="main")
     flag = parser.add_argument
     flag("--workload", dest="workloads", action="append", default=[], metavar="NAME-OR-FILE",
          help=f"real text in place of the grid: {', '.join(WORKLOADS)}, or a JSONL file of chat requests")  # fmt: skip
@@ -29,7 +30,7 @@ def run(args: Namespace) -> int:
     from sparkwright.measure import workloads
     from sparkwright.measure.bench import report_file, runs
     from sparkwright.measure.bench.grid import Grid
-    from sparkwright.measure.locations import Deployed, Url
+    from sparkwright.measure.locations import Deployed, Location, Url
     from sparkwright.reports import bench_text
     from sparkwright.reports.bench_page import bench_page
     from sparkwright.reports.publish import publish
@@ -43,7 +44,10 @@ def run(args: Namespace) -> int:
     if len(saved) == 2:
         report, status = runs.compare(*saved), 0
     else:
-        chosen = [Url(args.url, keys[0], args.model)] if args.url else list(map(Deployed, _hosts.servers(args)))
+        deployed: list[Location] = (
+            [] if args.url else [Deployed(target, args.server) for target in _hosts.servers(args)]
+        )
+        chosen = deployed or [Url(args.url, keys[0], args.model)]
         report, status = runs.measure(chosen, grids, earlier=saved[0] if saved else [])
     if report["runs"] and not publish(report, bench_text.text, bench_page, args.json, args.html):
         return max(status, 1)
@@ -53,6 +57,8 @@ def run(args: Namespace) -> int:
 def _check(args: Namespace) -> None:
     if len(args.compare) > 2 or (args.compare[1:] and (args.url or args.workloads)):
         raise BadInput("Give `--compare A B` alone, or `--compare A` beside the flags of a measurement.")
+    if args.url and not args.server.is_main:
+        raise BadInput("--server chooses a server of a host. At a URL, choose with --model.")
     if args.workloads and args.prompt_tokens:
         raise BadInput("A workload's prompts have their own lengths. Leave --prompt-tokens out.")
     _measuring.refuse_overwriting(args, [*args.compare, *args.workloads])

@@ -8,6 +8,7 @@ from sparkwright.purpose import Purpose
 
 def add_arguments(parser: ArgumentParser) -> None:
     _hosts.add_options(parser, "sparkwright rollback --limit spark1")
+    _hosts.add_server_option(parser, default="main")
     _hosts.add_now_option(parser)
     parser.add_argument("release", nargs="?", metavar="RELEASE", help="default: the good one before the current one")
 
@@ -19,6 +20,6 @@ def run(args: Namespace) -> int:
         raise BadInput(f"{args.release} is not a release id. `sparkwright status` lists them.")
     return _hosts.on_each(
         _hosts.servers(args, Purpose.RESCUE),
-        lambda host: activate_by_hand(host, args.release, args.now),
+        lambda host: activate_by_hand(host, args.release, args.now, args.server),
         stop_at_failure=True,
     )

@@ -1,7 +1,11 @@
 import json
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from sparkwright.commands import _hosts
+
+if TYPE_CHECKING:
+    from sparkwright.inventory.target import Target
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.serve:
         return _show_command_lines(args)
-    resolved = {target.name: target.settings.public() for target in _hosts.chosen(args)}
+    resolved = {label: each.settings.public() for label, each in _by_server(_hosts.chosen(args)).items()}
     if args.json:
         print(json.dumps(resolved, indent=2))
         return 0
@@ -27,10 +31,15 @@ def run(args: Namespace) -> int:
 def _show_command_lines(args: Namespace) -> int:
     from sparkwright.release import shown
 
-    lines = {target.name: shown.command_line(target.settings, target.is_worker) for target in _hosts.sparks(args)}
+    targets = _by_server(_hosts.sparks(args))
+    lines = {label: shown.command_line(each.settings, each.is_worker, each.server) for label, each in targets.items()}
     if args.json:
         print(json.dumps(lines, default=vars, indent=2))
         return 0
     for host, line in lines.items():
         print(f"{host}:\n{shown.for_a_shell(line)}")
     return 0
+
+
+def _by_server(targets: "list[Target]") -> "dict[str, Target]":
+    return {server.on(each.name): each.for_server(server) for each in targets for server in each.servers}

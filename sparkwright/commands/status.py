@@ -1,15 +1,17 @@
 import json
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import get_origin
 
 from host.contract.replies import Status
+from host.contract.servers import Server
 from sparkwright.commands import _hosts
 from sparkwright.purpose import Purpose
 
 # Every field is there, so that a script which reads one of them does not break on a host that is down.
 UNKNOWN = dict.fromkeys(field.name for field in fields(Status)) | {
     **{field.name: [] for field in fields(Status) if get_origin(field.type) is list},
+    "servers": {},
     "healthy": False,
     "verified": False,
     "unverified_because": "the host could not be read",
@@ -17,26 +19,36 @@ UNKNOWN = dict.fromkeys(field.name for field in fields(Status)) | {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    _hosts.add_options(parser, "sparkwright status. It exits 1 unless every host is healthy and verified.")
+    _hosts.add_options(parser, "sparkwright status. It exits 1 unless every server is healthy and verified.")
+    _hosts.add_server_option(parser)
     parser.add_argument("--json", action="store_true", help="print {host: status}")
 
 
 def run(args: Namespace) -> int:
     from sparkwright import remote
     from sparkwright.inventory import addresses
-    from sparkwright.remote import connections, status_text
+    from sparkwright.remote import connections, servers, status_text
 
-    statuses: dict[str, Status] = {}
+    found: dict[str, dict[Server, Status]] = {}
     targets = _hosts.sparks(args, Purpose.RESCUE)
 
     def read(host: _hosts.Host) -> None:
-        statuses[host.name] = addresses.completed(remote.supervisor(host).status(), connections.target_of(host))
+        statuses, target = remote.supervisor(host).status().of_each, connections.target_of(host)
+        chosen = [servers.require(args.server, statuses)] if args.server else statuses
+        found[host.name] = {server: addresses.completed(statuses[server], target) for server in chosen}
 
     unreachable = _hosts.on_each(targets, read)
+    statuses = {server.on(host): status for host in found for server, status in found[host].items()}
     if args.json:
-        print(json.dumps({each.name: statuses.get(each.name, UNKNOWN) for each in targets}, default=vars, indent=2))
+        documents = {each.name: _document(found[each.name]) if each.name in found else UNKNOWN for each in targets}
+        print(json.dumps(documents, default=vars, indent=2))
     else:
         print("\n\n".join(status_text.status_page(name, status) for name, status in statuses.items()))
     return unreachable or int(
         not all(each.healthy and each.verified and not status_text.shut_out(each) for each in statuses.values())
     )
+
+
+def _document(statuses: dict[Server, Status]) -> Status:
+    """The first server's fields, and each server's in `servers`."""
+    return replace(next(iter(statuses.values())), servers={server.name: each for server, each in statuses.items()})

@@ -6,10 +6,11 @@ from sparkwright.purpose import Purpose
 
 def add_arguments(parser: ArgumentParser) -> None:
     _hosts.add_options(parser, "sparkwright stop --limit spark1")
+    _hosts.add_server_option(parser)
     _hosts.add_now_option(parser)
 
 
 def run(args: Namespace) -> int:
     from sparkwright.deploying.activate import stop_by_hand
 
-    return _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), lambda host: stop_by_hand(host, args.now))
+    return _hosts.on_each(_hosts.servers(args, Purpose.RESCUE), lambda host: stop_by_hand(host, args.now, args.server))

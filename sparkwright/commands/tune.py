@@ -13,6 +13,7 @@ MOST_HOURS = 48
 
 def add_arguments(parser: ArgumentParser) -> None:
     _hosts.add_options(parser, "sparkwright tune --workload agent --streams 4 --apply. Run it again to resume.")
+    _hosts.add_server_option(parser, default="main")
     flag = parser.add_argument
     flag("--workload", default="code", metavar="NAME-OR-FILE",
          help=f"{', '.join(WORKLOADS)}, or a JSONL file of chat requests (default: code)")  # fmt: skip
@@ -38,6 +39,13 @@ def run(args: Namespace) -> int:
     target = _hosts.the_one(_hosts.sparks(args))
     if target.cluster:
         raise BadInput(f"{target.name} is a node of a cluster, and `tune` takes only a Spark that serves alone.")
+    if args.server not in target.servers:
+        raise BadInput(
+            f"--server: the inventory gives {target.name} {', '.join(each.name for each in target.servers)}."
+        )
+    target = target.for_server(args.server)
+    if target.settings.task != "chat":
+        raise BadInput(f"`tune` is for a model that writes text, and this server has the task {target.settings.task}.")
     choices = candidates.Choices(target, args.streams, known, args.also)
     asks = sys.stdin.isatty() and not args.yes
     report, journal = session.run(session.Options(choices, workload, args.hours, asks, applies=args.apply))

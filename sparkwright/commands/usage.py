@@ -9,7 +9,9 @@ from sparkwright.purpose import Purpose
 def add_arguments(parser: ArgumentParser) -> None:
     _hosts.add_options(parser, "sparkwright usage --since 7d")
     parser.add_argument("--since", type=_times.day, default="", metavar="WHEN", help="a date, today, yesterday or 7d")
-    parser.add_argument("--json", action="store_true", help="print {host: {name: counts}}, with each day in `days`")
+    parser.add_argument(
+        "--json", action="store_true", help="print {host: {name: counts}}, split in `days` and `models`"
+    )
 
 
 def run(args: Namespace) -> int:

@@ -1,13 +1,16 @@
 """What a host is to run: its settings, and the kit's files that they select."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from host.contract.manifest import id_of
+from host.contract.servers import MAIN, Server
 from sparkwright import user_files
 from sparkwright.bundle import manifest
 from sparkwright.inventory.target import Target
-from sparkwright.release import locks
+from sparkwright.release import locks, sources
 from sparkwright.release.serve import Node
+from sparkwright.release.sources import Source
 from sparkwright.settings import Settings
 
 
@@ -18,6 +21,25 @@ class Deployment:
     tools_lock: str
     nodes: tuple[Node, ...] = ()  # a cluster's head and worker
     head: str | None = None  # the head's name, if this host is the worker
+    server: Server = MAIN  # whose settings and lock those are
+    beside: tuple["Deployment", ...] = ()  # of the host's other servers
+
+    @property
+    def of_each_server(self) -> tuple["Deployment", ...]:
+        return self, *self.beside
+
+    @property
+    def sources(self) -> list[Source]:
+        """This server's own."""
+        return sources.of(self.settings, self.server)
+
+    @property
+    def wheels_folder(self) -> str:
+        return self.bundle.wheels_of(self.settings.vllm_version) if self.bundle else "wheels"
+
+    def named(self, lines: Iterable[str]) -> list[str]:
+        """Lines about this server."""
+        return [line if self.server.is_main else f"{self.server.name}: {line}" for line in lines]
 
     @property
     def bundle(self) -> manifest.Bundle | None:
@@ -34,6 +56,14 @@ class Deployment:
 
 def make_deployment(target: Target, architecture: str, nodes: tuple[Node, ...] = ()) -> Deployment | None:
     """None if there is no lock for this architecture."""
+    own, *others = (_of_one_server(target.for_server(server), architecture) for server in target.servers)
+    if own is None or None in others:
+        return None
+    head = target.cluster[0].name if target.is_worker else None
+    return replace(own, nodes=nodes, head=head, beside=tuple(filter(None, others)))
+
+
+def _of_one_server(target: Target, architecture: str) -> Deployment | None:
     settings = target.settings
     path = locks.find(settings.vllm_version, architecture, target.folder)
     if path is None:
@@ -43,6 +73,5 @@ def make_deployment(target: Target, architecture: str, nodes: tuple[Node, ...] =
         bundle = manifest.read(settings.bundle)
         tools_lock = bundle.lock_of("tools", tools_lock)
         if path.parent == locks.SHIPPED and bundle.has_vllm(settings.vllm_version):
-            lock = bundle.lock_of("wheels", lock)
-    head = target.cluster[0].name if target.is_worker else None
-    return Deployment(settings, lock, tools_lock, nodes, head)
+            lock = bundle.lock_of(bundle.wheels_of(settings.vllm_version), lock)
+    return Deployment(settings, lock, tools_lock, server=target.server)

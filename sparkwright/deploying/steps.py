@@ -8,6 +8,7 @@ from pyinfra.api import FunctionCommand, Host, State
 
 from host.contract.calls import Fetch, Install, Job
 from host.contract.replies import follow
+from host.contract.servers import MAIN, Server
 from host.contract.wording import Say
 from sparkwright import remote
 from sparkwright.deploying import standing
@@ -56,8 +57,9 @@ def refuse(failure: Failure) -> None:
     state.fail_hosts({state.inventory.get_host(host.name)})
 
 
-def narrator(host: Host) -> Say:
-    return lambda line: PROGRESS.info(f"{host.print_prefix}{line}")
+def narrator(host: Host, server: Server = MAIN) -> Say:
+    about = "" if server.is_main else f"{server.name}: "
+    return lambda line: PROGRESS.info(f"{host.print_prefix}{about}{line}")
 
 
 def start_job(

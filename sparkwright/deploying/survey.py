@@ -11,7 +11,9 @@ from weakref import WeakKeyDictionary
 from pyinfra.api import FactBase, Host
 
 from host.contract import paths, wire
-from host.contract.replies import Holdings
+from host.contract.manifest import id_of
+from host.contract.replies import Holdings, Status
+from host.contract.servers import MAIN, Server
 from sparkwright import remote
 from sparkwright.errors import ConnectionLost, Failure
 from sparkwright.release import sources
@@ -64,9 +66,9 @@ def has_our_supervisor(connected: Host) -> bool:
     return has_file(connected, paths.PROGRAM, program.build())
 
 
-def holdings(connected: Host, part: str = "checkpoint") -> Holdings:
+def holdings(connected: Host, server: Server = MAIN, part: str = "checkpoint") -> Holdings:
     """`part` says whose record is their `checkpoint`: the model's, or the drafter's."""
-    answer = of(connected)[part]
+    answer = of(connected)[_name_of_question(server, part)]
     if answer.startswith("{"):
         return wire.parse(Holdings, json.loads(answer))
     if has_our_supervisor(connected):
@@ -74,19 +76,32 @@ def holdings(connected: Host, part: str = "checkpoint") -> Holdings:
     return Holdings()  # the deploy is about to replace a supervisor that is missing or broken
 
 
+def status(connected: Host, server: Server) -> Status | None:
+    """None if the host does not have that server yet."""
+    return box.of_each.get(server) if (box := holdings(connected).status) else None
+
+
 def _questions(host: Host) -> dict[str, str]:
-    settings = connections.target_of(host).settings
+    target = connections.target_of(host)
     placed = [paths.PROGRAM, *(path for role in share.every() for path in role.placed)]
     return {
         "digests": f"sha256sum {shlex.join(map(str, placed))}",
-        **{source.part: _ask_supervisor(source, settings.keep_releases) for source in sources.of(settings)},
+        **{
+            _name_of_question(source.server, source.part): _ask_supervisor(source, target.settings.keep_releases)
+            for source in sources.of_all(target.servers)
+        },
         **{name: asked for role in share.every() for name, asked in role.questions.items()},
     }
 
 
 def _ask_supervisor(source: sources.Source, keep: int) -> str:
     about = {"model": source.model, "revision": source.revision, "keep": keep}
-    return f"printf %s {shlex.quote(json.dumps(about))} | {remote.SUPERVISOR} survey 2>&1"
+    command = "survey" if source.server.is_main else f"--server={source.server.name} survey"
+    return f"printf %s {shlex.quote(json.dumps(about))} | {remote.SUPERVISOR} {command} 2>&1"
+
+
+def _name_of_question(server: Server, part: str) -> str:
+    return part if server.is_main else f"{part}_{id_of(server.name)}"
 
 
 def _itself(connected: Host) -> Host:

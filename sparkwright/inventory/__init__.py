@@ -7,7 +7,7 @@ from pathlib import Path
 
 from host.contract.roster import key_id
 from sparkwright.errors import BadInput
-from sparkwright.inventory import choice, connection, host_files, strays, topology, validation
+from sparkwright.inventory import choice, connection, further, host_files, strays, topology, validation
 from sparkwright.inventory.ansible_process import Ansible
 from sparkwright.inventory.connection import KNOWN_NAMES
 from sparkwright.inventory.limit import select as select
@@ -113,6 +113,7 @@ def _target(host: str, groups: list[str], variables: Variables, folder: Path, pu
         own_variables=own,
         warnings=tuple(warnings),
         listed_as=host,
+        beside=further.settings_of(settings, folder, where, purpose),
         issued_keys=tuple(issued),
         key_expiries=people.expiries(folder),
     )

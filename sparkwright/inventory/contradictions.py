@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import checks
 from host.contract import versions
-from host.contract.servers import ENGINE_PORT
+from host.contract.servers import ENGINE_PORT, MAIN, Server
 from sparkwright.bundle import manifest
 from sparkwright.errors import BadInput
 from sparkwright.release import extra_args, locks, serve, sources
@@ -17,11 +18,12 @@ Mistakes = Iterator[tuple[str, str]]
 BUDGET_CHECKED_AT = {"none": "xhigh", "minimal": "low", "max": "xhigh"}
 
 
-def find(settings: Settings, folder: Path) -> Mistakes:
+def find(settings: Settings, folder: Path, server: Server = MAIN) -> Mistakes:
     yield from _extras(settings)
     yield from _drafts(settings)
     yield from _gate(settings)
-    yield from _sources(settings, folder)
+    yield from _sources(settings, folder, server)
+    yield from _task(settings)
     yield from _certificate(settings)
     yield from _ports(settings)
     if settings.template is None and settings.template_kwargs.get("model_family") not in (None, *FAMILIES):
@@ -71,6 +73,19 @@ def _gate(settings: Settings) -> Mistakes:
         yield "thinking_budget", f"the budget check needs a limit at the effort {effort}. Replace -1, {otherwise}"
 
 
+def _task(settings: Settings) -> Mistakes:
+    suited = checks.BY_TASK[settings.task]
+    for name in (name for name in settings.gate if name not in suited):
+        yield "gate", f"{name} is no check for the task {settings.task}. Name some of {', '.join(suited)}"
+    if settings.task != "chat":
+        remedy = f"a model with the task {settings.task} writes no text. Set it to "
+        if settings.speculative_tokens:
+            yield "speculative_tokens", remedy + "0"
+        for parser in ("reasoning_parser", "tool_parser"):
+            if getattr(settings, parser) != "none":
+                yield parser, remedy + "none"
+
+
 def _certificate(settings: Settings) -> Mistakes:
     if settings.tls_certificate and settings.tls_key:
         from sparkwright.inventory import certificates
@@ -96,7 +111,7 @@ def _ports(settings: Settings) -> Mistakes:
         yield "metrics_port", "the server has that port. Choose another"
 
 
-def _sources(settings: Settings, folder: Path) -> Mistakes:
+def _sources(settings: Settings, folder: Path, server: Server) -> Mistakes:
     version, architectures = settings.vllm_version, PLATFORMS[settings.platform].architectures
     if not all(locks.find(version, architecture, folder) for architecture in architectures):
         yield "vllm_version", f"there is no lock for {version}. Make one: sparkwright lock {version}"
@@ -107,8 +122,8 @@ def _sources(settings: Settings, folder: Path) -> Mistakes:
     except BadInput as error:
         yield "bundle", str(error)
         return
-    for source in sources.of(settings):
-        bundled = bundle.holds(source.part)
+    for source in sources.of(settings, server):
+        bundled = bundle.holds(source.folder)
         held = [(bundled.model, bundled.revision), (bundled.model, bundled.commit)] if bundled else []
         if (source.model, source.revision) not in held and not source.is_directory:
             yield "bundle", f"it does not hold {source.model} at {source.revision}. Make it again"

@@ -1,9 +1,10 @@
 """One host of the inventory, validated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from host.contract.servers import MAIN, Server
 from sparkwright.settings import Settings
 
 LOCAL = "@local"
@@ -30,6 +31,18 @@ class Target:
     revoked_keys: tuple[str, ...] = ()  # those of them that the inventory now gives to no host
     key_expiries: Mapping[str, str] = field(default_factory=dict)  # by the id of each key that has one
     locked_vaults: tuple[Path, ...] = ()  # files of its variables that could not be opened
+    backends_servers: Mapping[str, Mapping[Server, Settings]] = field(default_factory=dict)  # a router's, by host
+    server: Server = MAIN  # whose `settings` those are
+    beside: Mapping[Server, Settings] = field(default_factory=dict)  # those of the host's other servers
+
+    @property
+    def servers(self) -> dict[Server, Settings]:
+        return {self.server: self.settings, **self.beside}
+
+    def for_server(self, server: Server) -> "Target":
+        """For a command that concerns one server."""
+        others = self.servers
+        return replace(self, server=server, settings=others.pop(server), beside=others)
 
     @property
     def is_worker(self) -> bool:

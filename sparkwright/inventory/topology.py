@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from ipaddress import ip_address
 from typing import NoReturn
 
@@ -29,7 +30,9 @@ def arrange(targets: list[Target]) -> list[Target]:
     secured = tuple(name for name in backends if name in certificates)
     of_routers = {name: certificates[name] for name in routers if name in certificates and name not in backends}
     targets = [replace(t, routers_certificates=of_routers) if t.name == next(iter(backends)) else t for t in targets]
-    targets = [replace(t, backends=backends, https_backends=secured) if t.name in routers else t for t in targets]
+    served = {each.name: each.servers for each in targets if each.answers}
+    as_router = partial(replace, backends=backends, https_backends=secured, backends_servers=served)
+    targets = [as_router(t) if t.name in routers else t for t in targets]
     return [replace(each, routers=routers) for each in targets]
 
 
@@ -38,7 +41,7 @@ def _ports(settings: Settings) -> tuple[int | None, ...]:
 
 
 def refuse_repeats(targets: list[Target]) -> None:
-    """A machine runs one server, so a second entry would replace the first's."""
+    """A second entry for a machine would replace the first's servers."""
     seen: dict[tuple[object, ...], Target] = {}
     for target in (each for each in targets if each.serves):
         address = str(target.connection.get("ssh_hostname", target.name)).lower().rstrip(".")
@@ -48,7 +51,7 @@ def refuse_repeats(targets: list[Target]) -> None:
             where = target.where.get("ssh_hostname") or first.where.get("ssh_hostname") or target.folder
             raise BadInput(
                 f"{where}: ansible_host: {first.name} and {target.name} are the same machine, "
-                "and a machine runs one server. Keep one of them."
+                "and one entry would undo the other. Keep one of them, and name further models in spark_also_serve."
             )
 
 

@@ -51,7 +51,7 @@ def of_recipe(stack: list[recipes.Recipe], folder: Path) -> dict[str, Any]:
     try:
         settings = Settings.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        raise _refusal(dict(map(_reword, error.errors(include_url=False))), stated, str(stack[-1].path)) from None
+        raise refusal(dict(map(_reword, error.errors(include_url=False))), stated, str(stack[-1].path)) from None
     return {name: value for name, value in settings.public().items() if name in stated}
 
 
@@ -68,7 +68,7 @@ def _validated(
     except ValidationError as error:
         mistakes = dict(map(_reword, error.errors(include_url=False))) | mistakes
     if mistakes:
-        raise _refusal(mistakes, where, elsewhere)
+        raise refusal(mistakes, where, elsewhere)
     return settings
 
 
@@ -77,7 +77,7 @@ def _is_claimed(name: str, where: str) -> bool:
     return strays.has_our_prefix(name) and (where == COMMAND_LINE or not strays.is_the_owners(name))
 
 
-def _refusal(mistakes: Mapping[str, str], where: Mapping[str, str], elsewhere: str) -> BadInput:
+def refusal(mistakes: Mapping[str, str], where: Mapping[str, str], elsewhere: str) -> BadInput:
     lines = []
     for name, remedy in mistakes.items():
         spelt = name if name in where and strays.has_our_prefix(name) else PREFIX + name

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ from gevent import monkey
 
 from checks.outcome import Failed, Skipped
 from checks.probe import Endpoint, Probe
+from host.contract import servers
 from sparkwright.errors import Failure
 from sparkwright.inventory.target import Target
 
@@ -28,6 +29,7 @@ class Server:
     endpoint: Endpoint
     host: "Host | None" = None
     release: str | None = None
+    named: servers.Server = servers.MAIN  # which of that host's
 
     @classmethod
     def at(
@@ -68,18 +70,22 @@ class Url:
 @dataclass(frozen=True)
 class Deployed:
     target: Target
+    server: servers.Server = servers.MAIN
 
     @property
     def name(self) -> str:
-        return self.target.name
+        return self.server.on(self.target.name)
 
     def visit(self, work: Callable[[Server], T]) -> T:
-        from sparkwright import remote  # pyinfra is slow to load, and a URL needs none of it
-        from sparkwright.remote import connections, tunnel
+        from sparkwright.remote import connections, tunnel  # pyinfra is slow to load, and a URL needs none of it
 
-        with connections.connected(self.target) as host, tunnel.opened(host) as api, _as_failures():
-            release = remote.supervisor(host).status().release
-            return work(Server.at(api.base_url, api.api_key, api.model, host, release))
+        with connections.connected(self.target) as host, tunnel.opened(host, only=self.server) as api, _as_failures():
+            status = api.statuses[self.server]
+            if status.task != "chat":
+                raise Failure(f"This measures a model that writes text, and {api.model} has the task {status.task}.")
+            return work(
+                replace(Server.at(api.base_url, api.api_key, api.model, host, status.release), named=self.server)
+            )
 
 
 Location = Url | Deployed

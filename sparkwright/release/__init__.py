@@ -8,13 +8,21 @@ from typing import NamedTuple
 
 import checks
 from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, UNIT, Checkpoint, Manifest, id_of
+from host.contract.servers import MAIN, Server
 from sparkwright import KIT, user_files
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+from sparkwright.settings.kinds import RERANKERS_TEMPLATE
 
 from . import demand, serve, sources
 from .platforms import PLATFORMS
 
 TAKEN_UP = ("budgets", "max_body_bytes", "public_metrics")  # what a running guard reads again
+
+GUARDS_CONTRACT = ("keys.py", "tasks.py", "versions.py")
+KITS_TEMPLATES: dict[object, Path] = {
+    None: KIT / "files" / TEMPLATE,
+    RERANKERS_TEMPLATE: KIT / "files/qwen3_reranker.jinja",
+}
 
 
 class Built(NamedTuple):
@@ -29,12 +37,13 @@ def build(
     checkpoint: Checkpoint,
     nodes: Sequence[serve.Node] = (),
     drafter: Checkpoint | None = None,
+    *,
+    server: Server = MAIN,
 ) -> Built:
     plugin = PLATFORMS[settings.platform].plugin
     files = {
         **read_tree(KIT / "host/answer_guard", "lib/answer_guard"),
-        "lib/host/contract/keys.py": (KIT / "host/contract/keys.py").read_text("utf-8"),
-        "lib/host/contract/versions.py": (KIT / "host/contract/versions.py").read_text("utf-8"),
+        **{f"lib/host/contract/{name}": (KIT / "host/contract" / name).read_text("utf-8") for name in GUARDS_CONTRACT},
         **(read_tree(KIT / plugin, "lib") if plugin else {}),
         # A copy, so that a changed unit makes a new release and is verified like any other change.
         UNIT: (KIT / "roles/service" / UNIT).read_text("utf-8"),
@@ -60,8 +69,9 @@ def build(
         nodes=per_node,
         secret_environment=sorted(settings.extra_env),
         model=settings.served_model_name,
+        task=settings.task,
         gate=gate(settings),
-        memory=demand.of(settings, sum(each.weight_bytes for each in checkpoints)),
+        memory=demand.of(settings, sum(each.weight_bytes for each in checkpoints), server),
         start_timeout=settings.start_timeout,
         stall_timeout=settings.stall_timeout,
         files={name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},
@@ -81,7 +91,7 @@ def template(settings: Settings) -> str | None:
     """None for the checkpoint's own, which vLLM finds by itself."""
     if settings.template == "checkpoint":
         return None
-    return user_files.read(settings.template or KIT / "files" / TEMPLATE)
+    return user_files.read(KITS_TEMPLATES.get(settings.template) or Path(str(settings.template)))
 
 
 def read_tree(folder: Path, prefix: str) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from host.contract.memory import GIB, Demand
+from host.contract.servers import MAIN, Server
 from sparkwright.release import extra_args, sources
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
@@ -10,12 +11,14 @@ from sparkwright.settings import Settings
 LARGEST_LOADING_BUFFER = 26 * GIB
 
 
-def of(settings: Settings, weight_bytes: int) -> Demand:
+def of(settings: Settings, weight_bytes: int, server: Server = MAIN) -> Demand:
     """`weight_bytes` includes the drafter's."""
     platform = PLATFORMS[settings.platform]
     rules = platform.memory
     if settings.memory_floor_gib:
         rules = replace(rules, floor=int(settings.memory_floor_gib * GIB))
+    if settings.task != "chat":
+        rules = replace(rules, beside_weights=platform.pooling_bytes)
     if sources.drafter(settings):
         rules = replace(rules, beside_weights=rules.beside_weights + platform.drafter_bytes)
     if settings.cluster:
@@ -28,6 +31,7 @@ def of(settings: Settings, weight_bytes: int) -> Demand:
         weight_bytes,
         batch_bytes=max(0, batch_tokens - platform.batch_tokens) * platform.bytes_per_batch_token,
         loading_bytes=platform.loader_bytes + weight_bytes + buffers,
+        has_a_fixed_cache=settings.task != "chat" or not server.is_main,
     )
 
 

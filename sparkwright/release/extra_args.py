@@ -11,12 +11,13 @@ from sparkwright.settings import Settings
 # Extra arguments may repeat no flag of the kit's own line but these, which the manual offers.
 OVERRIDABLE = {
     *("--allowed-origins", "--attention-backend", "--kv-cache-dtype"),
-    *("--limit-mm-per-prompt", "--max-num-batched-tokens", "--worker-extension-cls"),
+    *("--limit-mm-per-prompt", "--max-num-batched-tokens", "--worker-extension-cls", "--convert"),
 }
 # What to do in place of a flag of that line. Without an entry here, it is refused all the same.
 REMEDIES = {
     "--served-model-name": "set spark_served_model_name",
     "--gpu-memory-utilization": "set spark_memory_fraction",
+    "--runner": "set spark_task",
     "--max-num-seqs": "set spark_max_num_seqs",
     "--enable-prefix-caching": "set spark_prefix_caching",
     "--compilation-config": "set spark_graph_mode. With `auto` there and no MTP drafts, the flag is yours",

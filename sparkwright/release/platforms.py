@@ -16,6 +16,7 @@ class Platform:
     batch_tokens: int  # --max-num-batched-tokens, which `memory` allows for
     bytes_per_batch_token: int  # for each token beyond that
     loader_bytes: int  # what loading takes besides the weights and their buffers
+    pooling_bytes: int  # in place of `beside_weights`, for a model that embeds or reranks, and has no graphs
     drafter_bytes: int = 0  # what a drafter's graphs take
     plugin: str | None = None  # a folder of the kit that joins the release's import path
     rdma: bool = False  # whether a cluster's link must be an RDMA one
@@ -42,6 +43,7 @@ GB10 = Platform(
     batch_tokens=8192,
     bytes_per_batch_token=256 << 10,
     loader_bytes=7 * GIB,
+    pooling_bytes=2 * GIB,
     drafter_bytes=int(3.2 * GIB),  # the most that has been published for DFlash2
     rdma=True,
     cluster_args=("--kernel-config", '{"enable_flashinfer_autotune":false}'),  # or the start takes over 40 minutes
@@ -63,6 +65,7 @@ CPU = Platform(
     batch_tokens=1024,
     bytes_per_batch_token=4 << 10,
     loader_bytes=GIB,
+    pooling_bytes=GIB // 2,
     plugin="rehearsal/cpu_platform",
 )
 

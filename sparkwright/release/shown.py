@@ -6,23 +6,25 @@ import shlex
 from host.contract import paths
 from host.contract.manifest import CommandLine
 from host.contract.secrecy import MASK, masked
-from host.contract.servers import MAIN
-from sparkwright.release import serve, sources
+from host.contract.servers import MAIN, Server
+from sparkwright.release import demand, serve, sources
 from sparkwright.settings import Settings
 
 # Preflight finds the real ones.
 UNKNOWN_LINK = [serve.Node(f"<{node} address>", f"<{node} interface>", []) for node in ("head", "worker")]
 
 
-def command_line(settings: Settings, is_worker: bool) -> CommandLine:
+def command_line(settings: Settings, is_worker: bool, server: Server = MAIN) -> CommandLine:
     """With secrets masked."""
     arguments, environment = serve.arguments(settings, *map(_path, sources.of(settings))), serve.environment(settings)
+    if demand.of(settings, 0, server).has_a_fixed_cache:
+        arguments += ["--kv-cache-memory-bytes", "<the rest of its share>"]
     if settings.cluster:
         node = serve.per_node(settings, UNKNOWN_LINK)["worker" if is_worker else "head"]
         arguments += node.arguments
         environment |= node.environment
     return CommandLine(
-        masked([*arguments, *MAIN.listening_arguments]), environment | dict.fromkeys(settings.extra_env, MASK)
+        masked([*arguments, *server.listening_arguments]), environment | dict.fromkeys(settings.extra_env, MASK)
     )
 
 

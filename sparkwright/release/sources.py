@@ -2,9 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from host.contract.servers import MAIN, Server
 from sparkwright import KIT
 from sparkwright.settings import Settings
 
@@ -14,9 +16,15 @@ DRAFTERS_SETTINGS = {"spark_model": "spark_draft_model", "spark_model_revision":
 
 @dataclass(frozen=True)
 class Source:
-    part: Literal["checkpoint", "drafter"]  # its name in a manifest and in a bundle
+    part: Literal["checkpoint", "drafter"]  # its name in a manifest
     model: str
     revision: str
+    server: Server = MAIN
+
+    @property
+    def folder(self) -> str:
+        """In a bundle."""
+        return self.part if self.server.is_main else f"{self.part}-{self.server.name}"
 
     @property
     def is_directory(self) -> bool:
@@ -41,7 +49,8 @@ class Source:
     def reworded(self, problem: object) -> str:
         """The hub client's remedies name the model's settings, whichever checkpoint it was asked for."""
         names = DRAFTERS_SETTINGS if self.part == "drafter" else {}
-        return re.sub(r"(?<= )spark_\w+", lambda found: names.get(found[0], found[0]), str(problem))
+        text = re.sub(r"(?<= )spark_\w+", lambda found: names.get(found[0], found[0]), str(problem))
+        return text if self.server.is_main else f"For the recipe {self.server.name}: {text}"
 
 
 def model(settings: Settings) -> Source:
@@ -54,5 +63,9 @@ def drafter(settings: Settings) -> Source | None:
     return None
 
 
-def of(settings: Settings) -> list[Source]:
-    return [source for source in (model(settings), drafter(settings)) if source]
+def of(settings: Settings, server: Server = MAIN) -> list[Source]:
+    return [replace(source, server=server) for source in (model(settings), drafter(settings)) if source]
+
+
+def of_all(servers: Mapping[Server, Settings]) -> list[Source]:
+    return [source for server, settings in servers.items() for source in of(settings, server)]

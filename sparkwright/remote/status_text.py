@@ -40,7 +40,11 @@ def how_to_connect(status: Status) -> str:
     else:
         where = f"{status.url}/v1 on the host, where `sudo cat {paths.KEYS}` prints the key."
         step = "To use it from here, run `sparkwright connect`."
-    return f"{' '.join([serving(status), *shut_out(status)])}\n  {status.model} is at {where}\n  {step}"
+    lines = [" ".join([serving(status), *shut_out(status)]), f"{status.model} is at {where}"]
+    lines += [
+        f"{name} ({each.task}) is there too, as {each.model}. {serving(each)}" for name, each in status.servers.items()
+    ]
+    return "\n  ".join([*lines, step])
 
 
 def shut_out(status: Status) -> list[str]:
@@ -61,6 +65,8 @@ def status_page(name: str, status: Status) -> str:
         where = f" ({status.model} at {status.network_url or status.url}/v1)" if status.url else ""
         lines.append(f"  Release     {status.release}{where}")
         lines.append(f"  Engine      {status.engine}, {'healthy' if status.healthy else 'not answering'}, {boot}")
+    if status.task != "chat":
+        lines.append(f"  Task        {status.task}")
     if status.release and status.door:
         lines.append(f"  Door        {DOOR[status.door]}")
     if status.updating:

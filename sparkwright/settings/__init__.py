@@ -17,8 +17,9 @@ from pydantic import (
 
 import checks
 from host.contract.secrecy import masked
+from host.contract.tasks import Task
 
-from . import people, recipes
+from . import people, recipes, tasks
 from .kinds import (
     COMMAS,
     LOWER,
@@ -43,6 +44,7 @@ from .kinds import (
     Name,
     Port,
     Receivers,
+    ServerNames,
     Template,
     Text,
     Token,
@@ -52,16 +54,21 @@ from .kinds import (
 )
 from .recipes import PREFIX
 
-__all__ = ["OUTSIDE_A_RELEASE", "PREFIX", "VERSION", "Settings"]
+__all__ = ["OF_THE_BOX", "OUTSIDE_A_RELEASE", "PREFIX", "VERSION", "Settings"]
 
 FROM_THE_RECIPE = ...  # pydantic's mark for a field with no default
 DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 # These say how to install, keep, reach and watch releases, and are no part of one.
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
-    *("keep_releases", "verify_timer", "address", "router_port"),
+    *("keep_releases", "verify_timer", "address", "router_port", "also_serve"),
     *("bind", "port", "hold_seconds", "drain_seconds"),
     *("keys", "tls_certificate", "tls_key", "tls_port", "notify", "heartbeat_url", "metrics_port"),
+)
+# These hold for each server of a host. The others are the main server's, and a further one has its recipe's.
+OF_THE_BOX = (
+    *OUTSIDE_A_RELEASE,
+    *("platform", "memory_floor_gib", "public_metrics", "max_body_mib", "media_domains", "share_prefix_cache"),
 )
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
@@ -104,6 +111,12 @@ class Settings(BaseModel):
     recipe: str = _about(
         recipes.DEFAULT, "A shipped recipe, or the NAME of `recipes/NAME.yml` in the inventory. It supplies defaults."
     )
+    also_serve: ServerNames = _about(
+        (), "Recipes to serve beside this model. Each is a server, named after its recipe."
+    )
+    task: Annotated[Task, LOWER] = _about(
+        "chat", "Also `embed` and `rerank`, which bring a gate, a vLLM and a share of memory of their own."
+    )
     model: Model = _about(FROM_THE_RECIPE, "Hub id, or an absolute directory on the host.")
     model_revision: Name = _about(
         "main", "Commit, branch or tag. A recipe's holds only for its own model; any other is at `main`."
@@ -122,7 +135,9 @@ class Settings(BaseModel):
 
     reasoning_effort: Effort | None = _about(None, "Effort of a request that names none. Unset: the template's own.")
     template: Template | None = _about(
-        None, "A chat template's file on the controller, or `checkpoint` for the model's own. Unset: the kit's."
+        None,
+        "A chat template's file on the controller, `checkpoint` for the model's own, or `qwen3-reranker`. "
+        "Unset: the kit's.",
     )
     template_kwargs: dict[str, JsonValue] = _about({}, "Further default template kwargs.")
     thinking_budget: dict[Level, Budget] = _about(
@@ -223,7 +238,7 @@ class Settings(BaseModel):
         values: dict[str, Any] = {}
         for layer in [*(recipe.values for recipe in stack), added, given]:
             stated = {name: value for name, value in layer.items() if value is not None or name not in cls.model_fields}
-            values = _overlay(values, stated)
+            values = _overlay(values | tasks.defaults_between(values, stated), stated)
         return values | {"recipe": stack[-1].name}
 
     @field_validator("served_model_name", mode="before")
@@ -249,7 +264,7 @@ class Settings(BaseModel):
     @classmethod
     def _not_empty(cls, value: tuple[str, ...]) -> tuple[str, ...]:
         if not value:
-            raise ValueError(f"name one or more of {', '.join(checks.NAMES)}")
+            raise ValueError(f"name one or more of {', '.join(checks.EVERY_NAME)}")
         return value
 
     def public(self, without: Collection[str] = ()) -> dict[str, Any]:

@@ -19,13 +19,15 @@ from pydantic import (
 )
 
 import checks
+from host.contract import servers
 from sparkwright import user_files
 from sparkwright.errors import BadInput
 
-from . import people
+from . import people, recipes
 
 VERSION = r"\d+\.\d+\.\d+[\w.]*"
-CHECKPOINTS_OWN = "checkpoint"
+CHECKPOINTS_OWN, RERANKERS_TEMPLATE = "checkpoint", "qwen3-reranker"
+MOST_FURTHER_SERVERS = 16
 
 
 def _shaped(pattern: str, remedy: str) -> AfterValidator:
@@ -69,8 +71,19 @@ def _readable(path: Path) -> Path:
 
 
 def _known_checks(names: tuple[str, ...]) -> tuple[str, ...]:
-    if set(names) - set(checks.NAMES):
-        raise ValueError(f"name one or more of {', '.join(checks.NAMES)}")
+    if set(names) - set(checks.EVERY_NAME):
+        raise ValueError(f"name one or more of {', '.join(checks.EVERY_NAME)}")
+    return names
+
+
+def _server_names(written: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(map(recipes.bare, written))
+    if not all(re.fullmatch(servers.NAME, name) for name in names):
+        raise ValueError("a server is named after its recipe. Name that with up to 48 letters, digits and . - _")
+    for name in set(names).intersection(servers.TAKEN_NAMES):
+        raise ValueError(f"no further server can be named {name}. Rename that recipe")
+    if len(set(names)) < len(names) or len(names) > MOST_FURTHER_SERVERS:
+        raise ValueError(f"name each recipe once, and at most {MOST_FURTHER_SERVERS}")
     return names
 
 
@@ -89,8 +102,10 @@ def unset_by(word: str) -> BeforeValidator:
     return BeforeValidator(lambda value: None if _is_word(value, word) else value)
 
 
-def _file_or_checkpoints_own(value: object, as_file: ValidatorFunctionWrapHandler) -> object:
-    return CHECKPOINTS_OWN if _is_word(value, CHECKPOINTS_OWN) else as_file(value)
+def _file_or_word(value: object, as_file: ValidatorFunctionWrapHandler) -> object:
+    return next((word for word in (CHECKPOINTS_OWN, RERANKERS_TEMPLATE) if _is_word(value, word)), None) or as_file(
+        value
+    )
 
 
 NUMBER = BeforeValidator(_not_boolean)
@@ -126,9 +141,10 @@ Port = Annotated[int, NUMBER, Field(ge=1, le=65535)]
 Token = Annotated[SecretStr, _shaped(r"[!-~]+", "paste the token alone, with no spaces")]
 IpAddress = Annotated[IPvAnyAddress, BeforeValidator(_quoted_address)]
 Checks = Annotated[tuple[str, ...], COMMAS, AfterValidator(_known_checks)]
+ServerNames = Annotated[tuple[str, ...], COMMAS, AfterValidator(_server_names)]
 Template = Annotated[
-    Path | Literal["checkpoint"],
+    Path | Literal["checkpoint", "qwen3-reranker"],
     GetPydanticSchema(lambda _, schema_of: schema_of(LocalFile)),
-    WrapValidator(_file_or_checkpoints_own),
+    WrapValidator(_file_or_word),
     PlainSerializer(lambda value: value),
 ]

@@ -19,6 +19,7 @@ NOTES = ("about", "source", "run", "not_run")
 NOT_IN_A_RECIPE = {
     f"{PREFIX}recipe": "write builds_on to start from another recipe",
     f"{PREFIX}cluster": "it says which hosts belong together. Set it in the inventory",
+    f"{PREFIX}also_serve": "a recipe describes one server. Set it in the inventory",
 }
 
 
@@ -46,9 +47,11 @@ def available(inventory: Path | None) -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("[!.]*")) if path.suffix in SUFFIXES}
 
 
-def stack(name: object, inventory: Path | None = None, where: str = "Settings") -> list[Recipe]:
+def stack(
+    name: object, inventory: Path | None = None, where: str = "Settings", setting: str = "recipe"
+) -> list[Recipe]:
     """The recipes that this one builds on, lowest first, and then itself."""
-    found = [_find(DEFAULT if name is None else name, inventory, f"{where}: {PREFIX}recipe")]
+    found = [_find(DEFAULT if name is None else name, inventory, f"{where}: {PREFIX}{setting}")]
     while (above := found[0]).builds_on:
         only_shipped = above.shipped or above.builds_on == above.name
         below = _find(above.builds_on, None if only_shipped else inventory, above.builds_on_line)
@@ -62,7 +65,7 @@ def stack(name: object, inventory: Path | None = None, where: str = "Settings") 
 
 def _find(name: object, inventory: Path | None, where: str) -> Recipe:
     files = available(inventory)
-    wanted = _bare(name)
+    wanted = bare(name)
     if wanted not in files:
         close = difflib.get_close_matches(wanted.lower(), files, n=1)
         remedy = f"Did you mean {close[0]}?" if close else "Write yours as recipes/NAME.yml in the inventory."
@@ -71,7 +74,7 @@ def _find(name: object, inventory: Path | None, where: str) -> Recipe:
     return _read_shipped(path) if path.parent == SHIPPED else _read(path, DEFAULT)
 
 
-def _bare(name: object) -> str:
+def bare(name: object) -> str:
     """A recipe may be named by its file, too."""
     return str(name).strip().removeprefix("recipes/").removesuffix(".yml").removesuffix(".yaml")
 
@@ -91,7 +94,7 @@ def _read(path: Path, usual_base: str | None) -> Recipe:
         if key.startswith(PREFIX) and value is not None:
             lines[key], lines.where[key] = value, document.where[key]
     notes = {key: (document.get(key) or "").strip() for key in NOTES}
-    builds_on = _bare(document["builds_on"]) if document.get("builds_on") else usual_base
+    builds_on = bare(document["builds_on"]) if document.get("builds_on") else usual_base
     return Recipe(path.stem, path, notes, builds_on, f"{document.where.get('builds_on', path)}: builds_on", lines)
 
 

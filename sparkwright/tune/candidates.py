@@ -22,7 +22,7 @@ SHIPPED = KIT / "files/candidates.yml"
 MOST_CANDIDATES = 50
 KEYS = {"settings": Located, "when": Located, "recipe": str, "changes_answers": bool}
 # These say where the server is, or hold secrets, which a recipe would show.
-NOT_KNOBS = (*OUTSIDE_A_RELEASE, "recipe", "cluster", "platform", "bind", "port", "extra_env")
+NOT_KNOBS = (*OUTSIDE_A_RELEASE, "recipe", "task", "cluster", "platform", "bind", "port", "extra_env")
 KNOBS = [PREFIX + name for name in Settings.model_fields if name not in NOT_KNOBS]
 MODEL, EXTRA_ARGS, STREAMS = "spark_model", "spark_extra_args", "spark_max_num_seqs"
 
@@ -75,7 +75,7 @@ class Choices:
         after = self.settings(changes)
         if after == before:
             raise Unsuitable("It would change nothing.")
-        for setting, remedy in contradictions.find(after, self.target.folder):
+        for setting, remedy in contradictions.find(after, self.target.folder, self.target.server):
             raise Unsuitable(f"Its settings are refused. {PREFIX}{setting}: {remedy}.")
         for setting in list(changes):  # keeps only those that make a difference
             fewer = {other: value for other, value in changes.items() if other != setting}

@@ -29,15 +29,18 @@ def write(target: Target, report: Json) -> Json:
     content = {"format": 1, "about": about, "builds_on": target.settings.recipe, **changes}
     path = target.folder / "recipes" / f"{name}.yml"
     _write(path, comment + _as_yaml(content))
-    overruled = {each: target.where[each] for each in changes if _is_in_the_inventory(target, each)}
-    lines = _as_yaml({"spark_recipe": name} | {each: changes[each] for each in overruled}).splitlines()
-    return {
-        "name": name,
-        "file": str(path),
-        "select_in": str(_own_file(target)),
-        "lines": lines,
-        "overruled": overruled,
-    }
+    return {"name": name, "file": str(path), **_how_to_select(target, name, changes)}
+
+
+def _how_to_select(target: Target, name: str, changes: Changes) -> Json:
+    if target.server.is_main:
+        overruled = {each: target.where[each] for each in changes if _is_in_the_inventory(target, each)}
+        path, values = _own_file(target), {"spark_recipe": name} | {each: changes[each] for each in overruled}
+    else:  # it is named after its recipe, so the changes go into that
+        overruled, (*_, own) = {}, recipes.stack(target.server.name, target.folder)
+        path = target.folder / "recipes" / own.path.name
+        values = ({"builds_on": own.name} if own.shipped else {}) | changes
+    return {"select_in": str(path), "lines": _as_yaml(values).splitlines(), "overruled": overruled}
 
 
 def select(source: Path, target: Target, recipe: Json, wanted: Settings) -> None:
@@ -50,8 +53,9 @@ def select(source: Path, target: Target, recipe: Json, wanted: Settings) -> None
         raise Failure(f"{path} is not plain YAML that the kit can edit. Add the lines yourself, and deploy.") from None
     _write(path, edited)
     try:
-        (found,) = (each.settings for each in inventory.load(source) if each.name == target.name)
-        if found.public(OUTSIDE_A_RELEASE) != wanted.public(OUTSIDE_A_RELEASE) | {"spark_recipe": recipe["name"]}:
+        (found,) = (each.servers[target.server] for each in inventory.load(source) if each.name == target.name)
+        selected = {"spark_recipe": recipe["name"]} if target.server.is_main else {}
+        if found.public(OUTSIDE_A_RELEASE) != wanted.public(OUTSIDE_A_RELEASE) | selected:
             raise BadInput("Something else in the inventory wins over the recipe.")
     except BadInput as error:
         if before is None:

@@ -11,6 +11,7 @@ from pyinfra.api import Host
 
 from checks.outcome import Json
 from host.contract.replies import follow
+from host.contract.servers import Server
 from host.contract.wording import Say
 from sparkwright import remote
 from sparkwright.deploying import lease
@@ -45,7 +46,7 @@ def run(options: Options) -> tuple[Json, Path]:
     """
     target = options.choices.target
     locations.interrupt_in_main()
-    conclusion, journal = _on_the_host(options, partial(locations.say, locations.Deployed(target)))
+    conclusion, journal = _on_the_host(options, partial(locations.say, locations.Deployed(target, target.server)))
     report = results.build(conclusion, options.choices, options.workload)
     if conclusion.winner:
         report["recipe"] = recipe.write(target, report)
@@ -71,7 +72,7 @@ def _on_the_host(options: Options, say: Say) -> tuple[Conclusion, Path]:
         with lease.held(host), progress.saving(path, earlier) as save:
             trials = TrialRunner(host, choices, options.workload, incumbent, earlier, save, _after(options.hours), say)
             trials.begin()
-            _ensure_incumbent_serves(host, incumbent, say)
+            _ensure_incumbent_serves(host, target.server, incumbent, say)
             conclusion = _search(trials, planned, _after(options.hours * DOWNLOADS_SHARE))
             trials.end()
             needs_its_downloads = conclusion.is_unfinished or (options.applies and conclusion.winner)
@@ -89,9 +90,9 @@ def _after(hours: float) -> float:
     return time.monotonic() + hours * 3600
 
 
-def _ensure_incumbent_serves(host: Host, incumbent: str, say: Say) -> None:
+def _ensure_incumbent_serves(host: Host, server: Server, incumbent: str, say: Say) -> None:
     """The host may still be on its way back from an earlier run, or from a power cut."""
-    supervisor = remote.supervisor(host)
+    supervisor = remote.supervisor(host, server=server)
     if supervisor.status().activating:
         say("Waiting for the activation that is under way")
         follow(supervisor.watch_activation, lambda line: None)
@@ -99,7 +100,7 @@ def _ensure_incumbent_serves(host: Host, incumbent: str, say: Say) -> None:
     if status.good_releases[:1] != [incumbent] or status.stopped:
         raise Failure("The host has changed since the plan was made. See `sparkwright status`.")
     if not (status.release == incumbent and status.healthy and status.verified) or incumbent in status.blocked_releases:
-        activate(host, incumbent, say)
+        activate(host, incumbent, say, server=server)
 
 
 def _search(trials: TrialRunner, planned: plan.Plan, downloads_deadline: float) -> Conclusion:

@@ -28,7 +28,7 @@ from .search import Unsuitable
 
 def incumbent(host: Host, target: Target) -> str:
     """The release that the inventory describes, which must be the host's last good one."""
-    status = survey.holdings(host).status
+    status = survey.status(host, target.server)
     if status is None or not survey.has_our_supervisor(host):
         raise Failure("This kit has not deployed the host. Run `sparkwright deploy` first.")
     built = release.wanted(host, preflight.judge(host, target, lambda warning: None))
@@ -70,7 +70,7 @@ def _after_preflight(target: Target, settings: Settings) -> Iterator[tuple[Host,
             raise Unsuitable(" ".join(["Preflight refuses it.", *(each.text for each in refusal.stops)])) from None
         except BadInput as mistake:  # such as a version of vLLM that has no lock
             raise Unsuitable(f"Preflight refuses it. {mistake}") from None
-        yield host, deployment
+        yield host, replace(deployment, beside=())
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import gevent
 from pyinfra.api import Host
 
+from host.contract.calls import Supervisor
 from host.contract.replies import follow
 from host.contract.state import Trial
 from host.contract.wording import Say
@@ -42,9 +43,13 @@ class TrialRunner:
     say: Say
     steps: int = 0
 
+    @property
+    def supervisor(self) -> Supervisor:
+        return remote.supervisor(self.host, server=self.choices.target.server)
+
     def begin(self) -> None:
         """Learns from the host whether the box went down under the run before this one."""
-        for each in remote.supervisor(self.host).status().activations:
+        for each in self.supervisor.status().activations:
             if each.by == self.progress.holder and each.outcome == "interrupted" and not each.reverting:
                 self.progress.suspects.append(each.release)
         self.progress.holder = lease.holder()
@@ -74,11 +79,10 @@ class TrialRunner:
 
     def end(self) -> None:
         """Returns when the incumbent serves again."""
-        supervisor = remote.supervisor(self.host)
-        if supervisor.status().activating:
-            supervisor.dismiss_trials()
-            if (ended := follow(supervisor.watch_activation, self.say)).outcome != "tried":
-                raise Failure(status_text.failed_activation(ended, supervisor.status()))
+        if self.supervisor.status().activating:
+            self.supervisor.dismiss_trials()
+            if (ended := follow(self.supervisor.watch_activation, self.say)).outcome != "tried":
+                raise Failure(status_text.failed_activation(ended, self.supervisor.status()))
 
     def _try(self, step: Step, deadline: float) -> Result:
         try:
@@ -101,10 +105,10 @@ class TrialRunner:
         return replace(result, release=release)
 
     def _start(self, release: str, deadline: float) -> Trial | None:
-        supervisor, seen = remote.supervisor(self.host), 0
-        supervisor.request_trial(release_id=release, by=lease.holder())
+        seen = 0
+        self.supervisor.request_trial(release_id=release, by=lease.holder())
         while time.monotonic() < deadline:
-            news = supervisor.watch_trial(seen=seen)
+            news = self.supervisor.watch_trial(seen=seen)
             for line in news.lines:
                 self.say(line)
             seen += len(news.lines)
@@ -113,17 +117,18 @@ class TrialRunner:
         return None
 
     def _measure(self, step: Step, release: str, deadline: float) -> Result:
-        supervisor = remote.supervisor(self.host)
         try:
-            with tunnel.opened(self.host, past_the_door=True) as api:
+            with tunnel.opened(self.host, past_the_door=True, only=self.choices.target.server) as api:
                 server = Server.at(api.base_url, api.api_key, api.model)
                 measured = rounds.measure(server, self.workload, self.choices.streams, deadline, self.say)
                 result = search.judge(step, measured)
         except Failure:
-            if supervisor.status().healthy:
+            if self.supervisor.status().healthy:
                 raise
             result = step.ended("rejected", "Its engine died after the gate.")
-        supervisor.watch_trial(seen=0)  # raises if the connection or the lease was lost, which is not the trial's fault
-        if result.outcome == "measured" and supervisor.status().release != release:
+        self.supervisor.watch_trial(
+            seen=0
+        )  # raises if the connection or the lease was lost, which is not the trial's fault
+        if result.outcome == "measured" and self.supervisor.status().release != release:
             return step.ended("rejected", "Its engine died under load.")  # and the incumbent answered in its place
         return result

@@ -15,7 +15,7 @@ from tests.support.box import BIN
 
 # The line that `settings --serve` showed for each of these inventories at commit ca3a8dd, the last without recipes.
 BEFORE_RECIPES = Path(__file__).with_name("lines-before-recipes.jsonl").read_text().splitlines()
-SHIPPED = ["qwen3.8", "plain", "qwen3.6-35b", "qwen3.8-fast"]
+SHIPPED = ["qwen3.8", "plain", "qwen3-embedding", "qwen3-reranker", "qwen3.6-35b", "qwen3.8-fast"]
 PLAIN = {"recipe": "plain", "model": "me/model"}
 
 
@@ -137,7 +137,7 @@ def test_a_recipe_with_a_shipped_name_replaces_it_but_not_under_other_shipped_on
         ("spark_skip_checks: tool", "spark_skip_checks: name one or more of health"),
         ("spark_recipe: plain", "write builds_on"),
         ("spark_cluster: pair", "Set it in the inventory"),
-        ("builds_on: qwen38", "builds_on: no such recipe. There are: plain, qwen3.6-35b, qwen3.8-fast, qwen3.8, mine"),
+        ("builds_on: qwen38", "builds_on: no such recipe. There are: plain, qwen3-embedding, qwen3-reranker,"),
         ("builds_on: [plain]", "builds_on: write it as text"),
         ("format: 2", "this kit reads format 1"),
         ("\tspark_port: 8001", "Replace the tab"),

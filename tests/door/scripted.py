@@ -45,10 +45,10 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._answer(503 if self.path == "/ready" and not self.server.script.is_ready else 200, {})
+        self._answer(503 if self.path == "/ready" and not self.server.script.is_ready else 200, self._seen())
 
     def do_POST(self):
-        script, body = self.server.script, self.rfile.read(int(self.headers["Content-Length"]))
+        script, body = self.server.script, self._body()
         if self._client_has_left():
             return
         script.requests.append(self.headers)
@@ -60,7 +60,18 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/endless":
             self._stream_without_end()
         elif self.path != "/die":
-            self._answer(200, {"id": hashlib.sha256(body).hexdigest(), "port": script.port})
+            self._answer(200, {"id": hashlib.sha256(body).hexdigest(), **self._seen()})
+
+    def _seen(self):
+        return {"port": self.server.script.port, "path": self.path, "headers": [name.lower() for name in self.headers]}
+
+    def _body(self):
+        if "Content-Length" in self.headers:
+            return self.rfile.read(int(self.headers["Content-Length"]))
+        body = b""
+        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+            body += chunk
+        return body
 
     def _client_has_left(self):
         is_readable = select.poll()

@@ -65,7 +65,7 @@ def no_host(monkeypatch):
     """A search whose trials are all in the journal needs only the incumbent's id from the host."""
     replaced = {
         "remote.connections.connected": nullcontext,
-        "remote.supervisor": lambda _: Mock(status=lambda: Mock(activations=[], activating=None)),
+        "remote.supervisor": lambda _, server=None: Mock(status=lambda: Mock(activations=[], activating=None)),
         "deploying.lease.held": nullcontext,
         "tune.staging.incumbent": lambda *_: written("tune.json")["incumbent"],
         "tune.staging.downloads": lambda *_: [],

@@ -60,8 +60,11 @@ class Lab(Box):
     def wipe(self):
         self.guest.down()
         self.boot()
-        self._forwarded.clear()
+        self.forget_ports()
         self.furnish()
+
+    def forget_ports(self):
+        self._forwarded.clear()
 
     def start_receiver(self):
         self.sh("cat >/run/receiver.py; touch /run/received", RECEIVER.encode())

@@ -20,7 +20,7 @@ from uv import find_uv_bin
 
 from host.contract import versions
 from rehearsal.cache import CACHE, exclusively
-from sparkwright import KIT
+from sparkwright import KIT, release
 from sparkwright.ports import free_port
 from sparkwright.release import locks
 from sparkwright.release import serve as command_line
@@ -103,9 +103,7 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wa
         folder, key = Path(temporary), restart_of.key if restart_of else secrets.token_urlsafe()
         notes = restart_of.notes if restart_of else Path(in_memory)
         (folder / "keys").write_text(key + "\n")
-        (folder / "chat_template.jinja").write_bytes(
-            (resolved.template or KIT / "files/chat_template.jinja").read_bytes()
-        )
+        (folder / "chat_template.jinja").write_text(release.template(resolved) or "", "utf-8")
         config = command_line.guard_config(resolved) | {
             "keys_file": str(folder / "keys"),
             "ready_file": str(folder / "ready"),

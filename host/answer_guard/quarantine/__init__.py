@@ -13,6 +13,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from host.contract.tasks import PROBES
+
 from ..replying.refusals import bad_request
 from ..replying.shutdown import Shutdown
 from .notes import Notes
@@ -27,7 +29,7 @@ RELEASE = str(Path(__file__).resolve())
 def fingerprint_of(caller: bytes, path: str, request: dict[str, Any]) -> str | None:
     """It cannot be matched against guessed prompts without the caller's key. None for a request above suspicion."""
     essence = {name: value for name, value in request.items() if name not in INCIDENTAL_FIELDS}
-    if essence == {"model": request.get("model"), "prompt": "ping", "max_tokens": 1}:
+    if any(essence == {"model": request.get("model"), **probe} for _, probe in PROBES.values()):
         return None  # the sentinel's probe is running at every hang, and a refusal would look like one more
     return hashlib.sha256(caller + json.dumps([RELEASE, path, essence], sort_keys=True).encode()).hexdigest()
 

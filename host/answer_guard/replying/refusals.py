@@ -40,16 +40,8 @@ class RefusedError(Exception):
         if scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": POLICY_VIOLATION})
             return
-        body = json.dumps(self._shaped(scope["path"])).encode()
-        headers = [*(headers or []), (b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        if self.status is HTTPStatus.UNAUTHORIZED:
-            headers.append((b"www-authenticate", b"Bearer"))
-
-        async def respond(_scope: Scope, _receive: Receive | None, send: Send) -> None:
-            await send({"type": "http.response.start", "status": self.status.value, "headers": headers})
-            await send({"type": "http.response.body", "body": body})
-
-        await _behind_cors(respond, scope)(scope, None, send)
+        challenge = [(b"www-authenticate", b"Bearer")] if self.status is HTTPStatus.UNAUTHORIZED else []
+        await send_json(scope, send, self.status, self._shaped(scope["path"]), [*(headers or []), *challenge])
 
     def as_event(self, path: str) -> str:
         """The end of a stream that has already begun."""
@@ -71,6 +63,17 @@ class RefusedError(Exception):
         if self.is_overflow:
             details |= {"type": kind, "code": OVERFLOW_CODE}
         return {"error": error | details}
+
+
+async def send_json(scope: Scope, send: Send, status: HTTPStatus, content: object, more: Headers | None = None) -> None:
+    body = json.dumps(content).encode()
+    headers = [*(more or []), (b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+
+    async def respond(_scope: Scope, _receive: Receive | None, send: Send) -> None:
+        await send({"type": "http.response.start", "status": status.value, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    await _behind_cors(respond, scope)(scope, None, send)
 
 
 def bad_request(message: str) -> RefusedError:

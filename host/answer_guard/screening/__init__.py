@@ -57,7 +57,7 @@ class ScreenedGenerate:
         outlet.expect_prompt()
         if budget := sampling_params.thinking_token_budget:
             sampling_params.thinking_token_budget = min(budget, OUT_OF_REACH)  # the same to the engine, and it fits
-        with _refusing():
+        with refusing():
             check_sizes(sampling_params, request_id, prompt.get("cache_salt"))
             grammar = grammar_of(sampling_params) if self._examiner else None
             self._check(prompt, sampling_params, request_id, options)
@@ -86,7 +86,7 @@ class ScreenedGenerate:
         outlet, exchange = current_outlet.get(), current_exchange.get()
         assert self._examiner and outlet and exchange
         async with aclosing(results):
-            with _refusing():
+            with refusing():
                 problem, bounded = await self._examiner.verdict_on((grammar.kind, grammar.text), exchange.caller)
                 if problem:
                     raise bad_request(f"The grammar engine (xgrammar) cannot take this {grammar.noun}: {problem}")
@@ -101,7 +101,7 @@ class ScreenedGenerate:
                 for output in result.outputs:
                     written[output.index] += output.token_ids
                     if output.finish_reason:
-                        with _refusing():
+                        with refusing():
                             await self._check_ending(output, written[output.index], grammar, exchange)
                 yield result
 
@@ -118,7 +118,7 @@ class ScreenedGenerate:
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def refusing() -> Iterator[None]:
     """Tells the outlet why the request is refused, and vLLM in a way that it expects."""
     try:
         yield

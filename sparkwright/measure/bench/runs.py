@@ -56,6 +56,6 @@ def _fill(run: Json, wanted: Grid, location: Location, server: Server) -> None:
     if server.host and server.release:
         from sparkwright.measure.bench import host_settings  # it loads pyinfra, which a URL does not need
 
-        run["settings"] = host_settings.read(server.host, server.release)
+        run["settings"] = host_settings.read(server.host, server.release, server.named)
     for cell in grid.measure(wanted, location, server):
         run["cells"].append(cell)

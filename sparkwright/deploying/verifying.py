@@ -1,0 +1,47 @@
+"""Has a host run the checks on its servers, and follows along."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from pyinfra.api import Host
+
+from checks import BY_TASK
+from host.contract.replies import follow
+from host.contract.servers import Server
+from host.contract.wire import Json
+from sparkwright import remote
+from sparkwright.errors import Failure
+from sparkwright.remote import servers
+
+
+def verify(
+    host: Host, chosen: Server | None, only: list[str], new_baseline: bool, take: Callable[[str, Json | None], None]
+) -> None:
+    """`take` gets each server's label: with None as its run begins, and with its report at the end."""
+    wanted = dict.fromkeys(servers.chosen(host, chosen), only)
+    if only:
+        wanted = _shared_out(host, list(wanted), only)
+
+    def verify_one(server: Server) -> None:
+        supervisor, label = remote.supervisor(host, server=server), server.on(host.name)
+        take(label, None)
+        supervisor.request_verification(only=wanted[server], new_baseline=new_baseline)
+        ended = follow(supervisor.watch_verification, partial(print, f"[{label}]", file=sys.stderr))
+        if ended.report is None:
+            raise Failure(ended.error)
+        take(label, ended.report)
+
+    servers.on_each(wanted, verify_one)
+
+
+def _shared_out(host: Host, chosen: list[Server], only: list[str]) -> dict[Server, list[str]]:
+    """Each server runs those of the checks that its task has."""
+    statuses = remote.supervisor(host).status().of_each
+    shares = {server: [name for name in only if name in BY_TASK[statuses[server].task]] for server in chosen}
+    for name in only:
+        if not any(name in share for share in shares.values()):
+            raise Failure(
+                f"The check {name} is for another task than that of {' or '.join(each.name for each in chosen)}."
+            )
+    return {server: share for server, share in shares.items() if share}
