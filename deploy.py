@@ -20,6 +20,7 @@ if deployment := roles.preflight.admit(target):
     roles.https.apply(deployment)
     roles.alerts.apply(deployment)
     roles.metrics.apply(deployment)
+    roles.clock.apply(deployment)
     roles.checkpoint.finish(deployment)
     roles.runtime.finish(deployment)
     roles.bundle.clear(deployment)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from host.box import alerts, backups, journal, metrics, people, pruning, updating
+from host.box import alerts, backups, disk, journal, metrics, people, pruning, updating
 from host.contract import paths
 from host.contract.alerts import Alerting
 from host.contract.metrics import Exporting
@@ -28,6 +28,9 @@ class ForTheBox:
     watch_update = staticmethod(updating.watch)
     hurry_update = staticmethod(updating.hurry)
     dismiss_update = staticmethod(updating.dismiss)
+    stored = staticmethod(disk.stored)
+    free_disk = staticmethod(disk.free)
+    to_be_pruned = staticmethod(disk.to_be_pruned)
     prune = staticmethod(pruning.prune)
     trust_routers = staticmethod(keys.trust_routers)
     set_named_keys = staticmethod(keys.set_named)

@@ -38,6 +38,8 @@ BY_TASK = {
     },
     "Look after the box": {
         "update": "update the system, reboot if that is needed, and verify",
+        "disk": "show what takes the space, and free what is unneeded",
+        "report": "print a page for a maintainer, with no secret or name",
     },
     "Rebuild": {
         "backup": "save the hosts' keys, verifications and usage",

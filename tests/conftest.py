@@ -7,7 +7,7 @@ from tests.support.vllm import NEWEST, OLDEST
 
 # These groups start first, so that no worker is left alone with a long one at the end.
 LONGEST_FIRST = [
-    *("host/test_soak", "host/test_several_models"),
+    *("host/test_soak", "host/test_several_models", "host/test_updating"),
     *("host/test_tuning", "host/test_cluster", "host/test_offline", "host/test_first_deploy"),
     *("host/test_spark_costume", "host/test_fleet", "host/test_upgrades", "host/test_daily_use", f"guard/{OLDEST}"),
     *("host/test_lab", "host/test_healing", "host/test_watching", "host/test_hub", "twin", f"guard/{NEWEST}"),

@@ -49,7 +49,9 @@ groups:
         annotations:
           summary: "The GPU of {{ $labels.instance }} is too hot. Clear its vents, or run `sparkwright stop`."
       - alert: SparkGpuClockStuck
-        expr: sparkwright_gpu_clock_hertz < 1e9 and sparkwright_gpu_busy_ratio >= 0.9
+        expr: >-
+          sparkwright_gpu_clock_hertz < 1e9 and sparkwright_gpu_busy_ratio >= 0.9
+          unless sparkwright_gpu_clock_hertz >= 0.9 * sparkwright_gpu_clock_limit_hertz
         for: 2m
         labels: {severity: warning}
         annotations:

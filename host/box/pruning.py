@@ -8,20 +8,23 @@ from pathlib import Path
 from host.contract import paths
 from host.contract.decisions.pruning import releases_to_keep
 from host.contract.servers import Server
-from host.records import releases, reports, servers, state, weights
+from host.records import models_folder, releases, reports, servers, state, weights
 from host.server import engine
 
 KEPT_REPORTS = 100
 
 
-def unneeded(keep: int) -> list[Path]:
-    """In the order of removal: records go last, so that an interrupted run is finished by the next."""
+def unneeded(keep: int, arriving: dict[str, str] | None = None) -> list[Path]:
+    """In the order of removal: records go last, so that an interrupted run is finished by the next.
+
+    `arriving` has the releases, by their servers' names, that are to be counted as the last good ones.
+    """
     on_this_box = servers.on_this_box()
     if any(state.load(server).pending for server in on_this_box):
         return []
     doomed, old_reports, kept, is_all_known = [], [], [], True
     for server in on_this_box:
-        kept_ids = _releases_to_keep(server, keep)
+        kept_ids = _releases_to_keep(server, keep, (arriving or {}).get(server.name))
         doomed += [server.releases / name for name in _on_disk(server) - kept_ids]
         doomed += [reports.of_warm_up(server, name) for name in _on_disk(server) - kept_ids]
         readable = [each for each in releases.all_readable(server) if each.id in kept_ids]
@@ -30,6 +33,7 @@ def unneeded(keep: int) -> list[Path]:
         old_reports += reports.oldest_first(server)[:-KEPT_REPORTS]
     if is_all_known:  # nobody knows what a release with a damaged manifest needs
         doomed += _unused_runtimes({each.runtime for each in kept})
+    if is_all_known and not models_folder.is_missing():
         doomed += _unused_checkpoints({checkpoint.path for each in kept for checkpoint in each.checkpoints})
     return [*doomed, *(report.with_suffix("") for report in old_reports), *old_reports]
 
@@ -51,10 +55,12 @@ def prune(keep: int) -> None:
                     folder.rmdir()
 
 
-def _releases_to_keep(server: Server, keep: int) -> set[str]:
-    now = engine.running(server)
+def _releases_to_keep(server: Server, keep: int, arriving: str | None) -> set[str]:
+    now, server_state = engine.running(server), state.load(server)
+    if arriving:
+        server_state.make_last_good(arriving)
     in_use = [releases.current_id(server), now.started_from if now else None]
-    return releases_to_keep(state.load(server), _on_disk(server), in_use, keep)
+    return releases_to_keep(server_state, _on_disk(server), in_use, keep)
 
 
 def _on_disk(server: Server) -> set[str]:

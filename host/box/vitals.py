@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from host.contract import paths
 from host.contract.errors import Failure, Problem
@@ -43,8 +44,9 @@ def _read(server: Server) -> Vitals:
         machine=machine.fingerprint(),
         failing_checks=history.failing_checks(server),
         available_memory=machine.total_and_available()[1],
-        free_disk=min(map(machine.free_share_of_disk, (paths.OPT, paths.VAR))),
+        free_disk=min(map(machine.free_share_of_disk, filter(Path.exists, (paths.OPT, paths.VAR, paths.CHECKPOINTS)))),
         gpu=gpu.read() if server.is_main else None,
         silent_seconds=silence.seconds(server),
         start_timeout=current[0].start_timeout if current else 0,
+        clock_limit=gpu.clock_limit(),
     )

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from .alerts import Alerting, Alerts, Delivery
 from .backup import Backup, Restored
+from .disk import Stored
 from .manifest import id_of
 from .metrics import Exporting
 from .replies import Admission, Description, Ending, Holdings, Link, Log, News, Status, Usage, WorkerReport
@@ -50,13 +51,14 @@ class Fetch:
 
 @dataclass(frozen=True)
 class Job:
-    """Slow work: "tools", "runtime" and "repair" install, and "checkpoint" fetches."""
+    """Slow work: "tools", "runtime" and "repair" install, "checkpoint" fetches, and "models" moves the checkpoints."""
 
     name: str
     environment: dict[str, str]
     extra_cas: str
     install: Install | None = None
     fetch: Fetch | None = None
+    models_dir: str | None = None  # where to; None is their usual folder
 
 
 class Supervisor(Protocol):
@@ -93,6 +95,9 @@ class Supervisor(Protocol):
     def watch_update(self, *, seen: int) -> News[Update]: ...
     def hurry_update(self) -> None: ...
     def dismiss_update(self) -> None: ...  # its end has been shown
+    def stored(self) -> list[Stored]: ...
+    def free_disk(self) -> None: ...
+    def to_be_pruned(self, *, keep: int, arriving: dict[str, str]) -> list[Stored]: ...
     def prune(self, *, keep: int) -> None: ...
     def set_named_keys(self, *, wanted: Roster) -> Roster: ...  # what it held before
     def admit_key(self, *, name: str, key_hash: str) -> Admission: ...

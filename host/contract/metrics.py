@@ -58,8 +58,8 @@ def _of_the_servers(vitals: Vitals, restarts: Mapping[str, int], certificates: d
     yield "healthy", "Whether the server answers.", each(lambda its: people_get_answers(its, certificates))
     verified = each(lambda its: its.status.verified)
     yield "verified", "Whether the release has passed its gate on this machine as it is now.", verified
-    paused = each(lambda its: bool(its.status.stopped or its.status.activating))
-    yield "paused", "Whether it was stopped by hand, or is being activated.", paused
+    paused = each(lambda its: bool(its.status.stopped or its.status.activating or its.status.updating))
+    yield "paused", "Whether it was stopped by hand, or is being activated or updated.", paused
     crashes = {label: float(restarts.get(name, 0)) for name, label in labels.items()}
     yield "engine_restarts_total", "Crashes of the engine, each followed by a restart.", crashes
     yield "last_verification_timestamp_seconds", "When verify last ran.", each(last_run)
@@ -78,6 +78,8 @@ def _of_the_box(vitals: Vitals, certificates: dict[str, str]) -> Metrics:
     yield "gpu_temperature_celsius", "The GPU's temperature.", one(gpu.celsius)
     yield "gpu_power_watts", "The GPU's power draw.", one(gpu.watts)
     yield "gpu_clock_hertz", "The clock of the GPU's cores.", one(gpu.megahertz and gpu.megahertz * 1e6)
+    limit = one(vitals.clock_limit and vitals.clock_limit * 1e6)
+    yield "gpu_clock_limit_hertz", "The limit that the inventory sets on that clock.", limit
     busy = one(gpu.percent_busy and gpu.percent_busy / 100)
     yield "gpu_busy_ratio", "The share of the time in which the GPU works.", busy
     ends = {_label("name", host): _timestamp(at) for host, at in certificates.items()}

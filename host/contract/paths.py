@@ -26,6 +26,7 @@ RUNTIMES = OPT / "runtimes"
 
 VAR = Path("/var/lib/sparkwright")
 CHECKPOINTS = VAR / "checkpoints"
+MODELS_FOLDERS = VAR / "models-folders"  # spark_models_dir, and during a move also the folders that it leaves
 CHECKPOINT_RECORDS = VAR / "checkpoint-records"
 COMPILE_CACHES = VAR / "compile-caches"
 UV_CACHE = VAR / "uv-cache"
@@ -54,6 +55,7 @@ HOP_PEM = HTTPS / "hop.pem"  # the host's own certificate and key, by which rout
 HTTPS_ONLY = HTTPS / "only"  # an engine from before the door has its port closed to other hosts
 ALERTS_SETTINGS = KEYS.with_name("alerts.json")
 METRICS_SETTINGS = KEYS.with_name("metrics.json")
+CLOCK_LIMIT = KEYS.with_name("gpu-clock-limit")  # in MHz
 ROUTER_KEYS = KEYS.with_name("router-keys")
 ROUTER_TLS = KEYS.with_name("router-tls")  # the certificates by which it knows its servers
 RUN = Path("/run/sparkwright")
@@ -68,4 +70,6 @@ LINK_PORT = 829  # where a cluster's worker takes orders
 
 MARKER = "sparkwright.json"  # in each virtual environment that the kit made
 LOCK = "lock.txt"  # beside it
+MODELS_MARK = ".sparkwright-models"  # in spark_models_dir
+USERS_CACHES = [f"{home}/.cache/huggingface/hub" for home in ("root", "home/*")]  # patterns, below /
 PARTIAL = ".sparkwright-partial"  # suffix of a download that can be resumed

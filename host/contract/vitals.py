@@ -24,8 +24,9 @@ class Vitals:
     machine: dict[str, str]
     failing_checks: list[str]  # those that failed the last time that `verify` ran them
     available_memory: int
-    free_disk: float  # as a share, of the fuller of the kit's two folders
+    free_disk: float  # as a share, of the fullest of the disks that hold the kit's files
     gpu: Gpu | None
     silent_seconds: float  # since the engine last generated something
     start_timeout: int  # of the current release
+    clock_limit: int | None = None  # spark_gpu_clock_limit, in MHz
     further: dict[str, "Vitals"] = field(default_factory=dict)  # in the main server's, each further one's

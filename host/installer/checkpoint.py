@@ -7,7 +7,7 @@ from typing import Any
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.wording import Say
-from host.records import store, weights
+from host.records import models_folder, store, weights
 
 from . import download, hub
 
@@ -22,6 +22,7 @@ def provide(say: Say, model: str, revision: str, pinned: Any, bundled: Any) -> N
         store.write(weights.record_path(model, revision), weights.describe(model, None, folder, hashes))
         return
 
+    models_folder.require()
     known = weights.recorded(model, revision)
     try:
         with hub.explained(model, revision):

@@ -1,11 +1,14 @@
 """Downloads a commit's files into the Hugging Face cache layout, checking each against its hash."""
 
 import errno
+import fcntl
 import hashlib
 import io
 import os
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +26,7 @@ from host.records import store, weights
 from .hub import HubFile, retrying
 
 ROOT = Path("/")
-USERS_CACHES = [Path(home, ".cache/huggingface/hub") for home in ("root", "home/*")]
+FICLONE = 0x40049409  # from linux/fs.h
 DOWNLOAD_PAUSES = (1, 2, 4, 8, 15, 30, 60, 60, 60, 60)  # five minutes in all, enough for a router to restart
 LARGEST_WHOLE_FILE = 50 * 10**9  # the hub refuses to send more in one reply
 RANGE_BYTES = 10 * 10**9
@@ -66,6 +69,8 @@ def blobs(say: Say, folder: Path, model: str, commit: str, files: list[HubFile])
     hashes = {}
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            _share(say, model, folder / file.blob, file)
         _require_space(folder, files)
         for file in sorted(files, key=lambda file: file.size):  # a wrong small file ends it before the long wait
             blob, url = folder / file.blob, hf_hub_url(model, file.name, revision=commit)
@@ -79,11 +84,30 @@ def blobs(say: Say, folder: Path, model: str, commit: str, files: list[HubFile])
     return hashes
 
 
+def _in_users_caches(model: str, file: HubFile) -> Iterator[Path]:
+    for cache in paths.USERS_CACHES:
+        found = ROOT.glob(f"{blobs_folder(Path(cache), model)}/{file.blob}")
+        yield from (path for path in found if os.access(path, os.R_OK) and path.is_file())
+
+
+def _share(say: Say, model: str, blob: Path, file: HubFile) -> None:
+    """A clone takes no space, and no later write to the user's file reaches it. btrfs and XFS make them, not ext4."""
+    draft = blob.with_name(f".{blob.name}{paths.PARTIAL}")
+    for theirs in _in_users_caches(model, file):
+        if not blob.exists() and theirs.stat().st_size == file.size:
+            with suppress(OSError), theirs.open("rb") as source, draft.open("wb") as clone:
+                fcntl.ioctl(clone, FICLONE, source.fileno())
+                if _verified(draft, file):
+                    draft.replace(blob)
+                    say(f"Sharing {file.name} with {theirs.parent.parent}")
+            draft.unlink(missing_ok=True)
+
+
 def _reuse(say: Say, model: str, blob: Path, file: HubFile) -> str | None:
     """Copies from a user's own cache. A link would let that user change or remove what is served."""
     partial = blob.with_name(blob.name + paths.PARTIAL)
-    for theirs in (found for cache in USERS_CACHES for found in ROOT.glob(f"{blobs_folder(cache, model)}/{file.blob}")):
-        if os.access(theirs, os.R_OK) and _verified(theirs, file):
+    for theirs in _in_users_caches(model, file):
+        if _verified(theirs, file):
             say(f"Copying {file.name} from {theirs.parent.parent}")
             shutil.copyfile(theirs, partial)
             if digest := _verified(partial, file):

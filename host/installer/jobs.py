@@ -13,7 +13,7 @@ from host.records import store
 from host.records.progress import Progress
 from host.system import systemd
 
-from . import environments
+from . import environments, moving
 
 SYSTEM_CAS = Path("/etc/ssl/certs/ca-certificates.crt")
 
@@ -51,6 +51,10 @@ def run(name: str) -> None:
             from . import checkpoint  # the hub client reads the environment on import
 
             checkpoint.provide(say, job.fetch.model, job.fetch.revision, job.fetch.pinned, job.fetch.bundled)
+        elif name == "models":
+            if systemd.is_busy(unit_of("checkpoint")):  # an earlier deploy's, which writes to the old folder
+                systemd.systemctl("stop", unit_of("checkpoint"))
+            moving.move(Path(job.models_dir) if job.models_dir else None, say)
         elif job.install and name == "tools":
             environments.install_tools(say, job.install.lock, job.install.wheels)
         elif job.install:

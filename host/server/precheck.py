@@ -8,7 +8,7 @@ from host.contract.errors import Problem
 from host.contract.memory import GIB, Demand
 from host.contract.servers import ENGINE_PORT, Server
 from host.contract.wording import Say
-from host.records import releases, weights
+from host.records import models_folder, releases, weights
 
 from . import compiling, engine, forecast, neighbours
 
@@ -24,6 +24,7 @@ def precheck(candidate: releases.Release, say: Say) -> None:
     _fits(candidate.server, candidate.memory)
     if not (serving and serving.is_behind_the_door):
         _can_listen(candidate.server)
+    models_folder.require_for(candidate.checkpoints)
     for checkpoint in candidate.checkpoints:
         weights.check_hashes(checkpoint)
     if expected := forecast.ask(candidate, say):

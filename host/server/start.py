@@ -11,7 +11,7 @@ from host.contract.errors import Problem
 from host.contract.servers import MAIN, Server
 from host.contract.state import Start
 from host.contract.wording import Say
-from host.records import releases, state, store, updates
+from host.records import models_folder, releases, state, store, updates
 from host.records.releases import Release
 from host.system import firewall, machine, packages, systemd
 
@@ -31,6 +31,7 @@ def before(server: Server) -> None:
         chosen = releases.load(server, order.release) if order else _choose(server)
         if chosen.node == "worker" and not order:
             raise Problem("Only its head starts a cluster's worker.")
+        models_folder.require_for(chosen.checkpoints)
         releases.make_current(chosen)
         with neighbours.turn_to_start(chosen, print):
             await_memory(chosen)

@@ -4,6 +4,7 @@ import re
 import subprocess
 from contextlib import suppress
 
+from host.contract import paths
 from host.contract.vitals import Gpu
 
 QUERY = "--query-gpu=temperature.gpu,power.draw,clocks.sm,utilization.gpu"
@@ -23,6 +24,13 @@ def read() -> Gpu | None:
         except subprocess.TimeoutExpired:
             process.kill()
             _hung.append(process)
+    return None
+
+
+def clock_limit() -> int | None:
+    """In MHz."""
+    with suppress(OSError, ValueError):
+        return int(paths.CLOCK_LIMIT.read_text())
     return None
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pyinfra import host, state
 from pyinfra.api import FunctionCommand, Host, deploy
 
-from host.contract import paths
 from host.contract.calls import Fetch
 from host.contract.manifest import Checkpoint
 from sparkwright.deploying import run, survey
@@ -15,11 +14,12 @@ from sparkwright.deploying.steps import await_job, operation, start_job, step
 from sparkwright.errors import Failure
 from sparkwright.release.sources import Source
 
-from . import download
+from . import download, folder
 
 
 @deploy("checkpoint")
 def begin(deployment: Deployment) -> None:
+    folder.in_place(deployment.settings, name="The folder of the checkpoints", _sudo=True)
     fetching(deployment, deployment.sources[0], name=f"Start on {deployment.settings.model}", _sudo=True)
 
 
@@ -79,6 +79,7 @@ def _may_have_moved(deployment: Deployment, source: Source, known: Checkpoint) -
 
 
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
+    yield from folder.preview(connected, deployment.settings)
     for each in deployment.of_each_server:
         yield from each.named(_preview_of_one(connected, each))
 
@@ -96,5 +97,6 @@ def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
 SHARE = Share(
     phase="Fetching the model",
     preview=preview,
-    undo=f'[ -z "$with_checkpoints" ] || rm -rf {paths.CHECKPOINTS} {paths.CHECKPOINT_RECORDS}',
+    questions=folder.QUESTIONS,
+    undo=folder.UNDO,
 )

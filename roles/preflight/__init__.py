@@ -1,5 +1,6 @@
 """Decides whether a host may be deployed to. Reads only."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -61,16 +62,17 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> D
     return deployment
 
 
-def diagnose(connected: Host) -> list[Finding]:
+def diagnose(connected: Host, readings: Readings | None = None) -> list[Finding]:
     """For `doctor`."""
-    target, readings = connections.target_of(connected), read(connected, UPKEEP)
+    target, readings = connections.target_of(connected), readings or read(connected, UPKEEP)
     if not target.serves:  # only a router
         return list(network.examine(readings, target))
     return [*examine(readings, target), *link.find(connected, target)[1], *upkeep.examine(readings)]
 
 
 def read(connected: Host, *more: Path) -> Readings:
-    script = "".join(path.read_text("utf-8") for path in (PROBE, *more))
+    models_dir = shlex.quote(connections.target_of(connected).settings.models_dir or "")
+    script = "\n".join([f"MODELS_DIR={models_dir}", *(path.read_text("utf-8") for path in (PROBE, *more))])
     return parse(remote.shell(connected, "sh", stdin=script))
 
 

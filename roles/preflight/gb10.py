@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from host.contract.decisions.alerting import clock_is_stuck
 from host.contract.memory import gib, parse_meminfo
 from sparkwright import known_bad
 from sparkwright.deploying.survey import Readings
@@ -18,7 +19,7 @@ def examine(readings: Readings, wanted_gpu: str) -> Iterator[Finding]:
     yield from _gpu(readings, wanted_gpu)
     yield _cuda(readings["nvcc"])
     yield from _kernel(readings)
-    yield from _load(readings["gpu_load"])
+    yield from _load(readings["gpu_load"], readings["clock_limit"])
     yield from _tenants(readings)
     if links := re.findall(r"==> (\S+) \(Up\)", readings["links"]):
         remedy = "If ib_write_bw to the other box gives under 25 Gb/s (healthy: over 90), see docs/reference/doctor.md."
@@ -76,16 +77,16 @@ def _kernel(readings: Readings) -> Iterator[Finding]:
         yield Finding("warn", "kernel", detail, "Boot with kho=off, or use kernel 6.17.")
 
 
-def _load(csv: str) -> Iterator[Finding]:
+def _load(csv: str, limit: str) -> Iterator[Finding]:
     """Only sustained load says anything: an idle GPU has a low clock and draws little."""
     samples = [tuple(map(float, found)) for found in re.findall(r"(\d+) %, (\d+) MHz, ([\d.]+) W", csv)]
     if not samples or any(busy < 90 for busy, _, _ in samples):
         return
     clock, watts = max(sample[1] for sample in samples), max(sample[2] for sample in samples)
-    if clock < 1000:
+    if clock_is_stuck(clock, int(limit) if limit.isdecimal() else None):
         detail = f"The GPU is stuck at {clock:.0f} MHz under load (healthy: about 2,300)."
         yield Finding("warn", "clock", detail, "Shut down and unplug the power supply; nvidia-smi -lgc does not help.")
-    elif watts < 30:
+    elif watts < 30 and not limit:  # a limit lowers the draw too
         detail = f"The GPU is busy but draws only {watts:.0f} W, as it does when an engine hangs."
         yield Finding(
             "warn", "hang", detail, "If answers have stopped, restart the server; the watchdog does so for ours."

@@ -25,8 +25,13 @@ glance generation 'cat /opt/sparkwright/supervisor.pyz.new/generation'
 glance dgx_release 'grep -sE "^DGX_(SWBUILD|OTA)_VERSION=" /etc/dgx-release' # named keys only: it holds the serial
 glance meminfo 'cat /proc/meminfo'
 probe disks 'df -B1 --output=source,avail /opt /var/lib | tail -n 2'
+export MODELS_DIR # the caller sets it to spark_models_dir
+[ -z "$MODELS_DIR" ] || probe models_disk 'until [ -e "$MODELS_DIR" ]; do MODELS_DIR=$(dirname "$MODELS_DIR"); done
+    df -B1 --output=source,avail "$MODELS_DIR" | tail -n 1'
+probe missing_models 'cd /var/lib/sparkwright 2>/dev/null && folder=$(readlink checkpoints) &&
+    grep -qsxFe "$folder" models-folders && [ ! -e "$folder/.sparkwright-models" ] && echo "$folder"'
 glance runtimes 'grep -ls lock /opt/sparkwright/runtimes/*/sparkwright.json'
-probe downloaded 'du -sb /var/lib/sparkwright/checkpoints/* 2>/dev/null'
+probe downloaded 'du -sb /var/lib/sparkwright/checkpoints/* ${MODELS_DIR:+"$MODELS_DIR"/models--*} 2>/dev/null'
 probe listeners 'ss -Hltnp'
 glance engine_pids 'cat /sys/fs/cgroup/system.slice/sparkwright-vllm.service/cgroup.procs 2>/dev/null'
 glance further_pids 'cat /sys/fs/cgroup/system.slice/sparkwright-vllm@*.service/cgroup.procs 2>/dev/null'
@@ -34,6 +39,7 @@ glance front_pids 'cd /sys/fs/cgroup/system.slice; for unit in door https router
 probe addresses 'ip -oneline address'
 grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf && probe ufw 'ufw status verbose'
 probe activating 'systemctl is-active sparkwright-activate.service'
+glance clock_limit 'cat /etc/sparkwright/gpu-clock-limit 2>/dev/null'
 glance driver_loaded 'cat /sys/module/nvidia/version 2>/dev/null'
 probe driver_installed 'modinfo -F version nvidia 2>/dev/null'
 probe nvcc '/usr/local/cuda/bin/nvcc --version'

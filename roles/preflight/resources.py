@@ -1,11 +1,13 @@
 """Whether this deploy has the memory, disk, port and bundle that it needs."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from host.contract.decisions import sharing
 from host.contract.manifest import id_of
 from host.contract.memory import GIB, gib, parse_meminfo
+from host.contract.wording import missing_models
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.survey import Readings
 from sparkwright.release import demand
@@ -58,14 +60,18 @@ def _memory(readings: Readings, deployment: Deployment) -> Finding:
 
 def _disks(readings: Readings, deployment: Deployment) -> Iterator[Finding]:
     pinned = tuple(source.repository for each in deployment.of_each_server for source in each.sources if source.pinned)
-    downloaded = sum(int(line.split()[0]) for line in readings["downloaded"].splitlines() if line.endswith(pinned))
-    needs = {
-        "/opt": RUNTIME_BYTES * sum(runtime not in readings["runtimes"] for runtime in _runtimes(deployment)),
-        "/var/lib": max(0, sum(map(_pinned_bytes, deployment.of_each_server)) - downloaded) + WORKING_BYTES,
-    }
-    disks = re.findall(r"^(\S+) +(\d+)$", readings["disks"], re.MULTILINE)
+    sizes = re.findall(r"^(\d+)\s.*/(.*)", readings["downloaded"], re.MULTILINE)
+    downloaded = sum(max((int(size) for size, name in sizes if name == each), default=0) for each in pinned)
+    needs = Counter({"/opt": RUNTIME_BYTES * sum(each not in readings["runtimes"] for each in _runtimes(deployment))})
+    needs["/var/lib"] += WORKING_BYTES
+    weights = sum(map(_pinned_bytes, deployment.of_each_server))
+    needs[deployment.settings.models_dir or "/var/lib"] += max(0, weights - downloaded)
+    disks = re.findall(r"^(\S+) +(\d+)$", f"{readings['disks']}\n{readings['models_disk']}", re.MULTILINE)
+    if readings["missing_models"].startswith("/"):
+        yield Finding("stop", "disk", *missing_models(readings["missing_models"]))
+        return
     if len(disks) != len(needs):
-        yield Finding("stop", "disk", "df does not answer.", "Check the mounts of /opt and /var/lib.")
+        yield Finding("stop", "disk", "df does not answer.", f"Check the mounts of {' and '.join(needs)}.")
         return
     for disk in dict(disks).items():
         folders = [folder for folder, (source, _) in zip(needs, disks, strict=True) if source == disk[0]]

@@ -16,6 +16,9 @@ export DEBIAN_FRONTEND=noninteractive LC_ALL=C
 exec 3>&1 >/dev/null
 run={paths.RUN} with_checkpoints={with_checkpoints}
 
+if systemctl is-active --quiet {paths.UPDATE_UNIT}; then
+    echo 'The system is being updated. `sparkwright update` follows that to its end.' >&2; exit 1
+fi
 systemctl stop 'sparkwright-*.timer' 'sparkwright-activate*' 'sparkwright-cluster.*' # or they start the rest again
 systemctl stop 'sparkwright-*'
 rm -rf {paths.UNITS}/*.wants/sparkwright-* {files}

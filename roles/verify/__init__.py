@@ -22,6 +22,7 @@ from sparkwright.release import Built
 from sparkwright.remote import connections, servers, status_text
 
 from .. import release
+from . import pruning
 
 Wanted = tuple[Deployment, Built | None]
 
@@ -139,8 +140,7 @@ def end(host: Host, outcome: str, status: Status) -> None:
 def preview(connected: Host, deployment: Deployment) -> Iterator[str]:
     for server in _unwanted(connected, deployment):
         yield f"{server.name}: STOP it, and remove it with its releases and weights."
-    if survey.holdings(connected).prunable:
-        yield "Prune what no kept release needs."
+    yield from pruning.preview(connected, deployment, _unsettled(connected, deployment))
 
 
 SHARE = Share(

@@ -1,5 +1,6 @@
 """The one schema: it validates the inventory and generates the settings reference."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -34,6 +35,7 @@ from .kinds import (
     Effort,
     EnvName,
     EnvValue,
+    HostFolder,
     IpAddress,
     Keys,
     Level,
@@ -62,6 +64,7 @@ DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
     *("keep_releases", "verify_timer", "address", "router_port", "also_serve"),
+    *("models_dir", "gpu_clock_limit"),
     *("bind", "port", "hold_seconds", "drain_seconds"),
     *("keys", "tls_certificate", "tls_key", "tls_port", "notify", "heartbeat_url", "metrics_port"),
 )
@@ -121,7 +124,9 @@ class Settings(BaseModel):
     model_revision: Name = _about(
         "main", "Commit, branch or tag. A recipe's holds only for its own model; any other is at `main`."
     )
-    served_model_name: Text = _about(None, "The name that clients send. Unset: the hub id, or the directory's name.")
+    served_model_name: Text = _about(
+        None, "The name that clients send. Unset: the hub id, also of a snapshot, or the directory's name."
+    )
     vllm_version: Version = _about(FROM_THE_RECIPE, "Selects a lock; `sparkwright lock VERSION` makes a new one.")
     platform: Annotated[Literal["gb10", "cpu"], LOWER] = _about("gb10", "`cpu` is for rehearsal.")
     bind: IpAddress = _about("127.0.0.1", "Address to listen on. A key is required whatever it is.")
@@ -205,6 +210,14 @@ class Settings(BaseModel):
 
     verify_timer: bool = _about(False, "Run `verify` daily, and after a boot on a new driver, kernel or OS.")
 
+    models_dir: HostFolder | None = _about(
+        None,
+        "A folder on the host for the checkpoints; a change moves them. Unset: `/var/lib/sparkwright/checkpoints`.",
+    )
+    gpu_clock_limit: Annotated[int, NUMBER, Field(ge=200, le=10000)] | None = _about(
+        None, "The GPU's highest clock in MHz, kept through reboots."
+    )
+
     keys: Keys = _about({}, "Name → `sha256:HEX` of that person's key, beside those of `sparkwright keys add`.")
     tls_certificate: LocalPath | None = _about(None, "Turns HTTPS on: a PEM file on the controller, with its chain.")
     tls_key: LocalPath | None = _about(None, "The certificate's key, a PEM file on the controller.")
@@ -245,6 +258,8 @@ class Settings(BaseModel):
     @classmethod
     def _name_after_model(cls, value: object, info: ValidationInfo) -> object:
         model = info.data.get("model", "")
+        if snapshot := re.search(r"/models--([^/]+)/snapshots/[^/]+/*$", model):  # in a Hugging Face cache
+            model = snapshot[1].replace("--", "/")
         return value or (Path(model).name if model.startswith("/") else model)
 
     @field_validator("thinking_budget", mode="before")

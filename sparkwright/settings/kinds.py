@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 import checks
-from host.contract import servers
+from host.contract import paths, servers
 from sparkwright import user_files
 from sparkwright.errors import BadInput
 
@@ -68,6 +68,15 @@ def _readable(path: Path) -> Path:
     except BadInput as error:
         raise ValueError(f"name a UTF-8 file on this machine, relative to the inventory. {error}".rstrip(".")) from None
     return path
+
+
+def _host_folder(text: str) -> str | None:
+    folder = PurePosixPath(re.sub("/+", "/", text))
+    if not folder.is_absolute() or ".." in folder.parts or not text.isprintable() or text != text.strip():
+        raise ValueError("write an absolute folder on the host, such as /mnt/big/models")
+    if any(map(folder.is_relative_to, ("/tmp", "/var/tmp"))):
+        raise ValueError("choose a folder outside /tmp and /var/tmp, which the server cannot see")
+    return None if str(folder) == str(paths.CHECKPOINTS) else str(folder)
 
 
 def _known_checks(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -120,6 +129,7 @@ Url = Annotated[SecretStr, _shaped(r"https?://[^\s\"\\;]+", "write a URL that st
 LocalFolder = Annotated[Path, AfterValidator(_beside_inventory)]
 LocalPath = LocalFolder  # of a file that only some commands read
 LocalFile = Annotated[LocalFolder, AfterValidator(_readable)]
+HostFolder = Annotated[str, AfterValidator(_host_folder)]
 Model = Annotated[
     str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
 ]

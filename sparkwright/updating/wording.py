@@ -46,7 +46,7 @@ def passed(name: str, update: Update) -> str:
     rebooted = ", and rebooted" if update.reboots else ""
     is_checked = update.reports or update.node == "worker"
     checked = "Its servers answer, verified." if is_checked else "No server runs, so nothing was verified."
-    return f"{name}: Updated {len(update.changed)} packages{rebooted}. {checked}"
+    return f"{name}: Updated {len(update.changed)} package{'s' * (len(update.changed) != 1)}{rebooted}. {checked}"
 
 
 def failed(cause: str, by_host: dict[str, Update]) -> str:

@@ -19,6 +19,7 @@ PAGE = metrics.page(
     replace(
         WELL,
         gpu=Gpu(50, 40, 2300, 96),
+        clock_limit=2400,
         status=replace(SERVING, last_verification=Summary(at(0), True, [], {}, None)),
         further={"small": replace(WELL, status=replace(SERVING, healthy=False))},
     ),
@@ -57,6 +58,8 @@ FAULTS = [
     ("SparkDiskNearlyFull", {"disk_free_ratio": "0.04x60"}),
     ("SparkGpuHot", {"gpu_temperature_celsius": "92x60"}),
     ("SparkGpuClockStuck", {"gpu_busy_ratio": "0.96x60"}),
+    (None, {"gpu_busy_ratio": "0.96x60", "gpu_clock_limit_hertz": "2.1e8x60"}),
+    ("SparkGpuClockStuck", {"gpu_busy_ratio": "0.96x60", "gpu_clock_limit_hertz": "2.2e9x60"}),
     ("SparkCertificateNearItsEnd", {"certificate_expiry_timestamp_seconds": "86400x60"}),
     ("SparkRequestsFail", {"usage_errors_total": "0+9x60"}),
 ]

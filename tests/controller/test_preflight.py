@@ -62,6 +62,7 @@ def examine(changes, **settings):
         {"kernel": "7.0.0-1019-nvidia", "boot_options": "ro quiet kho=off"},
         {"kernel": "7.0.0-1024-nvidia", "boot_options": "ro initcall_blacklist=tegra234_cbb_init,power_wrap_init"},
         {"gpu_processes": "2900, /usr/libexec/gnome-remote-desktop-daemon, 176 MiB"},
+        {"gpu_load": "96 %, 897 MHz, 21.0 W\n" * 3, "clock_limit": "900"},
         {"xids": "NVRM: NV_ERR_NO_MEMORY"},
         {"gpu_load": "96 %, 750 MHz, 20.0 W\n0 %, 208 MHz, 11.17 W"},
     ],
@@ -95,6 +96,13 @@ def test_an_oem_box_passes_and_its_last_update_counts():
         ({"meminfo": meminfo(more=""), "kernel": "7.0.0-1019-nvidia"}, "warn", "kernel", "kho=off"),
         ({"kernel": "7.0.0-1024-nvidia", "boot_options": "ro kho=off"}, "warn", "kernel", "initcall-bl 1.0-2"),
         ({"gpu_load": "96 %, 760 MHz, 20.11 W\n" * 3}, "warn", "clock", "unplug"),
+        ({"gpu_load": "96 %, 760 MHz, 20.11 W\n" * 3, "clock_limit": "2200"}, "warn", "clock", "unplug"),
+        (
+            {"missing_models": "/mnt/big/models"},
+            "stop",
+            "disk",
+            "/mnt/big/models (spark_models_dir), whose disk is not",
+        ),
         ({"gpu_load": "95 %, 2400 MHz, 24.50 W\n" * 3}, "warn", "hang", "restart"),
         ({"meminfo": meminfo(20)}, "stop", "memory", "no process owns"),
         ({"meminfo": meminfo(60, more=f"AnonPages: {55 << 20} kB")}, "stop", "memory", "fits is 0.34"),
@@ -113,6 +121,12 @@ def test_each_bad_state_gets_its_one_finding(changes, level, name, words):
 @pytest.mark.parametrize(("fraction", "fits"), [(0.2, False), (0.5, True), (0.76, True), (0.9, False)])
 def test_published_memory_settings(fraction, fits):
     assert all(finding.level == "ok" for finding in examine({}, spark_memory_fraction=fraction)) == fits
+
+
+def test_the_weights_count_against_the_disk_of_their_own_folder():
+    disks = {"disks": f"/dev/a {13 * GIB}\n/dev/a {13 * GIB}", "models_disk": f"/dev/b {20 * GIB}"}
+    (stop,) = (each for each in examine(disks, spark_models_dir="/mnt/big/models") if each.level != "ok")
+    assert "free for /mnt/big/models; needs 21.8 GiB" in stop.detail
 
 
 def test_a_large_batch_counts_against_the_memory():

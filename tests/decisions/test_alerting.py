@@ -136,6 +136,10 @@ HISTORIES = {
         {0: gpu(megahertz=750), 99: gpu(50, 208, 0), 199: {"gpu": None}, 299: gpu(megahertz=750), 400: gpu()},
         {20: "low clock", 400: "clock is back"},
     ),
+    "a clock at its limit, and then far below it": (
+        {0: gpu(megahertz=897) | {"clock_limit": 900}, 100: gpu(megahertz=600)},
+        {120: "low clock"},
+    ),
     "a driver that gives no figures": ({0: {"gpu": Gpu(None, None, None, None)}}, {}),
     "a certificate": ({0: {"end": at(14 * 86400 + 100)}, 900: {"end": at(9e6)}}, {100: "its end", 900: "renewed"}),
     "a router's certificate expires": ({0: {"end": at(495)}}, {0: "its end", 500: "has expired"}),

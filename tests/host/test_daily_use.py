@@ -89,7 +89,7 @@ def test_a_new_budget_or_gate_needs_no_restart(box):
 
 def test_plan_says_what_would_change_and_changes_nothing(box, tmp_path):
     box.configure()
-    box.sparkwright("plan").exits(0, "Prune what no kept release needs")  # the release that has just failed
+    box.sparkwright("plan").exits(0, "Prune the release")  # the release that has just failed
     box.sparkwright("deploy").exits(0)
     before = box.everything()
     box.sparkwright("plan").exits(0, "Nothing to change.")

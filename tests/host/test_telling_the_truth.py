@@ -49,7 +49,7 @@ def test_rollbacks_go_further_back_and_none_follows_an_upgrade(box):
     box.sparkwright("rollback").exits(0, f"Release {box.good} is serving")
     box.sparkwright("rollback").exits(1, "no earlier verified release")
     box.configure(spark_keep_releases=2)
-    box.sparkwright("plan").exits(0, "Prune what no kept release needs")
+    box.sparkwright("plan").exits(0, "Prune the release")
 
 
 def test_a_token_among_the_arguments_is_in_nothing_that_the_kit_prints(box):

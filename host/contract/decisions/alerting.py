@@ -62,6 +62,11 @@ def all_servers_answer(vitals: Vitals, certificates: Mapping[str, str]) -> bool:
     return all(people_get_answers(each, certificates) for each in [vitals, *further])
 
 
+def clock_is_stuck(megahertz: float, limit: int | None) -> bool:
+    """Of a GPU under load. One that runs at about the limit which its owner has set is not."""
+    return megahertz < STUCK_MEGAHERTZ and not (limit and megahertz >= 0.9 * limit)
+
+
 def _follow(
     incidents: Mapping[str, Incident], signs: Mapping[str, Sign], now: datetime, host: str
 ) -> tuple[dict[str, Incident], list[Message]]:
@@ -235,7 +240,7 @@ def _door(vitals: Vitals) -> Sign:
 
 def _disk(vitals: Vitals) -> Sign:
     if vitals.free_disk < DISK_LOW:
-        remedy = "Run `sudo du -xh -d 3 / | sort -h | tail` on the host, and free some space."
+        remedy = "Run `sparkwright disk`, or `sudo du -xh -d 3 / | sort -h | tail` on the host, and free some space."
         return Trouble("the disk is nearly full", f"{vitals.free_disk:.1%} of it is free. {remedy}")
     return Calm("the disk has room again") if vitals.free_disk > DISK_FINE else None
 
@@ -254,7 +259,7 @@ def _clock(vitals: Vitals) -> Sign:
     gpu = vitals.gpu
     if gpu is None or gpu.megahertz is None or (gpu.percent_busy or 0) < BUSY_PERCENT:
         return None
-    if gpu.megahertz >= STUCK_MEGAHERTZ:
+    if not clock_is_stuck(gpu.megahertz, vitals.clock_limit):
         return Calm("the GPU's clock is back")
     remedy = "Run `sudo poweroff` on the host, unplug its power supply, and start it again."
     return Trouble("the GPU is stuck at a low clock", f"It runs at {gpu.megahertz:.0f} MHz under load. {remedy}", 20)
