@@ -1,14 +1,19 @@
 """A start costs most of a minute, so most tests share one server for each version of vLLM, with every repair on."""
 
+import json
+import secrets
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from host.contract import keys, paths, servers
 from tests.guard import newest
 from tests.guard.clients import make_moody_standin
 from tests.guard.script import DRAFTS, SETTINGS
 from tests.support.vllm import NEWEST, OLDEST, serve
 
+NAME = 'Zoë "Z" {x}'
 HERE = Path(__file__).parent
 # Two full contexts, so that a crowd of requests makes the engine preempt some.
 SMALL_CACHE = ("--num-gpu-blocks-override", "64")
@@ -56,3 +61,16 @@ def server(request, moody, tmp_path_factory):
         started = serve(moody, *newest.FLAGS, settings=newest.settings(moody, tmp_path_factory.mktemp("drafter")))
     with started as running:
         yield running
+
+
+@pytest.fixture
+def person(server, monkeypatch, tmp_path):
+    """The server as a person with a new name and key sees it. The supervisor's own reader gives the counts."""
+    monkeypatch.setattr(servers.Server, "guard_notes", server.notes)
+    monkeypatch.setattr(paths, "USAGE", tmp_path / "kept")
+    monkeypatch.setattr(paths, "UNSAVED_USAGE", tmp_path / "unsaved")
+    person = replace(server, key=secrets.token_hex())
+    person.name, person.file = f"{NAME} {tmp_path.name}", server.keys_file.with_name(keys.NAMED_FILE)
+    person.file.write_text(json.dumps({"format": 1, "keys": {person.name: keys.hashed(person.key.encode())}}))
+    yield person
+    person.file.unlink()

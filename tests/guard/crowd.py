@@ -7,6 +7,8 @@ import time
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from host.contract.usage import Counts, added
+from host.records import usage
 from tests.guard.clients import metric
 
 RUNNING, WAITING = "vllm:num_requests_running", "vllm:num_requests_waiting{"
@@ -37,3 +39,13 @@ def await_engine(server, running, waiting):
     while (found := (metric(server, RUNNING), metric(server, WAITING))) != (running, waiting):
         assert time.monotonic() < deadline, f"running and waiting are {found}, not {running, waiting}"
         time.sleep(0.02)
+
+
+def counted(person, requests):
+    """A request is counted just after its reply has gone out."""
+    deadline = time.monotonic() + 30
+    while (found := added(usage.report().days.values()).get(person.name, Counts())).requests < requests:
+        assert time.monotonic() < deadline, found
+        time.sleep(0.02)
+    assert found.requests == requests
+    return found.errors, found.prompt_tokens, found.completion_tokens

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from tests.door import haproxy
 from tests.guard.clients import APIS, ask, both_ways, call, metric
 from tests.guard.crowd import await_engine, sent, with_another_key
 from tests.guard.script import ANSWER, BRIEF, DRAFTS, SETTINGS
@@ -134,6 +135,18 @@ def test_only_a_reader_that_has_stopped_loses_its_slot_and_only_when_someone_wai
         time.sleep(3)
         assert (metric(flooder, DROPPED), reading.done()) == (dropped + 1, False)
         done.set()
+    await_engine(flooder, 0, 0)
+
+
+def test_a_reader_that_has_stopped_behind_the_door_gives_way_too(flooder):
+    path, body = CHAT
+    dropped, wordy = metric(flooder, DROPPED), body | {"stream": True, "logprobs": True, "top_logprobs": 2}
+    with haproxy.in_front_of(flooder) as at_the_door, ExitStack() as held:
+        held.enter_context(sent(at_the_door, path, body | {"n": SLOTS - 1}))
+        stopped = held.enter_context(sent(at_the_door, path, wordy, receive_buffer=4096))
+        await_engine(flooder, SLOTS, 0)
+        assert ask(with_another_key(at_the_door), "chat", BRIEF).content == ANSWER
+        assert is_closed(stopped) and metric(flooder, DROPPED) == dropped + 1
     await_engine(flooder, 0, 0)
 
 

@@ -1,49 +1,22 @@
 """Named keys at the entrance, and the guard's counts beside the `usage` that clients saw."""
 
 import json
-import secrets
 import time
 from dataclasses import replace
 
 import pytest
 import requests
 
-from host.contract import keys, paths
-from host.contract.usage import Counts, added
-from host.records import usage
+from host.contract import keys
 from tests.guard.clients import APIS, CAUSES, ask, both_ways, call, chat
-from tests.guard.crowd import await_engine, sent
+from tests.guard.crowd import await_engine, counted, sent
 from tests.guard.script import ANSWER, BRIEF
 
 pytestmark = pytest.mark.slow
-NAME = 'Zoë "Z" {x}'
 ENDLESS = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 4000, "thinking_token_budget": -1}
 CHOICES = {"messages": [{"role": "user", "content": BRIEF}], "n": 2}
 BEAMS = CHOICES | {"use_beam_search": True, "max_tokens": 3}
 PROMPTS = {"prompt": ["One", "and two"], "n": 2}
-
-
-@pytest.fixture
-def person(server, monkeypatch, tmp_path):
-    """The server as a person with a new name and key sees it. The supervisor's own reader gives the counts."""
-    monkeypatch.setattr(paths, "GUARD_NOTES", server.notes)
-    monkeypatch.setattr(paths, "USAGE", tmp_path / "kept")
-    monkeypatch.setattr(paths, "UNSAVED_USAGE", tmp_path / "unsaved")
-    person = replace(server, key=secrets.token_hex())
-    person.name, person.file = f"{NAME} {tmp_path.name}", server.keys_file.with_name(keys.NAMED_FILE)
-    person.file.write_text(json.dumps({"format": 1, "keys": {person.name: keys.hashed(person.key.encode())}}))
-    yield person
-    person.file.unlink()
-
-
-def counted(person, requests):
-    """A request is counted just after its reply has gone out."""
-    deadline = time.monotonic() + 30
-    while (found := added(usage.report().days.values()).get(person.name, Counts())).requests < requests:
-        assert time.monotonic() < deadline, found
-        time.sleep(0.02)
-    assert found.requests == requests
-    return found.errors, found.prompt_tokens, found.completion_tokens
 
 
 @pytest.mark.newest_in_faults
