@@ -31,7 +31,9 @@ def https_problem(https: Https) -> str | None:
             tls.connect()
             if tls.sock.getpeercert(binary_form=True) != ssl.PEM_cert_to_DER_cert(https.certificate):
                 return f"Port {https.port} shows another certificate than the inventory's."
-    except OSError:
+            tls.request("GET", "/health")  # or HAProxy would log a broken connection
+            tls.getresponse().read()
+    except (OSError, http.client.HTTPException):
         return f"Nothing speaks HTTPS on port {https.port}."
     if (end := _expiry(https.certificate)) < datetime.now(UTC):
         return f"The certificate expired on {end:%F}, so clients refuse it. Renew the file in spark_tls_certificate."

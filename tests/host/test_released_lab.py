@@ -13,7 +13,7 @@ from sparkwright.settings import people
 from tests.support.box import until
 from tests.support.certificates import Authority
 from tests.support.fleet import Fleet
-from tests.support.lab import SMALL, WATCHED, Lab, accepts_connections
+from tests.support.lab import METRICS, SMALL, WATCHED, Lab, accepts_connections
 from tests.support.old_kits import OldKit, leave_only_the_runtime
 
 pytestmark = pytest.mark.faults
@@ -50,7 +50,8 @@ def assert_answers_at_its_addresses(lab):
 
 
 def haproxy_units(lab):
-    return set(lab.sh("ps -C haproxy -o unit=").split())
+    """But for the package's own, which that kit left running idle."""
+    return set(lab.sh("ps -C haproxy -o unit:64=").split()) - {"haproxy.service"}
 
 
 def test_a_refused_upgrade_leaves_it_answering(old_lab):
@@ -77,7 +78,7 @@ def test_it_is_upgraded_on_the_same_addresses_and_no_reply_is_cut(old_lab):
     assert lab.post(url, lab.key, max_tokens=1).ok, "it waits at the door"
     run.exits(0, "1 of 1 servers", "https://127.0.0.1:8443/v1")
     assert_answers_at_its_addresses(lab)
-    until(lambda: haproxy_units(lab) == {paths.DOOR_UNIT}, 90)
+    until(lambda: haproxy_units(lab) == {paths.DOOR_UNIT}, 10)
     assert not lab.sh(f"ls {FORMER_FILES} 2>/dev/null || true")
     lab.sparkwright("status").exits(0)
     lab.sparkwright("plan").exits(0, "Nothing to change")
@@ -92,8 +93,8 @@ def test_it_rolls_back_to_its_old_release_behind_the_door(old_lab):
         assert list(waiting) == [True, True]
     run.exits(0, f"Release {lab.release} is serving, verified.")
     assert_answers_at_its_addresses(lab)
-    metrics = lab.from_outside("https://spark:9840/metrics")
-    assert requests.get(metrics, headers={"x-api-key": lab.key}, verify=lab.authority.file).ok
+    bearer = {"Authorization": f"Bearer {lab.key}"}
+    assert requests.get(lab.from_outside(METRICS), headers=bearer, verify=lab.authority.file).ok
 
 
 def test_uninstall_removes_the_door_and_what_is_left_of_the_former_units(old_lab):

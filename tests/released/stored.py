@@ -3,12 +3,31 @@
 import json
 from pathlib import Path
 
+from host.contract import paths
+from host.system import machine
+
 COMMIT = "639a654"
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
 def stored(name):
     return json.loads((FIXTURES / name).read_text("utf-8"))
+
+
+def with_paths_on(root, monkeypatch, status):
+    """Moves today's paths onto a copy of a host's files. So a path that has changed finds nothing."""
+    for name, path in list(vars(paths).items()):
+        if isinstance(path, Path):
+            monkeypatch.setattr(paths, name, root / path.relative_to("/"))
+    monkeypatch.setattr(machine, "boot_id", lambda: "a later boot")
+    monkeypatch.setattr(machine, "fingerprint", lambda: status["verdict"]["machine"])
+    return root
+
+
+def assert_whole(read, written, but=("format",)):
+    """Each value that was written is there. Most readers check `format` and drop it."""
+    expected = {name: value for name, value in written.items() if name not in but}
+    assert known_part(read, expected) == expected
 
 
 def broken_fields(then, now, place=""):

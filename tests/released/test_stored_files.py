@@ -26,7 +26,7 @@ from roles.preflight.findings import Finding
 from sparkwright.bundle import manifest as bundle_manifest
 from sparkwright.measure.ladder import run_file
 from sparkwright.reports.bench_page import bench_page
-from tests.released.stored import FIXTURES, broken_fields, known_part, stored
+from tests.released.stored import FIXTURES, assert_whole, broken_fields, known_part, stored
 from tests.support.box import BIN
 
 STATUS = stored("printed/status.json")["spark1"]
@@ -39,12 +39,6 @@ def only(pattern):
     """The name of the one fixture that matches."""
     (path,) = FIXTURES.glob(pattern)
     return path.relative_to(FIXTURES)
-
-
-def assert_whole(read, written, but=("format",)):
-    """Each value that was written is there. Most readers check `format` and drop it."""
-    expected = {name: value for name, value in written.items() if name not in but}
-    assert known_part(read, expected) == expected
 
 
 def sparse_file(path, size):
