@@ -109,10 +109,12 @@ def serve(model_dir, *extra_args, guard=True, settings=None, restart_of=None, wa
             "ready_file": str(folder / "ready"),
         }
         (folder / "guard.json").write_text(json.dumps(config | (guard if isinstance(guard, dict) else {})))
+        (folder / "offered.json").symlink_to("guard.json")
         env = os.environ | command_line.environment(resolved)
         env |= {
             "PYTHONPATH": f"{KIT / 'host'}:{KIT / CPU.plugin}:{KIT}",
             "SPARKWRIGHT_GUARD_CONFIG": str(folder / "guard.json"),
+            "SPARKWRIGHT_OFFERED_CONFIG": str(folder / "offered.json"),
             "RUNTIME_DIRECTORY": str(notes),
         }
         with (folder / "log").open("w") as log:
