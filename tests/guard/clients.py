@@ -123,6 +123,8 @@ def _responses(server, body, prompt, max_tokens, effort, tools, schema, extra):
     if body["stream"]:
         events = list(response)
         response = events[-1].response
+        if response.status == "failed":  # the SDK raises for the other APIs' errors, but not for this event
+            raise openai.APIError(response.error.message, None, body=None)
         streamed = "".join(event.delta for event in events if event.type == "response.output_text.delta")
         # A client may read either, so an answer counts only if both hold it.
         content = streamed if streamed.strip() == response.output_text.strip() else ""

@@ -97,7 +97,7 @@ def test_after_a_refused_upgrade_its_next_start_is_behind_the_door(old_box):
     box.deploy(spark_extra_args="--stop-here").exits(1, "nothing was stopped")
     assert box.engine_start() == start and box.ask() == scene.ANSWER
     box.sh(f"systemctl kill --signal KILL {MAIN.unit}")
-    until(lambda: box.status()["door"] == "shut", 60)
+    until(lambda: box.engine_start() not in ("", start), 60)
     assert box.ask() == scene.ANSWER
     assert box.status()["release"] == box.before["release"]
 
@@ -142,6 +142,8 @@ def test_its_older_guard_refuses_named_keys_and_their_hashes_and_the_kit_says_so
 
 def test_the_old_kit_cannot_replace_todays_supervisor(old_box, old_kit):
     start = old_box.engine_start()
+    old_kit(old_box, "deploy").exits(1, "8000 is taken by haproxy")
+    old_box.configure(spark_port=8001)
     old_kit(old_box, "deploy").exits(1, "supervisor.pyz.new")
     old_kit(old_box, "status").exits(0, "is serving, verified")
     assert supervisor_is_from(old_box, KIT) and old_box.engine_start() == start
