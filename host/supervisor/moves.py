@@ -128,4 +128,6 @@ def _end(server: Server, end: End) -> None:
 def _start_at_boot(verified: Release) -> None:
     if verified.node:
         peer.tell().confirm(release_id=verified.id, detail=f"Passed {', '.join(verified.gate)}, on the head.")
+    with state.edit(verified.server) as server_state:
+        server_state.stopped = None  # first, so that a stopped server never starts at boot
     systemd.systemctl("enable", verified.server.unit)

@@ -21,10 +21,10 @@ def request(server: Server, by: str) -> None:
     routing.withdraw(server)  # first, or the door would tell the routers' clients that all is stopped
     with state.edit(server) as server_state:
         require_idle(server_state)
+        systemd.systemctl("disable", server.unit)  # first, so that a stopped server never starts at boot
         server_state.stopped = Stop(by, state.now())
         progress(server).reset()
         draining.be_patient(server)
-    systemd.systemctl("disable", server.unit)
     door.shut(server)
     _result(server)
 

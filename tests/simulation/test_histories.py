@@ -46,6 +46,7 @@ def test_a_story(box, story, most):
         ("a rollback", faults.power_cut),
         ("a start", faults.cancel),
         ("a start", faults.failure),
+        ("a start", faults.power_cut),
     ],
 )
 def test_one_fault_at_every_effect(box, story, fault):

@@ -91,6 +91,8 @@ class Witness:
             if is_known and (release, engine.system) in truth.proofs and truth.pending and not self.struck:
                 assert door == "open", "people wait for the gate of a proven release"
             truth.proofs.add((release, engine.system))
+            if truth.pending and truth.is_stopped:
+                truth.is_stopped = None  # until the activation has ended, a fault may leave it either way
 
     def sees_a_cut(self, server):
         assert self.box.clock.now >= self.may_cut_from, "cuts a reply"

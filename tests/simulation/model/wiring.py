@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 from host.contract import wire
 from host.contract.servers import Server
+from host.contract.state import State
 from host.installer import jobs
 from host.records import lease, releases, state, store, weights
 from host.server import engine, knocking, precheck, silence
@@ -23,7 +24,6 @@ from . import checks
 from .disk import File, Link, Path, path_of
 
 ROOMS = tuple(f"host.{room}" for room in ("contract", "system", "records", "server", "installer", "supervisor", "box"))
-_parsed = {}
 
 
 def connect(box, patch):
@@ -137,7 +137,7 @@ def _readings(box):
 
 
 def _files(box):
-    disk = box.disk
+    disk, parsed = box.disk, {}
 
     def write_text(path, content, *_, **__):
         if getattr(disk.get(path), "text", None) != content or path.stat().st_mtime == state.BEHIND:
@@ -148,13 +148,14 @@ def _files(box):
             disk.change(path, Link(str(target)))
 
     def read(path, kind, really_read=store.read):
-        """Parses each text only once."""
+        """Parses each text only once. A state is edited in place, so each reader gets a copy."""
         if (file := disk.get(path)) is None:
             return None
         box.clock.count_a_read()
-        if (file.text, kind) not in _parsed:
-            _parsed[file.text, kind] = pickle.dumps(really_read(path, kind))
-        return pickle.loads(_parsed[file.text, kind])
+        if (file.text, kind) not in parsed:
+            found = really_read(path, kind)
+            parsed[file.text, kind] = pickle.dumps(found) if kind is State else found
+        return pickle.loads(parsed[file.text, kind]) if kind is State else parsed[file.text, kind]
 
     return {
         store: {
