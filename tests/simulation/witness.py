@@ -49,13 +49,12 @@ class Witness:
 
     def serving(self, server):
         """The release whose answers people would get."""
-        return server.offered.readlink().name if self.box.engines.generating(server) else None
+        return engine.for_people if (engine := self.box.engines.generating(server)) else None
 
     def look(self):
         for server, engine in self.box.engines.running.items():
             truth, is_open = self.of[server], self.box.door(server) == "open"
-            offered = server.offered.readlink().name
-            is_proven = (offered, engine.system) in truth.proofs
+            is_proven = (engine.for_people, engine.system) in truth.proofs
             assert is_proven or not is_open, "the door is open to an unproven release"
             assert is_proven or not server.ready.exists(), "routes to an unproven release"
             assert not (is_open and truth.is_on_trial and truth.pending.trial.outcome == "passed"), "open in a trial"

@@ -27,7 +27,7 @@ def _checks(box, release, *arguments):
     names = ["warm-up"] if "--warm-up-only" in options else options.get("--only", ",".join(GATE)).split(",")
     is_unlucky, engine = box.effect(f"check {', '.join(names)}", can_fail=True), box.engines.ready(server)
     box.clock.wait(TICK)
-    tried = server.current_this_boot.readlink().name  # the guard gives the checks that release's budgets
+    tried = engine.for_checks if engine else release.id
     if is_unlucky or not engine or engine is not box.engines.generating(server):
         failed = names
     else:

@@ -28,13 +28,22 @@ class Reply(NamedTuple):
 @dataclass
 class Engine:
     server: Server
-    started_from: str
     system: str  # the libraries that it has loaded
     memory: int
     flaw: str | None
     loaded_at: float
+    environment: dict[str, str]
     replies: list[Reply] = field(default_factory=list)
     ended_by: str | None = None
+
+    @property
+    def for_people(self):
+        """The release whose budgets they get."""
+        return path_of(self.environment["SPARKWRIGHT_OFFERED_CONFIG"]).parent.resolve().name
+
+    @property
+    def for_checks(self):
+        return path_of(self.environment["SPARKWRIGHT_GUARD_CONFIG"]).parent.resolve().name
 
 
 class Engines:
@@ -80,7 +89,7 @@ class Engines:
         flaw = self.flaws_ahead.pop() if self.flaws_ahead else stock.flaws[release_id]
         flaw = flaw if stock.can_load(release) else "crashes"
         loaded_at = self.box.clock.now + (COMPILING_SECONDS if flaw == "compiles" else START_SECONDS)
-        self.running[server] = Engine(server, release_id, self.box.system, release.memory.need(TOTAL), flaw, loaded_at)
+        self.running[server] = Engine(server, self.box.system, release.memory.need(TOTAL), flaw, loaded_at, environment)
         self.started.append(release_id)
         self.box.witness.look()
 
