@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 import requests
 
-from host.answer_guard import AnswerGuard
+from host.answer_guard import AnswerGuard, config
+from host.answer_guard.admitting.entrance import Entrance
+from host.answer_guard.admitting.keys import Caller
 from host.box.metrics import serving
 from host.contract import keys as key_file
 from host.contract import paths
@@ -82,6 +84,16 @@ def test_the_guard_admits_only_a_key_that_is_not_revoked(ask_the_guard, ann, pat
     assert [ask_the_guard(path, key) for key in (None, "sk-wrong", ann)] == [401, 401, 200]
     assert keys.revoke(name="ann")
     assert [ask_the_guard(path, key) for key in (ann, "sk-other")] == [401, 200]
+
+
+def test_people_get_the_offered_budgets_and_the_checks_get_the_new_ones(ann, targets, tmp_path, monkeypatch):
+    for variable, budget in [(config.VARIABLE, 7), (config.OFFERED_VARIABLE, 9)]:
+        budgets = dict.fromkeys(config.EFFORTS, budget)
+        store.write(tmp_path / variable, serve.guard_config(targets[0].settings) | {"budgets": budgets})
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+    entrance = Entrance(config.load_config())
+    found = [entrance.config_for(Caller(b"", name)).budgets for name in (key_file.CHECKS, "ann")]
+    assert [set(budgets.values()) for budgets in found] == [{7}, {9}]
 
 
 def test_the_router_asks_a_route_that_fails_until_the_supervisor_admits_it(ask_the_guard, ann, targets, monkeypatch):
