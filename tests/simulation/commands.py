@@ -74,7 +74,6 @@ def stop(box, server=MAIN, now=False):
     while (ending := session(box, work)) is None or isinstance(ending, Exception):
         assert not isinstance(ending, Problem) or box.witness.struck, f"cannot stop: {ending}"
     box.witness.of[server].is_stopped = True
-    assert box.witness.struck or not (server.is_main and box.engines.lingering()), "`stop` leaves the memory taken"
 
 
 def hurry(box, server):

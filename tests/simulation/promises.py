@@ -62,7 +62,7 @@ def check(box, server):
         is_needed = release.id in (*owed(truth), serving)
         assert box.stock.is_complete(release) or not is_needed, "pruned a runtime or a checkpoint in use"
     if truth.is_stopped or stored.stopped:
-        assert not box.systemd.unit(server.unit).is_enabled, "a stopped server would start at boot"
+        assert not box.systemd.unit(server.unit).is_enabled, "stopped, but starts at boot"
         assert box.door(server) == "stopped" and server not in box.engines.running, "a stopped server does not say so"
     if truth.is_stopped is False:
         assert box.door(server) != "stopped", "says that it is stopped"

@@ -11,6 +11,7 @@ from host.records import history, releases, state
 
 from . import commands, mishaps, promises
 from .exploring import tell
+from .model import engines
 from .model.clock import TICK
 from .model.stock import Recipe
 from .stories import SIDE, A, B, C, X
@@ -147,6 +148,36 @@ def test_now_does_not_wait_for_a_reply(box):
     began = box.clock.now
     commands.stop(box, now=True)
     assert box.clock.now - began <= 4 * TICK
+
+
+def test_a_start_right_after_a_stop_finds_the_memory_free(box, monkeypatch):
+    monkeypatch.setattr(engines, "MEMORY_LINGERS_SECONDS", 60)
+    served = deploy(box, "a")
+    commands.stop(box)
+    assert commands.activate(box, served) == "confirmed"
+
+
+def test_a_start_that_is_cancelled_lets_its_replies_end_and_leaves_the_server_stopped(box):
+    served = deploy(box, "a")
+    commands.stop(box)
+    Answers(MAIN).request_activation(served, "ann")
+    box.clock.wait(until=lambda: box.door(MAIN) == "open")
+    box.witness.begin_a_command()
+    mishaps.begin_a_long_reply(box)
+    Answers(MAIN).cancel("bob")
+    promises.come_to_rest(box)
+    assert box.door(MAIN) == "stopped" and not box.engines.running
+
+
+def test_removing_a_further_server_frees_what_only_it_used_and_leaves_the_main_one_alone(box):
+    tell(box, [A, X])
+    was = promises.before(box, MAIN)
+    commands.stop(box, SIDE)
+    Answers(SIDE).remove()
+    commands.prune(box)
+    promises.check_a_bystander(box, MAIN, was)
+    promises.check(box, MAIN)
+    assert list(status().of_each) == [MAIN] and len(paths.RUNTIMES.glob("*")) == 1
 
 
 def test_the_readings_for_alerts_and_metrics_go_on_after_a_failure(box):

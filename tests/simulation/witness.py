@@ -107,6 +107,7 @@ class Witness:
                     self.way_back_was_struck = True
 
     def _follow(self, server, truth, stored):
+        assert not (stored.stopped and self.box.systemd.unit(server.unit).is_enabled), "stopped, but starts at boot"
         truth.failed_since |= {release for release, verdict in stored.verdicts.items() if not verdict.passed}
         if truth.pending and not stored.pending:
             ended = stored.activations[-1]
