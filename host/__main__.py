@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 from host.answers import Answers
-from host.box import alerts, metrics, sentinel, updating
+from host.box import activity, alerts, metrics, sentinel, updating
 from host.contract import wire
 from host.contract.calls import Supervisor
 from host.contract.errors import Problem, worded
@@ -46,6 +46,7 @@ FOR_OTHER_UNITS: dict[str, Callable[..., None]] = {
     "notify": alerts.receivers.notify,
     "metrics": metrics.run,
     "update": updating.run,
+    "top": activity.run,  # for the controller, which follows its output
 }
 
 

@@ -21,6 +21,7 @@ BY_TASK = {
     "Use and watch": {
         "connect": "hold an SSH tunnel open, and print what clients need",
         "status": "show the release, its health and verdict, and recent activations",
+        "top": "show live who is on each server, and how fast it is",
         "logs": "print the log of the server and its supervisor",
         "verify": "run the checks on the host, and compare with its last good run",
         "alerts": "send a test, list incidents, or print Prometheus's rules",

@@ -126,7 +126,7 @@ class AnswerGuard:
                 await self._engine.renderer.clear_mm_cache_async()
             return not outlet.abandoned
 
-        with self._running.holding(outlet, caller.name) if scope["method"] == "POST" else nullcontext():
+        with self._running.holding(outlet, caller.name, scope) if scope["method"] == "POST" else nullcontext():
             await (self._quarantine.run(fingerprint, respond) if fingerprint else respond())
 
     def _asked_budget(self, path: str, request: dict[str, Any]) -> int | None:

@@ -1,5 +1,6 @@
 """Gives sudo its password on standard input. pyinfra would put it in the command line, and so in the process list."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -34,6 +35,14 @@ def prepare(host: Host, password: str | None, login_password: str | None) -> Non
             host.connector.run_shell_command = partial(_with_password, run, attempt)
             return
     raise Failure("sudo refused. Check the password (ansible_become_password), and that this user may use sudo.")
+
+
+def for_a_stream(host: Host, script: str) -> tuple[str, bytes]:
+    """For a command that pyinfra does not run: the script as root, and what its input has to begin with."""
+    shell = shlex.join(["sh", "-c", script])
+    if password := _accepted.get(host.name):
+        return f"{WITH_PASSWORD} {shell}", f"{password}\n".encode()
+    return shlex.join(["sh", "-c", f'[ "$(id -u)" = 0 ] && exec {shell}; exec sudo -H -n {shell}']), b""
 
 
 def _guesses(host: str, login_password: str | None) -> Iterator[str]:

@@ -38,7 +38,7 @@ def arguments(settings: Settings, model_path: str, drafter_path: str | None = No
         "--enable-chunked-prefill",
         "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
         "--enable-force-include-usage",
-        *("--disable-access-log-for-endpoints", "/health,/metrics,/ready"),
+        *("--disable-access-log-for-endpoints", "/health,/metrics,/ready,/sparkwright/replies"),
         *("--max-num-batched-tokens", str(platform.batch_tokens)),
         *platform.args,
         *vllm.arguments,

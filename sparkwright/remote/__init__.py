@@ -3,10 +3,10 @@
 import json
 import shlex
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import gevent
 from pyinfra.api import Host
@@ -15,6 +15,8 @@ from host.contract import paths, wire
 from host.contract.calls import Supervisor
 from host.contract.servers import MAIN, Server
 from sparkwright.errors import ConnectionLost, Failure, OlderKit
+from sparkwright.pyinfra_patches.sudo import for_a_stream
+from sparkwright.remote import streams
 
 SUPERVISOR = f"{paths.PYTHON} -I {paths.PROGRAM}"
 ANSWER_SECONDS = 300  # a frozen box never closes the connection
@@ -55,12 +57,33 @@ def write(host: Host, path: Path, content: bytes, mode: int = 0o600) -> None:
 def supervisor(host: Host, program: Path = paths.PROGRAM, server: Server = MAIN) -> Supervisor:
     def send(method: str, arguments: wire.Json) -> Any:
         command = shlex.join([*([] if server.is_main else [f"--server={server.name}"]), method.replace("_", "-")])
-        script = CALL.format(python=paths.PYTHON, program=program, state=MAIN.state, command=command)
-        try:
-            return json.loads(shell(host, script, wire.dump(arguments)))
-        except Failure as failure:
-            if str(failure).startswith(NO_SUCH_CALL):
-                raise OlderKit("An older kit deployed this host. Run `sparkwright deploy` first.") from failure
-            raise
+        with _recognising_an_older_kit():
+            return json.loads(shell(host, _script(program, command), wire.dump(arguments)))
 
     return cast(Supervisor, wire.Caller(Supervisor, send))
+
+
+def follow(host: Host, command: str, take: Callable[[bytes], None]) -> NoReturn:
+    """Runs a command of the supervisor that never ends, and hands over each line as it comes."""
+    script, password = for_a_stream(host, _script(paths.PROGRAM, command))
+    with _recognising_an_older_kit(), streams.command(host, script) as (stdin, stdout):
+        stdin.write(password)
+        stdin.close()
+        for line in stdout:
+            if line.endswith(b"\n"):  # otherwise the connection was lost in its middle
+                take(line)
+    raise ConnectionLost()
+
+
+def _script(program: Path, command: str) -> str:
+    return CALL.format(python=paths.PYTHON, program=program, state=MAIN.state, command=command)
+
+
+@contextmanager
+def _recognising_an_older_kit() -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        if str(failure).startswith(NO_SUCH_CALL):
+            raise OlderKit("An older kit deployed this host. Run `sparkwright deploy` first.") from failure
+        raise

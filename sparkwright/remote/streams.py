@@ -16,9 +16,7 @@ from sparkwright.ssh.connector import master_of
 def command(host: Host, script: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Its standard input and output. Raises if it fails."""
     master = master_of(host)
-    started = (
-        master.running(script) if master else subprocess.Popen(script, shell=True, stdin=PIPE, stdout=PIPE, stderr=PIPE)
-    )
+    started = master.running(script) if master else _here(script)
     with started as process:
         assert process.stdin and process.stdout and process.stderr
         with suppress(BrokenPipeError):  # its complaint says why
@@ -27,3 +25,8 @@ def command(host: Host, script: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         complaint, status = process.stderr.read().decode(errors="replace").strip(), process.wait()
     if status:
         raise Failure(complaint[-1200:]) if complaint else ConnectionLost()
+
+
+def _here(script: str) -> "subprocess.Popen[bytes]":
+    """In a session of its own, or sudo would take over the terminal for as long as it runs."""
+    return subprocess.Popen(script, shell=True, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)

@@ -42,6 +42,7 @@ def test_an_inventory_from_before_recipes_gives_the_same_line(tmp_path, then):
     line = shown.command_line(settings, is_worker=False)
     added = line.arguments.index("--scheduling-policy")  # for every model
     del line.arguments[added : added + 2]
+    line.arguments[:] = [each.removesuffix(",/sparkwright/replies") for each in line.arguments]  # not logged either
     offline = ("VLLM_HAS_FLASHINFER_CUBIN", "FLASHINFER_NO_DOWNLOAD")  # added for every GB10
     environment = {name: value for name, value in line.environment.items() if name not in offline}
     address = then["arguments"].index("--host")  # which is the door's now

@@ -1,0 +1,1 @@
+"""`sparkwright top`: whether each box is busy, who is on it, and how fast it is."""
