@@ -33,7 +33,7 @@ class RunningReplies:
             del self._outlets[outlet]
 
     async def answer(self, route: str, send: Send) -> None:
-        body = json.dumps(self._listed() if route == LIST else []).encode()
+        body = json.dumps(self._listed()).encode()
         if route == CUT:
             await self._cut()
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
@@ -50,7 +50,7 @@ class RunningReplies:
         """For its first token. vLLM does not tell whether it still stands in line, or its prompt is being read."""
         recipient, unfinished = scope["state"].get(STATE_KEY), self._engine.output_processor.request_states
         sequences = recipient.sequences if recipient else []
-        return all(each in unfinished and unfinished[each].is_prefilling for each in sequences)
+        return all(getattr(unfinished.get(each), "is_prefilling", False) for each in sequences)
 
     async def _cut(self) -> None:
         deadline = time.monotonic() + LAST_WORDS_SECONDS
