@@ -22,7 +22,7 @@ from .rebuild.__main__ import new_box
 
 IDLE_SECONDS = 20
 TURN_SECONDS = 4
-PAIRS = 8
+PAIRS = 6
 MOST_OF_A_CORE = 0.03
 
 

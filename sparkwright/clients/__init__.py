@@ -1,1 +1,1 @@
-"""What a person needs to use the server: the setups that `connect` prints, and the handout with a new key."""
+"""What a person needs to use the server: a key with its hand-out, and the setups that `connect` prints."""
