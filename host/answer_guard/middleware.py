@@ -8,6 +8,7 @@ from typing import Any
 
 from host.contract.keys import CHECKS
 
+from .admitting.directions import Directions
 from .admitting.entrance import Entrance, read_body, replay, unlogged
 from .admitting.keys import Caller
 from .asgi import App, Receive, Scope, Send
@@ -31,7 +32,6 @@ class AnswerGuard:
     def __init__(self, app: App) -> None:
         self._app = Fairness(app)
         self._entrance: Entrance | None = None
-        self._tally = Tally()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -60,16 +60,22 @@ class AnswerGuard:
     async def _attach(self, app: Any) -> None:
         # Imported here, so that a module which vLLM has moved is a refusal.
         from .limits.errors import keep_errors_short
-        from .screening import screen_prompts
+        from .screening import pooling, screen_prompts
         from .startup import attach
 
         await attach(app, self._config)
         self._engine = app.state.engine_client
-        await screen_prompts(self._engine)
-        self._engine.generate = metered(self._engine.generate)
+        model, is_pooling = self._engine.model_config.served_model_name, self._config.task != "chat"
+        if is_pooling:
+            self._engine.encode = pooling.screened(self._engine)
+        else:
+            await screen_prompts(self._engine)
+            self._engine.generate = metered(self._engine.generate)
         keep_errors_short(app)
         report_aborts(self._engine)
-        self._limits = Limits(self._engine.model_config.max_model_len)
+        self._limits = Limits(self._engine.model_config.max_model_len, takes_batches=is_pooling)
+        self._directions = Directions(self._config, model, app.state.openai_serving_models)
+        self._tally = Tally(model)
         self._shutdown = Shutdown(self._engine)
         self._running = running.RunningReplies(self._engine)
         self._quarantine = Quarantine(self._engine, self._shutdown)
@@ -90,6 +96,9 @@ class AnswerGuard:
         if caller.name == CHECKS and scope["path"] in running.ROUTES:
             await self._running.answer(scope["path"], send)
             return
+        if self._directions.lists_all(scope):
+            await self._directions.list_all(scope, send)
+            return
         with self._tally.counting(caller.name) if scope["method"] == "POST" else nullcontext():
             self._entrance.check_route(scope)
             if scope["path"] == "/ready":
@@ -101,7 +110,8 @@ class AnswerGuard:
         self, caller: Caller, exchange: Exchange, body: bytes, scope: Scope, receive: Receive, send: Send
     ) -> None:
         is_upload = dict(scope["headers"]).get(b"content-type", b"").startswith(b"multipart/")
-        reading = Reading() if is_upload else await self._limits.read(body)
+        require_ours = partial(self._directions.check, scope)
+        reading = Reading() if is_upload else await self._limits.read(body, scope["path"], require_ours)
         fingerprint = None
         if (request := reading.request) is not None:
             exchange.asked_budget = self._asked_budget(scope["path"], request)

@@ -50,7 +50,7 @@ def build(
     }
     if (text := template(settings)) is not None:
         files[TEMPLATE] = text
-    guard, per_node = serve.guard_config(settings), serve.per_node(settings, nodes)
+    guard, per_node = serve.guard_config(settings, server), serve.per_node(settings, nodes)
     arguments = serve.arguments(settings, checkpoint.path, drafter.path if drafter else None)
     environment, checkpoints = serve.environment(settings), [checkpoint, drafter] if drafter else [checkpoint]
     fixed_at_the_start = guard | dict.fromkeys(TAKEN_UP)

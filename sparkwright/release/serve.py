@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from host.contract import paths, versions
 from host.contract.manifest import TEMPLATE, CommandLine
-from host.contract.servers import MAIN
+from host.contract.servers import MAIN, Server
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 from sparkwright.settings.kinds import CHECKPOINTS_OWN
@@ -32,11 +32,11 @@ def arguments(settings: Settings, model_path: str, drafter_path: str | None = No
         *_if_set("--max-model-len", settings.max_model_len),
         *("--max-num-seqs", str(settings.max_num_seqs)),
         *_graphs(settings),
+        *_pooling(settings),
         *("--shutdown-timeout", "30"),
         *("--limit-mm-per-prompt", _json({"image": settings.max_images, "video": 0})),
         *("--scheduling-policy", "priority"),  # by which the guard has keys take turns
-        "--enable-chunked-prefill",
-        "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
+        *_prefill(settings),
         "--enable-force-include-usage",
         *("--disable-access-log-for-endpoints", "/health,/metrics,/ready,/sparkwright/replies"),
         *("--max-num-batched-tokens", str(platform.batch_tokens)),
@@ -70,6 +70,25 @@ def _template(settings: Settings) -> list[str]:
     if kwargs := {**effort, **settings.template_kwargs}:
         args += ["--default-chat-template-kwargs", _json(kwargs)]
     return args
+
+
+def _pooling(settings: Settings) -> list[str]:
+    """Such a model reads each text in one step, so graphs would take memory and save little time."""
+    if settings.task == "chat":
+        return []
+    is_eager = not settings.graph_mode and "--enforce-eager" not in PLATFORMS[settings.platform].args
+    convert = "embed" if settings.task == "embed" else "classify"
+    return ["--runner", "pooling", "--convert", convert, *(["--enforce-eager"] if is_eager else [])]
+
+
+def _prefill(settings: Settings) -> list[str]:
+    """An encoder must see its whole text at once, and vLLM knows which pooling models are encoders."""
+    if settings.task != "chat":
+        return [] if settings.prefix_caching else ["--no-enable-prefix-caching"]
+    return [
+        "--enable-chunked-prefill",
+        "--enable-prefix-caching" if settings.prefix_caching else "--no-enable-prefix-caching",
+    ]
 
 
 def _graphs(settings: Settings) -> list[str]:
@@ -124,13 +143,16 @@ def node_arguments(rank: int, head_address: str) -> list[str]:
     return ["--tensor-parallel-size", "2", "--nnodes", "2", *place, "--master-addr", head_address]
 
 
-def guard_config(settings: Settings) -> dict[str, Any]:
+def guard_config(settings: Settings, server: Server = MAIN) -> dict[str, Any]:
     return {
         "format": 1,
         "budgets": settings.thinking_budget,
         "repairs": settings.repairs,
         "keys_file": str(paths.KEYS),
-        "ready_file": str(MAIN.ready),
+        "ready_file": str(server.ready),
+        "server": server.name,
+        "task": settings.task,
+        "models_file": str(paths.MODELS),
         "public_metrics": settings.public_metrics,
         "max_body_bytes": settings.max_body_mib << 20,
         "media_domains": settings.media_domains,

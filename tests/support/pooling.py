@@ -16,8 +16,11 @@ from rehearsal.cache import CACHE, exclusively
 from tests.support.vllm import runtime_python
 
 MODELS = {"embed": "sentence-transformers/all-MiniLM-L6-v2", "rerank": "cross-encoder/ms-marco-MiniLM-L6-v2"}
-LANGCHAIN = ("langchain-openai", "langchain-cohere")
-SENTENCE_TRANSFORMERS = ("sentence-transformers", "scikit-learn", "scipy", "joblib", "threadpoolctl", "narwhals")
+LANGCHAIN = ("langchain-openai==1.8.11", "langchain-cohere==0.6.0")
+SENTENCE_TRANSFORMERS = (
+    *("sentence-transformers==6.3.0", "scikit-learn==1.9.1", "scipy==1.17.1"),
+    *("joblib==1.6.0", "threadpoolctl==3.8.0", "narwhals==2.31.0"),
+)
 REFERENCE = """
 import json, sys
 from sentence_transformers import SentenceTransformer

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import torch
 
-from . import attention, hybrid, proposer, rejection
+from . import hybrid, proposer, rejection
 from .platform import Kernels, RehearsalPlatform
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ class Generator(torch.Generator):
 
 class Platform(RehearsalPlatform):
     kernels: ClassVar[Kernels] = RehearsalPlatform.kernels | {
-        "compute_slot_mapping_kernel_impl": attention.map_slots,
         "rejection_greedy_sample_kernel_impl": rejection.verify_greedy,
         "rejection_random_sample_kernel_impl": rejection.verify_sampled,
         "sample_recovered_tokens_kernel_impl": rejection.sample_replacements,
