@@ -29,7 +29,7 @@ def box(module_box):
     """Serves a stand-in whose answer is a right one to the Go task."""
     scene.place_standin(module_box.guest, "/srv/gopher", answer=scene.GO_ANSWER)
     module_box.settings |= {"spark_model": "/srv/gopher", "spark_extra_env": {"TOKEN": SECRET}}
-    module_box.settings |= {"spark_max_model_len": 6144}
+    module_box.settings |= {"spark_max_model_len": 6144, "spark_gate": "health,efforts"}
     module_box.configure()
     module_box.sparkwright("plan").exits(0, "Hash the files in /srv/gopher", "The engine starts")
     module_box.deploy().exits(0, "Engine: loading the weights")
@@ -53,19 +53,25 @@ def test_verify_runs_every_check_and_keeps_the_report(box, tmp_path):
     assert "LRU" in box.sh(f"cat {MAIN.verifications}/*/exchanges/go_task.json")
 
 
-def test_verify_says_what_changed_and_what_got_slower(box):
-    freeze = next(box.guest.cgroup.rglob(MAIN.unit)) / "cgroup.freeze"
+def test_verify_says_what_changed_and_verifies_the_new_system(box):
     with box.apt_at_work():
         box.name_the_os("Updated OS")
-        # Far slower than the third that benchmarks.speed_alarm shows, so that other tests' load cannot hide it.
-        with slowed(lambda stopped: freeze.write_text(str(int(stopped))), share=0.6):
-            report, output = verify(box, "--only", "speed", status=1)
-        assert "slower than the baseline" in output and re.search(r"os: Debian.* -> Updated OS", output)
-        assert [run["passed"] for run in report["history"]] == [True, False]
-        box.sparkwright("status").exits(1, "UNVERIFIED", "FAILED: speed")
-        report, _ = verify(box, "--only", "health,go_task,efforts,budget,tools,auth")
-    assert report["compared_with"] == report["history"][0]["at"]
+        assert not box.status()["verified"]
+        report, output = verify(box, "--only", box.settings["spark_gate"])
+    assert report["compared_with"] == report["history"][0]["at"] and re.search(r"os: Debian.* -> Updated OS", output)
     assert box.status()["verified"]
+
+
+@pytest.mark.faults
+def test_verify_says_what_got_slower_and_never_compares_with_that_run(box):
+    baseline, _ = verify(box, "--only", "health,speed")
+    freeze = next(box.guest.cgroup.rglob(MAIN.unit)) / "cgroup.freeze"
+    # Far slower than the third that benchmarks.speed_alarm shows, so that other tests' load cannot hide it.
+    with slowed(lambda stopped: freeze.write_text(str(int(stopped))), share=0.6):
+        report, output = verify(box, "--only", "health,speed", status=1)
+    assert "slower than the baseline" in output and [run["passed"] for run in report["history"][-2:]] == [True, False]
+    box.sparkwright("status").says("FAILED: speed")
+    assert verify(box, "--only", "health")[0]["compared_with"] == baseline["at"]
 
 
 def test_a_new_budget_or_gate_needs_no_restart(box):
@@ -174,6 +180,7 @@ def test_the_timer_verifies_daily_and_after_a_boot_on_a_new_os(box):
     def tick():
         box.sh(f"systemctl start --wait {MAIN.verify_unit} || true")
 
+    box.sh(f"rm -rf {MAIN.verifications}/*")  # of earlier tests
     verify(box)
     box.deploy(spark_verify_timer=True).exits(0)
     tick()
