@@ -28,7 +28,14 @@ def verify(lab):
     return json.loads(lab.printed("verify", "--only", "health", "--json"))[lab.guest.name]
 
 
-def test_the_whole_story(lab, tmp_path):
+def assert_no_secret_shows(lab, *people):
+    visible = lab.sh(f"journalctl; cat {paths.USAGE}/* {paths.NAMED_KEYS}") + lab.printed("settings")
+    visible += "".join(path.read_text() for path in lab.inventory.glob("*.txt"))
+    secrets = [SECRET, lab.sh(f"cat {paths.OWNER_KEY}"), *(each["api_key"] for each in people)]
+    assert not any(secret in visible for secret in secrets)
+
+
+def test_people_come_and_go_and_their_usage_outlasts_crashes_of_which_the_owner_is_told(lab, tmp_path):
     ann, zoe = lab.add("ann"), lab.add(ZOE)
     seen = {each["name"]: ask_with_both_sdks(lab, each) for each in (ann, zoe)}
     assert not accepts_connections(lab, 8000)
@@ -39,9 +46,8 @@ def test_the_whole_story(lab, tmp_path):
     Run([BIN / "sparkwright", "deploy", "-i", older_checkout]).exits(0, "key of ann was revoked", "new stays in")
     with pytest.raises(openai.AuthenticationError):
         ask_with_both_sdks(lab, ann)
-    former_self, earlier = verify(lab), len(lab.alerts())
 
-    killed = set()
+    earlier, killed = len(lab.alerts()), set()
     while len(killed) < 3:
         killed.add(until(lambda: (start := lab.engine_start()) not in killed and start))
         lab.sh(f"sleep 0.5; systemctl kill --kill-whom=main --signal=KILL {MAIN.unit}")
@@ -52,26 +58,33 @@ def test_the_whole_story(lab, tmp_path):
     options = {"headers": {"Authorization": f"Bearer {zoe['api_key']}"}, "verify": str(lab.authority.file)}
     assert "engine_restarts_total 3.0" in requests.get(lab.from_outside(METRICS), timeout=30, **options).text
 
-    usage, owners_key = lab.usage(), lab.sh(f"cat {paths.OWNER_KEY}")
+    usage = lab.usage()
     assert all(counts.items() <= usage[name].items() for name, counts in seen.items()), usage
+    assert_no_secret_shows(lab, ann, zoe)
+
+
+@pytest.mark.faults
+def test_a_rebuild_loses_nothing(lab, tmp_path):
+    gone, stays = lab.add("gone"), lab.add(f"{ZOE} too")
+    seen = {each["name"]: ask_with_both_sdks(lab, each) for each in (gone, stays)}
+    lab.sparkwright("keys", "revoke", "gone").exits(0)
+    former_self, owners_key = verify(lab), lab.sh(f"cat {paths.OWNER_KEY}")
     lab.sparkwright("backup", backup := tmp_path / "lab.backup").exits(0)
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
 
     lab.wipe()
-    lab.deploy().exits(0, "Let new in.", "is serving, verified")
-    since_the_rebuild = ask_with_both_sdks(lab, zoe)
+    lab.deploy().exits(0, f"Let {ZOE} too in.", "is serving, verified")
+    since_the_rebuild = ask_with_both_sdks(lab, stays)
     for _ in range(2):
         lab.sparkwright("restore", backup).exits(0)
-    url = lab.from_outside(zoe["base_url"])
-    assert [lab.post(url, key, max_tokens=1).status_code for key in (ann["api_key"], owners_key)] == [401, 200]
-    now = lab.usage()
-    assert now["ann"] == usage["ann"]
-    assert {count: now[ZOE][count] - more for count, more in since_the_rebuild.items()} == seen[ZOE]
+    url = lab.from_outside(stays["base_url"])
+    assert [lab.post(url, key, max_tokens=1).status_code for key in (gone["api_key"], owners_key)] == [401, 200]
+    usage = lab.usage()
+    assert seen["gone"].items() <= usage["gone"].items()
+    earlier = {count: usage[stays["name"]][count] - more for count, more in since_the_rebuild.items()}
+    assert earlier == seen[stays["name"]]
     assert verify(lab)["compared_with"] == former_self["at"]
-
-    visible = lab.sh(f"journalctl; cat {paths.USAGE}/* {paths.NAMED_KEYS}") + lab.printed("settings")
-    visible += "".join(path.read_text() for path in lab.inventory.glob("*.txt"))
-    assert not any(secret in visible for secret in (SECRET, ann["api_key"], zoe["api_key"], owners_key))
+    assert_no_secret_shows(lab, gone, stays)
 
 
 def test_a_second_run_changes_nothing_and_asks_no_more(lab):

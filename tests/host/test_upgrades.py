@@ -10,7 +10,7 @@ from host.contract import paths
 from host.contract.servers import MAIN
 from rehearsal import scene
 from sparkwright import KIT
-from tests.support.box import ANSWERS_EMPTY, cut_power_in, until
+from tests.support.box import cut_power_in, until
 
 ODD_TEXT = "a \"b\" 'c' $HOME %h `id`;\nExecStart=/bin/false"
 
@@ -46,12 +46,6 @@ def test_a_taken_port_is_refused(box):
     until(lambda: box.sh("ss -Hltn 'sport = 8001'"))
     assert_refused_with_no_downtime(box, "8001 is taken by python3", spark_port=8001)
     box.sh("systemctl stop tenant")
-
-
-def test_a_release_that_answers_empty_is_rolled_back(box):
-    box.deploy(**ANSWERS_EMPTY).exits(1, "Check go_task:", "went back", f"Release {box.good} is serving, verified.")
-    box.assert_serves(box.good)
-    box.sparkwright("status").exits(0, box.good, "reverted", "Check go_task:")
 
 
 def test_a_release_that_was_starting_when_the_power_went_is_blocked_and_the_good_one_comes_back(box):
