@@ -19,6 +19,8 @@ def plan(config: Any) -> tuple[list[Any], Any]:
 def bytes_by_tokens(config: Any, layout: Any) -> dict[str, int]:
     """What one request takes, at the full context and at shorter ones."""
     full, found = config.model_config.max_model_len, {}
+    if not layout.kv_cache_groups:  # an encoder keeps none
+        return {str(full): 0}
     for share in range(1, SHORTER_CONTEXTS + 1):
         config.model_config.max_model_len = tokens = max(1, full * share // SHORTER_CONTEXTS)
         found[str(tokens)] = int(AMPLE_BYTES / kv_cache_utils.get_max_concurrency_for_kv_cache_config(config, layout))

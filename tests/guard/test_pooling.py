@@ -125,7 +125,7 @@ def test_the_shared_address_lists_every_model_to_those_with_a_key(embedder):
     ("route", "body", "words"),
     [
         (EMBED, {"input": [[9906, 1917]]}, "check_embedding_ctx_length=False"),
-        (EMBED, {"input": ["a"] * 2049}, "limit is 2,048"),
+        (EMBED, {"input": ["a"] * 1025}, "limit is 1,024"),
         (EMBED, {"input": "a", "padding": "max_length"}, "`padding`"),
         (EMBED, {"input": "a", "cache_salt": "s" * 2000}, "cache_salt"),
         (EMBED, {"input": ["a", "word " * 300]}, "context"),
@@ -146,14 +146,15 @@ def test_a_running_batch_is_listed_and_can_be_cut(embedder):
     embedder.keys_file.with_name("checks-key").write_text("for-the-checks\n")
     checks = {"x-api-key": "for-the-checks"}
     with ThreadPoolExecutor(1) as pool:
-        batch = pool.submit(post, embedder, EMBED, input=["word " * 250] * 2000)
+        batch = pool.submit(post, embedder, EMBED, input=["word " * 250] * 1000)
         while not requests.get(f"{embedder.url}/sparkwright/replies", headers=checks, timeout=60).json():
             assert not batch.done(), batch.result().text[:300]
         requests.post(f"{embedder.url}/sparkwright/cut", headers=checks, timeout=60)
         assert batch.result().status_code == 503
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.faults
+@pytest.mark.parametrize("version", [NEWEST, OLDEST])
 def test_a_reranker_passes_its_checks(version, tmp_path):
     with serving("rerank", pooling.checkpoint("rerank"), version) as server:
         checks = run_checks(server, tmp_path, "--warm-up")

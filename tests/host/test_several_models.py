@@ -11,10 +11,12 @@ import pytest
 import requests
 import yaml
 
+from checks import NAMES
 from checks.pooling import cosine
 from host.contract import paths
 from host.contract.servers import FURTHER, MAIN, Server
 from rehearsal import scene
+from sparkwright.release import locks
 from tests.support import pooling
 from tests.support.box import until
 from tests.support.lab import HELLO, SMALL, WATCHED, Lab
@@ -78,6 +80,7 @@ class Retrieval(Lab):
 def lab(new_box, installed_disk):
     lab = Retrieval(new_box("several", [installed_disk]), None)
     lab.settings = SMALL | WATCHED | {"spark_bind": "0.0.0.0", "spark_metrics_port": 9840, "spark_thinking_budget": 16}
+    lab.settings["spark_skip_checks"] = list(NAMES)  # but for the gate's
     lab.furnish()
     lab.deploy().exits(0)
     lab.key = lab.add("ann")["api_key"]
@@ -189,6 +192,43 @@ def test_verify_fails_when_the_vectors_have_moved_until_they_are_back(lab):
     lab.sh(f"rm -r {EMBEDDER.verifications}")
     lab.sparkwright("restore", lab.folder / "backup").exits(0, "verifications: 3")
     lab.deploy().exits(0)
+
+
+def test_the_timers_call_reaches_every_server(lab):
+    def last_runs():
+        status = lab.status()
+        return [(each["last_verification"] or {}).get("covered") for each in (status, *status["servers"].values())]
+
+    lab.sh(f"systemctl start {MAIN.verify_unit}")
+    wanted = [["health", "auth"], ["health", "auth", "meaning", "vectors"], ["health", "auth", "meaning"]]
+    until(lambda: last_runs() == wanted, 240, every=5)
+
+
+def test_a_router_reaches_every_server(lab):
+    lab.configure()
+    (lab.inventory / "routers.yml").write_text(yaml.safe_dump({"routers": {"hosts": {lab.guest.name: None}}}))
+    lab.sparkwright("deploy").exits(0, "The router sends requests to")
+    router, headers = lab.from_outside("http://spark:8080"), {"x-api-key": lab.key}
+    for route, body, model in (
+        ("/v1/chat/completions", {"messages": HELLO, "max_tokens": 8}, CHAT),
+        ("/v1/embeddings", {"input": "a"}, EMBED),
+        ("/mini.reranker/v1/rerank", {"query": "a", "documents": ["b"]}, RERANK),
+    ):
+        assert requests.post(router + route, json=body, headers=headers, timeout=120).json()["model"] == model
+
+
+def test_a_server_gets_its_own_runtime_and_one_that_never_served_can_be_removed(lab):
+    before = lab.starts(*THREE)
+    lab.configure(spark_also_serve=[*lab.settings["spark_also_serve"], "broken"])
+    recipe = RECIPES[EMBEDDER] | {"spark_vllm_version": "9.9.9", "spark_served_model_name": "broken"}
+    (lab.inventory / "recipes/broken.yml").write_text(yaml.safe_dump(recipe))
+    (lab.inventory / "locks").mkdir()
+    for architecture in locks.ARCHITECTURES:  # a few small wheels, and no vLLM among them
+        (lab.inventory / "locks" / locks.name("9.9.9", architecture)).write_text(locks.tools())
+    lab.sparkwright("deploy").exits(1, "wheels into", "Server broken: Release", "vllm is missing")
+    assert lab.listed() == [CHAT, EMBED, RERANK]
+    lab.deploy().exits(0, "broken: Stopping it, and removing it")
+    assert lab.starts(*THREE) == before and len(lab.sh(f"ls {paths.RUNTIMES}").split()) == 1
 
 
 def test_all_come_back_after_a_power_cut_one_at_a_time_and_the_largest_first(lab):

@@ -10,6 +10,7 @@ from host.contract.servers import MAIN, Server
 from host.server import forecast
 from sparkwright.release import demand
 from sparkwright.settings import Settings
+from tests.support.vllm import NEWEST, OLDEST
 
 pytestmark = pytest.mark.slow
 QWEN3_SMALL = {
@@ -52,3 +53,10 @@ def test_an_embedder_that_has_lost_its_poolings_file_is_refused(ask, model_with)
     model = model_with(QWEN3_SMALL)
     (model / "modules.json").write_text(json.dumps(MODULES))
     assert "vectors are wrong: 1_Pooling/config.json" in ask(model, recipe="qwen3-embedding").refusal
+
+
+@pytest.mark.parametrize("version", [OLDEST, NEWEST])
+def test_an_encoder_is_sized_with_no_cache(ask, model_with, version):
+    bert = {"architectures": ["BertModel"], "model_type": "bert"}  # with the dimensions of BERT-base
+    expected = ask(model_with(bert), task="embed", vllm_version=version).forecast
+    assert expected["cache_bytes"] == {"512": 0} and expected["weight_bytes"] == pytest.approx(109e6 * 2, rel=0.02)

@@ -5,7 +5,7 @@ from typing import Any
 from ..replying.refusals import bad_request
 from .texts import measure
 
-TEXTS = 2048  # as in OpenAI's API
+TEXTS = 1024  # vLLM 0.35.0's own limit. LangChain sends 1,000
 CHARACTERS = 8 << 20
 BATCHES = (
     "input",
