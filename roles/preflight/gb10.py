@@ -94,7 +94,7 @@ def _load(csv: str, limit: str) -> Iterator[Finding]:
 
 
 def _tenants(readings: Readings) -> Iterator[Finding]:
-    ours = readings["engine_pids"].split()
+    ours = [*readings["engine_pids"].split(), *readings["further_pids"].split()]
     for pid, program, used, *_ in rows(readings["gpu_processes"]):
         is_small = (size := used.removesuffix(" MiB")).isdecimal() and int(size) < SMALL_TENANT_MIB
         if pid not in ours and not is_small:

@@ -61,6 +61,7 @@ def examine(changes, **settings):
         {"meminfo": meminfo(111, total_kb=125409000)},
         {"kernel": "7.0.0-1019-nvidia", "boot_options": "ro quiet kho=off"},
         {"kernel": "7.0.0-1024-nvidia", "boot_options": "ro initcall_blacklist=tegra234_cbb_init,power_wrap_init"},
+        {"gpu_processes": "51, VLLM::EngineCore, 7000 MiB", "further_pids": "50\n51"},
         {"gpu_processes": "2900, /usr/libexec/gnome-remote-desktop-daemon, 176 MiB"},
         {"gpu_load": "96 %, 897 MHz, 21.0 W\n" * 3, "clock_limit": "900"},
         {"xids": "NVRM: NV_ERR_NO_MEMORY"},
