@@ -13,6 +13,7 @@ from typing import Any
 
 from host.contract.servers import MAIN
 from rehearsal import image
+from tests.host.test_top import TWO_SLOTS
 from tests.support import crowd, disks
 from tests.support.certificates import Authority
 from tests.support.lab import SMALL, Lab
@@ -89,7 +90,7 @@ def main() -> int:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         installed = disks.with_runtime(OLDEST, lambda name: held.enter_context(new_box(name, folder)))
         lab = Lab(held.enter_context(new_box("top", folder, [installed])), Authority(folder))
-        lab.settings = SMALL | {"spark_max_num_seqs": 2, "spark_bind": "0.0.0.0"}
+        lab.settings = SMALL | TWO_SLOTS | {"spark_bind": "0.0.0.0"}
         lab.furnish()
         lab.deploy().exits(0)
         return int(not measure(lab, [lab.add("ann")] * 3 + [lab.add("bob")]))
