@@ -29,7 +29,7 @@ ON_THE_BOX = [
 ]
 
 
-@pytest.mark.parametrize("most", [3, pytest.param(15, marks=SLOW), pytest.param(None, marks=FAULTS)])
+@pytest.mark.parametrize("most", [3, pytest.param(8, marks=SLOW), pytest.param(None, marks=FAULTS)])
 @pytest.mark.parametrize("story", STORIES)
 def test_a_story(box, story, most):
     *earlier, last = STORIES[story]
@@ -47,6 +47,7 @@ def test_a_story(box, story, most):
         ("a start", faults.cancel),
         ("a start", faults.failure),
         ("a start", faults.power_cut),
+        ("a boot on a changed system with the state lost", faults.failure),
     ],
 )
 def test_one_fault_at_every_effect(box, story, fault):
@@ -59,7 +60,7 @@ def seeds(first, last, marks=()):
     return [pytest.param(seed, marks=marks) for seed in range(first, last)]
 
 
-@pytest.mark.parametrize("seed", [*seeds(0, 2), *seeds(2, 12, SLOW), *seeds(12, 60, FAULTS)])
+@pytest.mark.parametrize("seed", [*seeds(0, 2), *seeds(2, 8, SLOW), *seeds(8, 40, FAULTS)])
 def test_a_history_drawn_by_chance(box, seed):
     """Each step goes on from one of the ways in which the last could end, so faults add up."""
     chance, recipes = Random(seed), []

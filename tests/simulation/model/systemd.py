@@ -89,7 +89,8 @@ class Systemd:
         if verb == "reset-failed":
             unit.restarts = 0
             return 0, ""
-        if self.box.effect(f"systemctl {verb} {unit.name}", can_fail=unit.name == unit.server.unit):
+        can_fail = unit.name == unit.server.unit and "--no-block" not in words
+        if self.box.effect(f"systemctl {verb} {unit.name}", can_fail):
             return 1, ""
         if verb in ("enable", "disable"):
             unit.is_enabled = verb == "enable"
