@@ -21,6 +21,7 @@ IMPERSONAL = {
     "spark",
     "sparkwright",
     "localhost",
+    "127.0.0.1",
     "main",
     "gb10",
     "gpu",

@@ -17,4 +17,4 @@ for check in speed vision long_context; do
     glance "with_$check" "ls -t $var/verifications/*/report.json 2>/dev/null |
         xargs -r grep -l '\"name\": \"$check\"' | head -n 1 | xargs -r cat"
 done
-glance update "cat $var/update/update.json 2>/dev/null"
+glance update "cat $var/update/update.json 2>/dev/null || true"

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -48,8 +48,13 @@ def update_each(targets: Sequence[Target], options: Options) -> int:
 
 
 def _in_turn(targets: Sequence[Target]) -> dict[str, Nodes]:
-    clusters = (target.cluster or [target] for target in targets)
-    return {nodes[0].name: nodes for nodes in clusters}
+    """--limit may name only one node of a cluster, and the other still goes with it."""
+    chosen = {target.name: target for target in targets}
+    groups = (
+        [chosen.get(node.name) or replace(node, cluster=target.cluster) for node in target.cluster] or [target]
+        for target in targets
+    )
+    return {nodes[0].name: nodes for nodes in groups}
 
 
 def _update(nodes: Nodes, options: Options) -> None:

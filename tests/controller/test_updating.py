@@ -24,12 +24,14 @@ def test_a_cluster_goes_as_one_and_a_failure_leaves_the_rest(tmp_path, monkeypat
 
     def update(nodes, options):
         updated.append("".join(node.name for node in nodes))
+        assert all(bool(node.cluster) == (len(nodes) == 2) for node in nodes)  # or the doctor finds no link
         if updated[-1] == "c":
             raise Failure("It broke.")
 
     monkeypatch.setattr(session, "_update", update)
     targets = inventory.load(write(tmp_path / "inventory", {"hosts.yml": HOSTS}))
     assert session.update_each(targets, session.Options(dry, firmware=False, now=False, agree=bool)) == 1
+    assert session.update_each(targets[:1], session.Options(dry, False, False, bool)) == 0 and updated.pop() == "ab"
     assert updated == expected and ("d: Left as it is" in capsys.readouterr().err) != dry
 
 

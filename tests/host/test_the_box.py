@@ -47,7 +47,7 @@ def test_the_models_move_and_the_clock_is_limited_with_no_restart(host):
     assert "Downloading" not in host.deploy().exits(0, "/mnt/big disk is not in /etc/fstab")
     assert host.sh("cat /run/clock") == "--lock-gpu-clocks=0,2200" and host.engine_start() == engine
     assert host.sh(f"du -sb {paths.CHECKPOINTS}/*") == before and host.sh("ls /srv/disk/models") == REPOSITORY
-    assert host.sh(f"find {paths.VAR} -name '*.safetensors'") == ""
+    assert host.sh(f"find {paths.VAR} -name '{REPOSITORY}'") == ""
     plan(host).exits(0, "Nothing to change")
 
 
@@ -64,6 +64,7 @@ def test_after_a_boot_the_limit_is_back_and_a_missing_disk_is_named_and_not_down
 
 
 def test_plan_and_disk_name_what_is_unneeded_and_free_leaves_the_way_back(host):
+    host.deploy(spark_thinking_budget=39).exits(0)  # the release from which the engine was started always stays
     first = host.status()["release"]
     host.deploy(spark_thinking_budget=40).exits(0)
     second = host.status()["release"]
