@@ -1,18 +1,25 @@
 """The page of `report` has what a maintainer needs, and none of what was planted in the readings."""
 
 import json
+import os
+import shutil
+import subprocess
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
 from host.contract import wire
 from host.contract.replies import Status
 from host.contract.state import Activation, Crash, Event, Stop
+from host.records import store
+from roles import preflight
 from roles.preflight import Finding
 from sparkwright import inventory
-from sparkwright.reporting import page
+from sparkwright.deploying.survey import parse
+from sparkwright.reporting import gathering, page
 from sparkwright.reporting.gathering import Gathered
 
 PROMPT = "my diagnosis is private"
@@ -113,3 +120,17 @@ def test_a_host_that_cannot_be_reached_still_gets_a_page(found):
     problem = "The host: priya@priyas-box: Permission denied. ssh: connect to host priyas-box port 22: No route"
     text = page.page("Host 1", Gathered(found.target, problems=[problem]))
     assert "Permission denied" in text and "spark_recipe" in text and "priya" not in text
+
+
+def test_the_readings_succeed_on_a_host_with_no_records_and_find_a_failed_report(tmp_path):
+    def read():
+        functions = preflight.PROBE.read_text().partition("export LC_ALL")[0]
+        script = functions + gathering.READINGS.read_text().replace("var=/var/lib/sparkwright", f"var={tmp_path}")
+        environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        return parse(subprocess.run(["sh"], input=script, env=environment, stdout=PIPE, text=True, check=True).stdout)
+
+    for program in ("journalctl", "runuser"):
+        (tmp_path / program).symlink_to(shutil.which("true"))
+    assert read()["failed_report"] == read()["with_speed"] == ""
+    store.write(tmp_path / "verifications/1/report.json", {"passed": False, "checks": [SPEED, TOOLS]})
+    assert all("no call was made" in read()[name] for name in ("failed_report", "with_speed"))
