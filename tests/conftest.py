@@ -6,12 +6,12 @@ import pytest
 from tests.support.vllm import NEWEST, OLDEST
 
 # These groups start first, so that no worker is left alone with a long one at the end.
-LONGEST_FIRST = [
-    *("host/test_soak", "host/test_several_models", "host/test_updating"),
-    *("host/test_tuning", "host/test_cluster", "host/test_offline", "host/test_first_deploy"),
-    *("host/test_spark_costume", "host/test_fleet", "host/test_upgrades", "host/test_daily_use", f"guard/{OLDEST}"),
-    *("host/test_lab", "host/test_healing", "host/test_watching", "host/test_hub", "twin", f"guard/{NEWEST}"),
-]
+LONGEST_FIRST = f"""
+    host/test_soak host/test_tuning host/test_cluster host/test_offline host/test_several_models host/test_bad_releases
+    host/test_unattended host/test_door host/test_spark_costume host/test_changing_recipes host/test_power_cuts
+    host/test_first_deploy host/test_fleet host/test_upgrades host/test_daily_use host/test_healing host/test_watching
+    guard/{NEWEST} guard/{OLDEST} host/test_lab host/test_hub twin checks controller
+""".split()
 
 
 def pytest_configure():

@@ -75,6 +75,7 @@ def test_with_no_budget_the_go_task_spends_all_its_tokens_on_thinking(check, pla
     assert (figures["finish_reason"], figures["completion_tokens"], figures["content_chars"]) == ("length", 26000, 0)
 
 
+@pytest.mark.faults
 def test_wrong_parsers_and_no_key(check, plain_model):
     expected = {
         "go_task": "answer was cut off",

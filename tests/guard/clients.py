@@ -121,10 +121,10 @@ def _responses(server, body, prompt, max_tokens, effort, tools, schema, extra):
     create = openai_client(server.url, server.key).responses.create
     response = create(**body, input=prompt, max_output_tokens=max_tokens, extra_body=extra)
     if body["stream"]:
-        events = list(response)
+        events, request = list(response), response.response.request
         response = events[-1].response
         if response.status == "failed":  # the SDK raises for the other APIs' errors, but not for this event
-            raise openai.APIError(response.error.message, None, body=None)
+            raise openai.APIError(response.error.message, request, body=None)
         streamed = "".join(event.delta for event in events if event.type == "response.output_text.delta")
         # A client may read either, so an answer counts only if both hold it.
         content = streamed if streamed.strip() == response.output_text.strip() else ""

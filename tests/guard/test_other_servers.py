@@ -48,6 +48,7 @@ def own(request, moody):
         yield running
 
 
+@pytest.mark.faults
 class TestStock:
     options = {"guard": False}  # noqa: RUF012
 
@@ -154,6 +155,7 @@ class TestBudgetAndStopStringsWithAnOpenerDoor:
         assert fetched == ["/cat.png", "/moved"]
 
 
+@pytest.mark.faults
 class TestRescueAndThinkingOff:
     options = {"args": IN_STEPS, "guard": {"repairs": ["rescue", "thinking_off"]}}  # noqa: RUF012
 
@@ -189,6 +191,7 @@ def test_without_a_reasoning_parser_there_are_the_door_and_the_mending_of_reques
         assert requests.post(f"{server.url}/invocations", json={"prompt": "Hello"}, timeout=60).status_code == 401
 
 
+@pytest.mark.faults
 def test_a_parser_that_works_otherwise_stops_the_server_from_starting(plain):
     refusal = "The answer guard refuses to start: the reasoning parser does not follow enable_thinking"
     with pytest.raises(ServerExited, match=refusal), serve(plain, settings={"spark_reasoning_parser": "deepseek_r1"}):
