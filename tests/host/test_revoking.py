@@ -100,7 +100,7 @@ def test_the_firewalls_table_comes_back_after_a_flush(lab):
 
 def test_a_key_is_revoked_on_a_full_disk(lab):
     cat, dan, folder = lab.add("cat"), lab.add("dan"), paths.KEYS.parent
-    lab.sh(f"cp -a {folder} /run/keys; mount -t tmpfs -o size=64k,mode=755 full {folder}; cp -a /run/keys/. {folder}")
+    lab.sh(f"cp -a {folder} /run/keys; mount -t tmpfs -o size=1m,mode=755 full {folder}; cp -a /run/keys/. {folder}")
     try:
         lab.sh(f"! cat /dev/zero >{folder}/filler")
         assert answer_to(lab, cat) == 200

@@ -73,7 +73,7 @@ def assert_sampling_is_compiled_once_inside_the_sandbox(box, deploying):
     assert all(sign in confinement for sign in ("NoNewPrivs:\t1", "CapBnd:\t0000000000000000", "Read-only"))
     output = run.exits(1, ENDS_AT_THE_GPU)
     last_step = re.search(r"Compiling the .* (\d+) of \1 ", output)
-    assert "Warning" not in output and last_step.start() < output.index("stopping the server")
+    assert "Warning" not in output and last_step.start() < output.index("Stopping the engine")
 
     first = box.sh(BUILT)
     assert {line.split()[1] for line in first.splitlines()} == {paths.USER}
