@@ -76,6 +76,7 @@ class Update:
     changed: list[Change] = field(default_factory=list)  # in the end
     way_back: list[str] = field(default_factory=list)  # commands
     lost: list[str] = field(default_factory=list)  # the packages that those do not take back
+    follows_a_failure: bool = False  # then the copies that go back from that update are kept
     is_told: bool = False  # a controller has shown how it ended
 
     @property

@@ -2,6 +2,8 @@
 
 import pytest
 
+from host.box.updating import way_back
+from host.contract import paths
 from host.contract.decisions import judging_updates, updating
 from host.contract.decisions.opening import may_answer
 from host.contract.state import State, Verdict
@@ -126,7 +128,26 @@ def test_the_course_of_an_update():
 
 @pytest.mark.parametrize("failing", updating.WITH_SERVERS_DOWN)
 def test_after_a_failure_the_servers_start_and_nothing_else_follows(failing):
-    assert course(failing, reboots=True, firmware=[Change("EC", "1", "2")]).endswith(f"{failing} starting")
+    reboot = " rebooting" if failing == "flashing" else ""  # the new driver is in by then
+    assert course(failing, reboots=True, firmware=[Change("EC", "1", "2")]).endswith(f"{failing}{reboot} starting")
+
+
+def test_a_reboot_that_no_plan_foresaw_starts_no_other_kernel():
+    assert [updating.may_reboot_unplanned("6.17", newest) for newest in (None, "6.17", "7.0")] == [True, True, False]
+
+
+def test_the_way_back_from_a_failure_outlasts_further_failures(tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "OLD_PACKAGES", tmp_path)
+    monkeypatch.setattr(way_back.apt, "offered", lambda changes: [])
+    for version in "12":
+        (tmp_path / f"tool_{version}_all.deb").touch()
+    first = Update("", "", [], failure="bad", changed=[Change("tool", "7:1", "7:2")])
+    second = Update("", "", [], failure="bad", follows_a_failure=updating.leaves_a_way_back_in_use(first))
+    way_back.keep(second, print)
+    assert way_back.commands(first.changed)[0][0].endswith("/tool_1_all.deb")
+    assert updating.leaves_a_way_back_in_use(second)
+    way_back.keep(Update("", "", []), print)
+    assert way_back.commands(first.changed) == ([], ["tool"])
 
 
 def test_a_boot_lets_the_servers_start_only_once_all_is_installed():

@@ -44,7 +44,8 @@ def request(update: Update, proxy: str | None) -> None:
             raise Problem("apt's plan has changed since it was shown, so nothing was updated. Run this again.")
         store.write_text(paths.UPDATE_PROXY, proxy or "", 0o600)  # its address may hold a password
         progress().reset()
-        update.at = state.now()
+        update.at, earlier = state.now(), updates.latest()
+        update.follows_a_failure = bool(earlier and updating.leaves_a_way_back_in_use(earlier))
         updates.hand_over(update)
 
 

@@ -1,5 +1,7 @@
 """The work of each phase of an update. contract/decisions/updating.py says which comes next."""
 
+import math
+import platform
 import shutil
 import subprocess
 import time
@@ -9,7 +11,7 @@ from contextlib import suppress
 
 from host.contract import paths
 from host.contract.decisions.judging_updates import newest_kernel
-from host.contract.decisions.updating import failed_checks, has_rebooted
+from host.contract.decisions.updating import failed_checks, has_rebooted, may_reboot_unplanned
 from host.contract.errors import Problem
 from host.contract.memory import GIB, gib
 from host.contract.updates import Phase, Update
@@ -23,6 +25,7 @@ from . import proving, way_back
 POLL_SECONDS = 1
 SHUTDOWN_SECONDS = 600
 WORKER_SILENCE_SECONDS = 45 * 60  # its firmware may keep it dark for 25 minutes
+WHILE_DOWN_SECONDS = 600  # for another program's apt
 ROOM_BYTES = 2 * GIB
 
 
@@ -50,9 +53,13 @@ def downloading(update: Update) -> None:
     _await_apt()
     say("Downloading; nothing is stopped yet")
     apt.download(say)
-    way_back.keep(update.changes, say)
+    way_back.keep(update, say)
     if (free := shutil.disk_usage(paths.VAR).free) < ROOM_BYTES:
-        raise Problem(f"Only {gib(free)} of the disk is free, too little to install in. See `sparkwright disk`.")
+        way_back.discard(update)
+        apt.run("apt-get", "clean")
+        raise Problem(
+            f"Only {gib(free)} was free after the download, too little to install in. See `sparkwright disk`."
+        )
     if update.node == "head":
         _await_the_worker(update)
     _await_apt()
@@ -75,11 +82,15 @@ def installing(update: Update) -> None:
     for server in servers.on_this_box():
         with state.edit(server) as server_state:
             server_state.outdate_verdicts()
-    _await_apt()
+    _await_apt(WHILE_DOWN_SECONDS)
     say("Installing")
     apt.upgrade(say)
-    update.reboots |= apt.REBOOT_REQUIRED.exists()
-    if update.reboots and machine.driver() != "none" and (kernel := newest_kernel(packages.by_apts_names())):
+    kernel = newest_kernel(packages.by_apts_names())
+    if apt.REBOOT_REQUIRED.exists() and not update.reboots:
+        update.reboots = may_reboot_unplanned(platform.release(), kernel)
+        if not update.reboots:
+            say(f"A package asks for a reboot, which would start kernel {kernel}. Run this again to have that judged")
+    if update.reboots and machine.driver() != "none" and kernel:
         _require_a_module(kernel)
 
 
@@ -133,10 +144,13 @@ BY_NAME: dict[Phase, Callable[[Update], None]] = {
 }
 
 
-def _await_apt() -> None:
+def _await_apt(seconds: float = math.inf) -> None:
+    deadline = time.monotonic() + seconds
     if packages.are_being_changed():
         say("Waiting for apt, which another program is using")
     while packages.are_being_changed():
+        if time.monotonic() > deadline:
+            raise Problem(f"Another program has held apt for {seconds / 60:.0f} minutes. End it, and run this again.")
         time.sleep(POLL_SECONDS)
 
 

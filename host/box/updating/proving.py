@@ -35,7 +35,7 @@ def has_a_baseline(server: Server) -> bool:
 
 
 def verify(server: Server, say: Say) -> Json:
-    while systemd.is_busy(server.verify_unit):
+    while any(systemd.is_busy(each.verify_unit) for each in servers.on_this_box()):  # they would slow this one
         time.sleep(POLL_SECONDS)
     verification.request(server, [], new_baseline=False)
     ending = follow(partial(verification.watch, server), say)

@@ -2,11 +2,12 @@
 
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 from host.contract import paths
 from host.contract.decisions.updating import way_back
 from host.contract.errors import Problem
-from host.contract.updates import Change
+from host.contract.updates import Change, Update
 from host.contract.wording import Say
 from host.records import store
 from host.system import apt, packages
@@ -14,14 +15,14 @@ from host.system import apt, packages
 REPACK = "dpkg-repack"
 
 
-def keep(changes: list[Change], say: Say) -> None:
+def keep(update: Update, say: Say) -> None:
     """What cannot be kept is no reason to stop. `commands` names it."""
-    replaced = [change for change in changes if change.old not in (None, change.new)]
+    replaced = [change for change in update.changes if change.old not in (None, change.new)]
     still_offered = apt.offered(replaced)
     # A copy would pass an edited file off as the package's own, and the next upgrade would then overwrite it.
     names = [each.name for each in replaced if each.name not in still_offered and not apt.has_edited_files(each.name)]
-    shutil.rmtree(paths.OLD_PACKAGES, ignore_errors=True)
-    paths.OLD_PACKAGES.mkdir()
+    discard(update)
+    paths.OLD_PACKAGES.mkdir(exist_ok=True)
     if names:
         say(f"Keeping {len(names)} of the present packages, as a way back")
         try:
@@ -32,10 +33,20 @@ def keep(changes: list[Change], say: Say) -> None:
         store.flush(paths.OLD_PACKAGES)
 
 
+def discard(update: Update) -> None:
+    if not update.follows_a_failure:
+        shutil.rmtree(paths.OLD_PACKAGES, ignore_errors=True)
+
+
 def commands(changed: list[Change]) -> tuple[list[str], list[str]]:
     """Those that go back, and the packages that they leave as they are."""
-    copies = {path.name.partition("_")[0]: str(path) for path in paths.OLD_PACKAGES.glob("*.deb")}
+    copies = {change.name: str(path) for change in changed for path in _copies_of(change)}
     return way_back(changed, apt.offered(changed), copies)
+
+
+def _copies_of(change: Change) -> list[Path]:
+    version = (change.old or "").split(":", 1)[-1]  # a file's name has no epoch
+    return list(paths.OLD_PACKAGES.glob(f"{change.name}_{version}_*.deb"))
 
 
 def _install_the_tool(say: Say) -> None:

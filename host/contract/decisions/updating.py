@@ -15,7 +15,9 @@ WITH_SERVERS_DOWN = ("stopping", "installing", "flashing", "rebooting")
 def advance(update: Update, failure: str, boot_id: str) -> None:
     """Ends the present phase. Only the first failure is kept, as the others follow from it."""
     update.failure = update.failure or failure
-    if update.failure:
+    if update.failure and update.phase == "flashing" and update.reboots:
+        update.phase = "rebooting"  # the packages are in, and a new driver works only after a reboot
+    elif update.failure:
         update.phase = "starting" if update.phase in WITH_SERVERS_DOWN else "ended"
     else:
         update.phase = next(phase for phase in ORDER[ORDER.index(update.phase) + 1 :] if _applies(phase, update))
@@ -26,6 +28,16 @@ def _applies(phase: Phase, update: Update) -> bool:
     is_worker = update.node == "worker"
     wanted = {"ready": is_worker, "flashing": update.firmware, "rebooting": update.reboots, "verifying": not is_worker}
     return bool(wanted.get(phase, True))
+
+
+def leaves_a_way_back_in_use(update: Update) -> bool:
+    """Its old packages are still needed, since no update has passed after it failed."""
+    return bool(update.failure) and (bool(update.changed) or update.follows_a_failure)
+
+
+def may_reboot_unplanned(running_kernel: str, newest_kernel: str | None) -> bool:
+    """Only a plan with a reboot has had its kernel judged."""
+    return newest_kernel in (None, running_kernel)
 
 
 def has_rebooted(update: Update, boot_id: str) -> bool:
