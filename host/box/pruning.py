@@ -77,7 +77,8 @@ def _unused_runtimes(kept: set[str]) -> list[Path]:
 
 
 def _unused_checkpoints(kept_folders: set[str]) -> list[Path]:
-    unused = {path: each for path, each in weights.all_recorded().items() if each.path not in kept_folders}
+    real_folders = {Path(folder).resolve() for folder in kept_folders}  # spark_models_dir gives each a second path
+    unused = {path: it for path, it in weights.all_recorded().items() if Path(it.path).resolve() not in real_folders}
     # A record with no commit describes a directory of the user's.
     links = {Path(each.path, name) for each in unused.values() if each.commit for name in each.files}
     others = set(paths.CHECKPOINTS.glob("*/snapshots/*/**/*")) - links

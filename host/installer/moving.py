@@ -18,7 +18,6 @@ from host.contract.memory import gib
 from host.contract.wording import Say
 from host.records import models_folder, store
 
-NOT_MOVED = (paths.MODELS_MARK, "lost+found")
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 
@@ -132,7 +131,9 @@ def _is_there(path: Path, copy: Path) -> bool:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return [entry for entry in sorted(folder.glob("*")) if entry.name not in NOT_MOVED]
+    """On another disk, the owner may have put files beside the kit's. Those stay where they are."""
+    pattern = "models--*" if (folder / paths.MODELS_MARK).exists() else "*"
+    return [entry for entry in sorted(folder.glob(pattern)) if entry.name != "lost+found"]
 
 
 def _tree(folder: Path) -> Iterator[Path]:

@@ -191,3 +191,13 @@ def test_plan_tells_a_copy_from_a_download():
     assert shares(sizes, {}, {}) == (0, 9570)
     assert shares(sizes, {other + paths.PARTIAL: 100}, theirs) == (9070, 400)
     assert shares(sizes, {large: 9000, other: 500, "d" * 40: 70}, theirs) == (0, 0)
+
+
+@pytest.mark.parametrize("then", [None, "second"])
+def test_the_owners_files_beside_the_checkpoints_stay_where_they_are(box, then):
+    move(root := box(), "first")
+    (root / "first/my-finetune").mkdir()
+    move(root, then)
+    assert_only_in(root, then)
+    assert [path.name for path in (root / "first").iterdir()] == ["my-finetune"]
+    assert not (paths.CHECKPOINTS / "my-finetune").exists()
