@@ -21,7 +21,7 @@ def select(targets: list[Target], patterns: Iterable[str]) -> list[Target]:
         if term[0] == "&":
             chosen &= _required(term[1:], targets)
         elif term[0] == "!":
-            chosen -= _required(term[1:], targets)
+            chosen -= _required(term[1:], targets, widely=True)
     if not chosen:
         raise BadInput(f"--limit {','.join(patterns)} leaves no host. {_known(targets)}")
     return [each for each in targets if each.name in chosen]
@@ -36,9 +36,9 @@ def _terms(pattern: str, targets: list[Target]) -> list[str]:
     raise BadInput(f"--limit is empty. {_known(targets)}")
 
 
-def _required(term: str, targets: list[Target]) -> set[str]:
+def _required(term: str, targets: list[Target], widely: bool = False) -> set[str]:
     """Ansible only warns of a term that matches nothing, so a mistyped `!spark2` would spare no host."""
-    if names := set(_by_position(term, targets) or _matching(term, targets)):
+    if names := set(_by_position(term, targets) or _matching(term, targets, widely)):
         return names
     raise BadInput(f"--limit {term} matches no host. {_known(targets)}")
 
@@ -51,18 +51,23 @@ def _by_position(term: str, targets: list[Target]) -> list[str]:
     return _matching(found["pattern"], targets)[int(first) : int(last) + 1 or None]
 
 
-def _matching(term: str, targets: list[Target]) -> list[str]:
+def _matching(term: str, targets: list[Target], widely: bool = False) -> list[str]:
+    """Unless it leaves hosts out, a glob that matches hosts' names means those: `spark*` is not the group `sparks`."""
     try:
         pattern = re.compile(term[1:] if term.startswith("~") else fnmatch.translate(term))
     except re.error as error:
         raise BadInput(f"--limit {term} is not a regular expression: {error}.") from None
 
-    def matches(target: Target) -> bool:
-        groups = {*target.groups} - {"all", "ungrouped"}  # or `a*` would choose every host
-        names = {target.name, target.listed_as or target.name, *groups}
-        return term in ("all", *target.groups) or any(map(pattern.match, names))
+    def by_name(target: Target) -> bool:
+        return term in ("all", *target.groups) or any(
+            map(pattern.match, (target.name, target.listed_as or target.name))
+        )
 
-    return [each.name for each in targets if matches(each)]
+    def by_group(target: Target) -> bool:
+        return any(map(pattern.match, {*target.groups} - {"all", "ungrouped"}))  # or `a*` would choose every host
+
+    groups_count = widely or not any(map(by_name, targets))
+    return [each.name for each in targets if by_name(each) or (groups_count and by_group(each))]
 
 
 def _known(targets: list[Target]) -> str:

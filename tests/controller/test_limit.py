@@ -26,7 +26,7 @@ AS_IN_ANSIBLE = {
     "!spark1:rack_a": "atom",
     "rack_a:&*1": "spark1",
     "rack_*": "spark1 spark2 atom",
-    "spark*": "spark1 spark2 atom here fe80::1",
+    "all:!*k_b": "spark1 atom here fe80::1",
     "~spark[12]": "spark1 spark2",
     "sparks[0]": "spark1",
     "sparks[-1]": "fe80::1",
@@ -36,6 +36,7 @@ AS_IN_ANSIBLE = {
     "rack_b,fe80::1": "spark2 fe80::1",
 }
 OUR_OWN = {"@local": "here", "spark[12]": "spark1 spark2", "a*": "atom", "!fe80::1": "spark1 spark2 atom here"}
+OUR_OWN |= {"spark*": "spark1 spark2"}  # Ansible would add the whole group `sparks`
 ASK_ANSIBLE = """
 import json, sys
 from ansible.inventory.manager import InventoryManager
@@ -73,6 +74,7 @@ def test_ansible_chooses_the_same(chosen, tmp_path):
         ("sparks:!", "matches no host"),
         ("rack_a:&rack_b", "leaves no host"),
         ("!all", "leaves no host"),
+        ("!spark*", "leaves no host"),
         ("", "is empty"),
         (" , ", "is empty"),
         ("~(", "is not a regular expression"),
