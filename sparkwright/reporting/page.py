@@ -30,7 +30,10 @@ def page(title: str, found: Gathered) -> str:
         parts["Doctor"] = [str(_without_names(finding)) for finding in found.findings]
     parts["Settings"] = privacy.shown_settings(found.target.settings)
     if found.status:
-        parts["Status"] = status_text.status_page("host", _without_people(found.status)).splitlines()
+        parts["Status"] = [
+            status_text.status_page(server.on("host"), _without_people(status))
+            for server, status in found.status.of_each.items()
+        ]
     if found.readings:
         parts["The last report that failed"] = _failed_checks(_document(readings["failed_report"]))
         parts["The last update of the system"] = _update(_document(readings["update"]))
@@ -61,10 +64,9 @@ def _without_people(status: Status) -> Status:
     activations = [replace(each, failure=_with_evidence(each)) for each in status.activations]
     down_because = status.down_because and _without_the_crash(status.down_because)
     keys = [f"{len(status.named_keys)} named"] if status.named_keys else []
-    further = {name: _without_people(each) for name, each in status.servers.items()}
-    return replace(
-        status, crashes=crashes, activations=activations, down_because=down_because, named_keys=keys, servers=further
-    )
+    events = [replace(each, text=_without_the_crash(each.text)) for each in status.events]
+    status = replace(status, model="the model", named_keys=keys)  # its served name may be anything
+    return replace(status, crashes=crashes, activations=activations, down_because=down_because, events=events)
 
 
 def _without_the_crash(text: str) -> str:
