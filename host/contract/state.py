@@ -134,7 +134,7 @@ class State:
         earlier = self.verdicts.get(release)
         if not verdict.passed:
             is_same_system = bool(earlier and earlier.machine and not changes(earlier.machine, verdict.machine))
-            verdict.passed_before = is_same_system and bool(earlier and (earlier.passed or earlier.passed_before))
+            verdict.passed_before &= is_same_system and bool(earlier and (earlier.passed or earlier.passed_before))
         self.verdicts[release] = verdict
         if verdict.passed:
             self.unblock(release)

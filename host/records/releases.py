@@ -15,6 +15,7 @@ from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Manifest, id_of
 from host.contract.replies import Description, Link
 from host.contract.secrecy import redact, secrets_among
 from host.contract.servers import MAIN, Server
+from host.contract.state import Verdict
 from host.system import machine
 
 from . import state, store
@@ -203,6 +204,8 @@ def place(server: Server, files: dict[str, str]) -> None:
         (draft / name).write_bytes(text.encode())
     store.flush(draft)
     if folder.exists():
-        state.judge(server, release_id, False, "its files were edited on the host, and restored")
+        why = "its files were edited on the host, and restored"
+        with state.edit(server) as host_state:  # a running engine may have loaded the edits, so no door opens to it
+            host_state.judge(release_id, Verdict(False, why, state.now(), machine.fingerprint(), passed_before=False))
         shutil.rmtree(folder)
     draft.rename(folder)

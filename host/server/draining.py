@@ -55,23 +55,28 @@ def before_stop(server: Server) -> None:
     engine.request(served, "/sparkwright/cut", ANSWER_SECONDS, body={})
 
 
-def running_replies(served: Release) -> list[RunningReply]:
-    """People's, that is. The guard of an older release does not tell them, so its engine's are counted."""
+def running_replies(served: Release) -> list[RunningReply] | None:
+    """People's, or None if the server does not say. An older release's guard does not, so its engine's are counted."""
     status, text = engine.request(served, "/sparkwright/replies", ANSWER_SECONDS)
     if status == 200:
         return [reply for reply in wire.parse(list[RunningReply], json.loads(text)) if reply.name != CHECKS]
-    metrics = engine.request(served, "/metrics", ANSWER_SECONDS)[1] if status else ""
-    return [RunningReply("someone", 0)] * int(sum(map(float, AT_WORK.findall(metrics))))
+    if status:
+        status, text = engine.request(served, "/metrics", ANSWER_SECONDS)
+    return [RunningReply("someone", 0)] * int(sum(map(float, AT_WORK.findall(text)))) if status == 200 else None
 
 
 def _await_replies(start: engine.Running, limit: int, say: Say) -> None:
     server, served, began = start.server, engine.served(start), time.monotonic()
     # To open again would offer the budgets of a release that the engine has taken up, and that has not passed.
     may_stay_open = door.position(server) == "open" and engine.offered(start) == start.release
-    told = set[str]()
+    told, replies = set[str](), list[RunningReply]()
+    if door.position(server) != "open":
+        time.sleep(POLL_SECONDS)  # it may have shut only just now
     while True:
         is_shut = door.position(server) != "open"
-        replies, waited = running_replies(served), time.monotonic() - began
+        answer, waited = running_replies(served), time.monotonic() - began
+        if answer is not None or not engine.still_runs(start):  # a server that is slow to say still has its replies
+            replies = answer or []
         if is_shut and not replies:
             return
         if waited >= limit or (server.run / HURRY).exists():

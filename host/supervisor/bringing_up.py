@@ -55,6 +55,8 @@ def bring_up(target: Release, move: BringUp) -> None:
         failure = "\n".join([worded(problem), *(_evidence(target, since, this_start) if since else [])])
         if not move.on_trial:
             state.judge(server, target.id, False, failure)
+        if this_start and move.restart:
+            door.shut(server)  # it may have opened early, since the release had passed before
         if this_start and engine.offered(this_start) == target.id:
             routing.withdraw(server)
         raise Problem(failure, Failure.of(problem).kind) from problem

@@ -5,9 +5,12 @@ import pytest
 from host.answers import Answers
 from host.box import vitals
 from host.contract import paths
+from host.contract.decisions.opening import RunningReply
+from host.contract.manifest import MANIFEST
 from host.contract.memory import GIB
 from host.contract.servers import MAIN
 from host.records import history, releases, state
+from host.server import draining
 
 from . import commands, mishaps, promises
 from .exploring import tell
@@ -190,3 +193,29 @@ def test_the_readings_for_alerts_and_metrics_go_on_after_a_failure(box):
     box.clock.wait(1000)
     now = next(readings)
     assert now.status.healthy and now.silent_seconds >= 1000
+
+
+def test_no_door_opens_to_an_engine_that_has_loaded_edited_files(box):
+    served = deploy(box, "a")
+    files = {MANIFEST: (MAIN.releases / served / MANIFEST).read_text()}
+    (MAIN.releases / served / "added-by-hand").write_text("")
+    box.cut_the_power()
+    assert box.clock.wait(200, lambda: status().healthy and not state.load(MAIN).starting)
+    releases.place(MAIN, files)
+    box.clock.wait(60)
+    assert status().door == "shut" and commands.activate(box, served) == "confirmed" and status().door == "open"
+
+
+def test_a_release_that_opened_early_and_fails_its_gate_is_shut_before_the_drain(box, monkeypatch):
+    earlier, _ = deploy(box, "a"), deploy(box, "b")
+    box.stock.flaws[earlier], positions, drain = "mute", [], draining.drain
+    monkeypatch.setattr(draining, "drain", lambda *given: (positions.append(box.door(MAIN)), drain(*given)))
+    assert commands.activate(box, earlier) == "reverted" and positions == ["open", "shut"]
+
+
+def test_a_drain_outlasts_a_poll_that_gets_no_answer(box, monkeypatch):
+    deploy(box, "a")
+    answers = [[RunningReply("ann", 1)], None, None, []]
+    monkeypatch.setattr(draining, "running_replies", lambda served: answers.pop(0))
+    commands.stop(box)
+    assert answers == []
