@@ -30,7 +30,7 @@ def run(probe: Probe) -> str:
             f"the vectors have moved: one has a cosine of {cosine:.4f} with the baseline's",
             expected=f"a cosine of {LEAST_COSINE} or more, so that indexes built earlier still match",
             cause="other weights, another pooling, or a changed runtime or driver",
-            remedy="roll the server back; or build each index again, and run `sparkwright verify --new-baseline`",
+            remedy="roll it back; or build each index again, and run `sparkwright verify --server NAME --new-baseline`",
         )
     return f"the vectors are those of the baseline (cosine {cosine:.4f})"
 

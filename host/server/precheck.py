@@ -6,7 +6,7 @@ import socket
 from host.contract import paths
 from host.contract.errors import Problem
 from host.contract.memory import GIB, Demand
-from host.contract.servers import ENGINE_PORT, Server
+from host.contract.servers import ENGINE_PORT, MAIN, Server
 from host.contract.wording import Say
 from host.records import models_folder, releases, weights
 
@@ -20,6 +20,8 @@ def precheck(candidate: releases.Release, say: Say) -> None:
         raise Problem(f"{candidate.bin}/vllm is missing.")
     if shutil.disk_usage(paths.VAR).free < GIB:
         raise Problem(f"The disk of {paths.VAR} is full, and a start needs 1 GiB for its caches. Free some space.")
+    if not candidate.server.is_main and (main := engine.serving(MAIN)) and not main.is_behind_the_door:
+        raise Problem("The main server's engine is from an older kit, and holds the door's port. Deploy it first.")
     serving = engine.serving(candidate.server)
     _fits(candidate.server, candidate.memory)
     if not (serving and serving.is_behind_the_door):

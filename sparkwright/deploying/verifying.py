@@ -23,16 +23,26 @@ def verify(
     if only:
         wanted = _shared_out(host, list(wanted), only)
 
+    keep_baselines = _unnamed_embedders(host, chosen) if new_baseline else []
+
     def verify_one(server: Server) -> None:
         supervisor, label = remote.supervisor(host, server=server), server.on(host.name)
         take(label, None)
-        supervisor.request_verification(only=wanted[server], new_baseline=new_baseline)
+        supervisor.request_verification(only=wanted[server], new_baseline=new_baseline and server not in keep_baselines)
         ended = follow(supervisor.watch_verification, partial(print, f"[{label}]", file=sys.stderr))
         if ended.report is None:
             raise Failure(ended.error)
         take(label, ended.report)
 
     servers.on_each(wanted, verify_one)
+
+
+def _unnamed_embedders(host: Host, chosen: Server | None) -> list[Server]:
+    """A new baseline for a chat model's speed must not accept an embedder's moved vectors along the way."""
+    statuses = remote.supervisor(host).status().of_each
+    if chosen or len(statuses) == 1:
+        return []
+    return [server for server, status in statuses.items() if status.task == "embed"]
 
 
 def _shared_out(host: Host, chosen: list[Server], only: list[str]) -> dict[Server, list[str]]:

@@ -101,6 +101,7 @@ def test_no_request_gets_another_models_answer(embedder):
     assert (elsewhere.status_code, elsewhere.headers["location"]) == (307, "/second/v1/embeddings?a=b")
     unnamed = post(embedder, "/v1/chat/completions", shared=True, messages=[])
     assert unnamed.headers["location"] == "/main/v1/chat/completions"
+    assert post(embedder, f"/second{EMBED}", shared=True, model="other-embedder").status_code == 404  # or it loops
     assert post(embedder, EMBED, shared=True, input="a").ok
     for model in ("nobody", "talker", 5, ["embed"]):
         refused = post(embedder, EMBED, shared=True, model=model, input="a")

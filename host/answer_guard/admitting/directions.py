@@ -52,6 +52,8 @@ class Directions:
             able += [model for model in named if model.task == "embed"]
         if not able:
             raise _not_found(wanted, bool(named), models)
+        if scope["path"].startswith(f"/{able[0].server}/"):  # the door has dropped that server, which is being removed
+            raise _not_found(wanted, False, [model for model in models if model != able[0]])
         if able[0] != self._own:
             raise ElsewhereError(scope, able[0])
 
