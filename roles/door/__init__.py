@@ -113,6 +113,8 @@ def preview(connected: Host, _: Deployment) -> Iterator[str]:
         return
     door = configuration.settings_of(target)
     where = f"{door.https.url}, and {door.url} on the host alone" if door.https else f"{door.bind}, port {door.port}"
+    if bool(door.https) != bool(found["server_speaks_https"]):
+        yield f"Turn {'on' if door.https else 'off'} HTTPS."
     if found["door_way_in"]:
         yield f"Load the door, at {where}. Running replies go on."
     else:

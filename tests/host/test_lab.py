@@ -130,7 +130,7 @@ def test_it_all_goes_off_and_comes_back_from_a_bundle_with_no_network(lab, perso
 
     lab.configure(**OFF)
     lab.sparkwright("plan").exits(
-        0, "Load the door, at 0.0.0.0, port 8000", "Turn off alerts", "The engine keeps running"
+        0, "Turn off HTTPS", "door, at 0.0.0.0, port 8000", "Turn off alerts", "The engine keeps running"
     )
     lab.sparkwright("deploy").exits(0, "http://10.0.2.100:8000/v1")
     lab.sparkwright("status").exits(0, "http://10.0.2.100:8000/v1")
