@@ -30,7 +30,8 @@ def test_a_crash_on_a_full_disk_is_survived_and_shown(box):
         box.sparkwright("status").exits(0, "Crashes", "EngineDeadError", "The disk is full")
         box.sparkwright("verify").exits(1, "is full")
         disk.free()
-        until(lambda: "EngineDeadError" in box.sh(f"cat {MAIN.state}"), every=1)
+        until(lambda: not box.sh(f"ls {MAIN.unsaved_state} || true"), every=1)
+        assert "EngineDeadError" in box.sh(f"cat {MAIN.state_copy}")
 
 
 def test_damaged_records_stop_nothing_and_mislead_nobody(box):
