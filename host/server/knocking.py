@@ -31,9 +31,10 @@ def https_problem(https: Https) -> str | None:
             tls.connect()
             if tls.sock.getpeercert(binary_form=True) != ssl.PEM_cert_to_DER_cert(https.certificate):
                 return f"Port {https.port} shows another certificate than the inventory's."
-            tls.request("GET", "/health")  # or HAProxy would log a broken connection
-            tls.getresponse().read()
-    except (OSError, http.client.HTTPException):
+            with suppress(OSError, http.client.HTTPException):  # the answer is the engine's affair
+                tls.request("GET", "/health")  # or HAProxy would log a broken connection
+                tls.getresponse().read()
+    except OSError:
         return f"Nothing speaks HTTPS on port {https.port}."
     if (end := _expiry(https.certificate)) < datetime.now(UTC):
         return f"The certificate expired on {end:%F}, so clients refuse it. Renew the file in spark_tls_certificate."
