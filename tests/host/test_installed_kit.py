@@ -61,12 +61,13 @@ def test_the_installed_wheel_follows_the_readme(serving_box, tmp_path):
     (tmp_path / "inventory").symlink_to(serving_box.inventory)
 
     sparkwright("plan").exits(0, "Nothing to change")  # so the wheel holds all that the checkout has put there
-    assert [words[0] for words in daily] == ["deploy", "connect", "status", "plan", "verify"]
+    assert [words[0] for words in daily] == ["deploy", "connect", "status", "top", "plan", "verify", "update"]
+    briefly = {"top": ["--once"], "verify": ["--only", "health"], "update": ["--dry"]}  # other files run them whole
     for words in daily:
         if words[0] == "connect":
             tunnel = sparkwright(*words).says("until you press Ctrl-C")
-        else:  # test_daily_use.py runs all the checks
-            sparkwright(*words, *["--only", "health"] * (words[0] == "verify")).exits(0)
+        else:
+            sparkwright(*words, *briefly.get(words[0], [])).exits(0)
     assert_pyinfra_runs_it_beside_the_users_modules(tmp_path)
     url, key = re.findall(r"^export OPENAI_\w+=(.*)", tunnel.output, re.MULTILINE)
     (tmp_path / "key").write_text(key)
