@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,7 @@ def ask_the_guard(ann, targets, tmp_path, monkeypatch):
         sent.append(message)
 
     guard._attach, guard._app, guard._serve = nothing, let_in, let_in
+    guard._directions = SimpleNamespace(lists_all=lambda scope: False)
     asyncio.run(guard({"type": "lifespan", "app": None}, receive, send))
 
     def ask(path, key=None):
