@@ -5,8 +5,8 @@ import re
 import shutil
 import threading
 from dataclasses import replace
-from types import SimpleNamespace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
