@@ -99,6 +99,7 @@ def _give_up(server: Server, move: GiveUp) -> None:
         start.survived(server)
         with state.edit(server) as server_state:
             server_state.unblock(now.release)
+        door.open_if_proven(now)  # it has passed before, and there is nothing better
     else:
         draining.drain(server, progress(server).say)  # the door of a proven release may have opened
         engine.stop(server)
