@@ -22,6 +22,7 @@ from sparkwright.release import serve
 from sparkwright.reports import usage_text
 from sparkwright.settings import Settings
 from sparkwright.tune import recipe as tuned
+from tests.support.inventories import write
 
 EMBEDDER, RERANKER, SECOND = Server("qwen3-embedding"), Server("qwen3-reranker"), Server("qwen3.6-35b")
 BOTH = "spark_also_serve: [qwen3-embedding, qwen3-reranker]"
@@ -32,9 +33,7 @@ WEIGHTS = Checkpoint("m", None, "/m", {}, GIB)
 def load(tmp_path):
     def write_and_load(variables, purpose=Purpose.DEPLOY, **recipes):
         files = {"hosts.yml": "sparks: {hosts: {one: }}", "group_vars/all.yml": variables}
-        for name, text in (files | {f"recipes/{name}.yml": text for name, text in recipes.items()}).items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text)
+        write(tmp_path, files | {f"recipes/{name}.yml": text for name, text in recipes.items()})
         return inventory.load(tmp_path, purpose=purpose)[0]
 
     return write_and_load

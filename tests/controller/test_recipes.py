@@ -12,6 +12,7 @@ from sparkwright.purpose import Purpose
 from sparkwright.release import serve, shown
 from sparkwright.settings import Settings
 from tests.support.box import BIN
+from tests.support.inventories import write
 
 # The line that `settings --serve` showed for each of these inventories at commit ca3a8dd, the last without recipes.
 BEFORE_RECIPES = Path(__file__).with_name("lines-before-recipes.jsonl").read_text().splitlines()
@@ -23,9 +24,7 @@ PLAIN = {"recipe": "plain", "model": "me/model"}
 def load(tmp_path):
     def write_and_load(variables, purpose=Purpose.DEPLOY, **recipes):
         files = {"hosts.yml": "sparks: {hosts: {one: }}", "group_vars/all.yml": variables}
-        for name, text in (files | {f"recipes/{name}.yml": text for name, text in recipes.items()}).items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text)
+        write(tmp_path, files | {f"recipes/{name}.yml": text for name, text in recipes.items()})
         return inventory.load(tmp_path, purpose=purpose)[0].settings
 
     return write_and_load
