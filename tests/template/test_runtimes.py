@@ -1,4 +1,4 @@
-"""Every case on every engine. Each difference that an engine forces is pinned here and named in the docs."""
+"""Every case on every engine. Each difference that an engine forces is pinned here, and the manual points to it."""
 
 import json
 import re
