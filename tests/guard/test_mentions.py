@@ -50,7 +50,9 @@ def test_so_does_a_thought_with_a_whole_call_in_a_fence(server, stream, budget):
 def test_so_does_a_prefilled_thought(server):
     messages = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "<think>\n`<tool_call>`"}]
     prefill = {"messages": messages, "continue_final_message": True, "add_generation_prompt": False}
-    assert ask(server, "chat", "", **prefill, **offering("chat", [OTHER_TOOL])).content == ANSWER
+    prefill |= offering("chat", [OTHER_TOOL])
+    assert ask(server, "chat", "", **prefill).content == ANSWER
+    assert ask(server, "chat", "", schema=CITY_SCHEMA, **prefill).content == JSON_ANSWER
 
 
 @pytest.mark.newest(strict=True, budget=8)
@@ -60,6 +62,17 @@ def test_a_grammar_does_not_keep_such_a_thought_from_its_answer(server, budget, 
     tools = offering("chat", [OTHER_TOOL | {"strict": True}] if strict else [])
     reply = ask(server, "chat", MUSES, schema=CITY_SCHEMA, thinking_token_budget=budget, max_tokens=200, **tools)
     assert (reply.content, reply.calls) == (JSON_ANSWER, [])
+
+
+@pytest.mark.newest(stream=True, tools=[OTHER_TOOL])
+@with_tools_or_none
+@both_ways
+def test_a_grammar_leaves_the_rest_of_such_a_thought_alone(server, stream, tools):
+    request = {"stream": stream, "thinking_token_budget": 16, "max_tokens": 100} | offering("chat", tools)
+    reply = ask(server, "chat", MUSES, schema=CITY_SCHEMA, **request)
+    assert reply.reasoning == ask(server, "chat", MUSES, **request).reasoning
+    assert (reply.content, reply.calls) == (JSON_ANSWER, [])
+    assert reply.completion_tokens == ask(server, "chat", "Hello", schema=CITY_SCHEMA, **request).completion_tokens
 
 
 @with_tools_or_none

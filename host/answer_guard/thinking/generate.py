@@ -16,6 +16,7 @@ from .budget import CALLS_ARGUMENT, OUT_OF_REACH, choose_budget, default_budget
 from .choice import Choice, Turn
 from .merging import joined, several_choices
 from .prompts import Prompt, ThinkTags, extended, open_thought_length
+from .quoted_tags import QuotedTags
 from .sequels import Results
 from .whole_calls import WholeCalls
 
@@ -107,6 +108,8 @@ class GuardedGenerate:
             stops, params.stop, params.output_text_buffer_length = params.stop, [], 0
             params.output_kind = RequestOutputKind.DELTA
         generate: Callable[..., Results] = partial(self._generate, request_id=request_id, **options)
+        if thinking and params.structured_outputs is not None and "budget" in self._repairs:
+            generate = QuotedTags(generate, self._engine, tags, calls)
         may_misplace_tag = self._vllm_tracks or params.structured_outputs is not None
         if may_misplace_tag and params.thinking_token_budget not in (None, OUT_OF_REACH):
             generate = WholeCalls(generate, self._engine, tags, calls, self._vllm_tracks)

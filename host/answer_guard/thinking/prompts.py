@@ -30,6 +30,11 @@ class ThinkTags:
                 break
         return None, 0
 
+    def open_thought(self, tokens: list[int]) -> list[int]:
+        """What the turn to be continued holds of a thought that is not closed."""
+        tag, following = self.last_tag(tokens)
+        return tokens[len(tokens) - following :] if tag == self.start else []
+
 
 def open_thought_length(tokens: list[int], start: int, end: int) -> int | None:
     """How many tokens of an open thought a prompt ends in. Like vLLM's sampler, this looks across turns."""

@@ -4,7 +4,51 @@ from collections.abc import AsyncGenerator
 from copy import copy
 from typing import Any
 
+from .prompts import Prompt, extended, renew_media
+
 Results = AsyncGenerator[Any, None]
+HALF_A_CHARACTER = "\ufffd"
+
+
+class Run:
+    """What the client has had of one run, so that the run can be broken off and a sequel go on from there."""
+
+    def __init__(self, engine: Any, prompt: Prompt, params: Any) -> None:
+        self.tokens: list[int] = []
+        self._characters = 0
+        self._renderer, self._prompt, self._params = engine.renderer, prompt, params
+
+    def pass_on(self, piece: Any) -> None:
+        self.tokens += piece.token_ids
+        self._characters += len(piece.text)
+
+    def break_off(self, result: Any, keep: int) -> Prompt | None:
+        """Cut the latest result down to `keep` tokens. Gives the sequel's prompt, or None if there can be none."""
+        piece = result.outputs[0]
+        piece.token_ids = piece.token_ids[:keep]
+        if piece.logprobs:
+            piece.logprobs = piece.logprobs[:keep]
+        self.tokens += piece.token_ids
+        kept, text = self._whole_characters()
+        piece.text = text[self._characters :]
+        longer = extended(self._prompt, kept)
+        has_room = len(self.tokens) < self._params.max_tokens
+        goes_on = has_room and renew_media(longer, self._renderer.mm_processor_cache)
+        piece.finish_reason, piece.stop_reason, result.finished = None if goes_on else "length", None, not goes_on
+        return longer if goes_on else None
+
+    def for_the_rest(self, params: Any) -> Any:
+        spent = len(self.tokens)
+        least = max(0, self._params.min_tokens - spent)
+        return sequel_params(params, max_tokens=self._params.max_tokens - spent, min_tokens=least)
+
+    def _whole_characters(self) -> tuple[list[int], str]:
+        """The cut may have come between the tokens of one character, which the sequel then writes again."""
+        decode = self._renderer.tokenizer.decode
+        kept = list(self.tokens)
+        while decode(kept[-4:]).endswith(HALF_A_CHARACTER):  # a character has four tokens at most
+            kept.pop()
+        return kept, decode(kept, skip_special_tokens=self._params.skip_special_tokens)
 
 
 def sequel_params(params: Any, *, max_tokens: int, min_tokens: int) -> Any:
