@@ -71,7 +71,7 @@ def lines(plan: Plan, hours: float, is_routed: bool) -> Iterator[str]:
     yield f"Expect about {usual} starts, and {most} at most. The search ends within {hours:g} h."
     yield (
         f"On a Spark, those starts are {least_down:.0f} to {most_down:.0f} minutes without a server, and more on a new "
-        "runtime. Between them, clients that connect directly reach each trial."
+        "runtime. No trial answers people, so their requests wait at the door, and may give up."
     )
     if is_routed:
         yield "The routers send this host nothing until the search is over."
