@@ -1,8 +1,9 @@
 """A table of text, for the terminal or an HTML page."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import starmap
+from io import StringIO
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,17 @@ class Table:
         return column in self.left or column - len(self.heading) in self.left
 
     def __str__(self) -> str:
-        from rich.cells import cell_len  # a character may take two columns, or none. Most deploys print no table
+        """Plain, and never wrapped or cut."""
+        from rich import console, table, text  # not at the top, since most deploys print no table
 
-        widths = [max(map(cell_len, column)) for column in zip(*self.lines, strict=True)]
+        columns = (table.Column(justify="left" if self.is_left(at) else "right") for at in range(len(self.heading)))
+        grid, drawn = table.Table.grid(*columns, padding=(0, 2)), StringIO()
+        for line in self.lines:
+            grid.add_row(*(text.Text(printable(cell)) for cell in line))
+        console.Console(file=drawn, width=sys.maxsize, height=1, color_system=None).print(grid)
+        return "\n".join(line.rstrip() for line in drawn.getvalue().splitlines())
 
-        def padded(column: int, cell: str) -> str:
-            blanks = " " * (widths[column] - cell_len(cell))
-            return cell + blanks if self.is_left(column) else blanks + cell
 
-        return "\n".join("  ".join(starmap(padded, enumerate(line))).rstrip() for line in self.lines)
+def printable(words: str) -> str:
+    """On one line, and without anything that a terminal would obey."""
+    return "".join(each if each.isprintable() else " " for each in words)

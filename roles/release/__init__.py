@@ -1,7 +1,6 @@
 """Places the template, flags, guard and checks on the host as one release, beside the running one."""
 
 import difflib
-import json
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,7 +10,6 @@ from pyinfra.api import FunctionCommand, Host, deploy
 from host.contract import paths
 from host.contract.manifest import TEMPLATE, secrets_id
 from host.contract.replies import Description
-from host.contract.secrecy import masked
 from host.contract.servers import FURTHER, MAIN, Server
 from sparkwright import release, remote
 from sparkwright.deploying import survey
@@ -19,11 +17,11 @@ from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
 from sparkwright.deploying.steps import operation, step
 from sparkwright.errors import Failure
+from sparkwright.release import differences
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+from sparkwright.table import Table
 
 from .. import checkpoint
-
-EXTRA_ARGS = "spark_extra_args"
 
 
 @deploy("release")
@@ -77,14 +75,7 @@ def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
     if status is None or (now := current(connected, server)) is None:
         return
     if built is None or built.id != status.release:
-        differences = list(_differences(deployment.settings, now))
-        if built and built.manifest.checkpoint != now.checkpoint:
-            differences.append("Checkpoint: its files changed.")
-        if built and built.manifest.drafter and now.drafter not in (None, built.manifest.drafter):
-            differences.append("Drafter: its files changed.")
-        if built and not differences:
-            differences.append("The kit's own files, or the lock, changed.")
-        yield from differences
+        yield from _differences(now, _described(deployment.settings, built))
         if status.task == "embed" and not (
             built and now.checkpoint and built.manifest.checkpoint.files == now.checkpoint.files
         ):
@@ -92,16 +83,27 @@ def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
     yield from (f"Restore {server.current / name}, which was edited by hand." for name in now.edited)
 
 
-def _differences(settings: Settings, now: Description) -> Iterator[str]:
-    ours = settings.public(OUTSIDE_A_RELEASE)
-    then = now.settings | {EXTRA_ARGS: masked(now.settings.get(EXTRA_ARGS, ours[EXTRA_ARGS]))}  # once stored in clear
-    changed = [name for name, value in ours.items() if then.get(name, value) != value]
-    yield from (f"{name}: {json.dumps(then[name])} -> {json.dumps(ours[name])}" for name in changed)
-    secrets = {name: value.get_secret_value() for name, value in settings.extra_env.items()}
-    if "spark_extra_env" not in changed and secrets_id(secrets) != now.secrets:
-        yield "spark_extra_env: a value changes."
-    if now.template and (template := release.template(settings)):  # a checkpoint's own is no file of the release
-        before, after = now.template.splitlines(), template.splitlines()
+def _described(settings: Settings, built: release.Built | None) -> Description:
+    """The wanted release, as the host would describe it."""
+    return Description(
+        edited=[],
+        checkpoint=built.manifest.checkpoint if built else None,
+        drafter=built.manifest.drafter if built else None,
+        secrets=secrets_id({name: value.get_secret_value() for name, value in settings.extra_env.items()}),
+        settings=settings.public(OUTSIDE_A_RELEASE),
+        template=release.template(settings) or "",  # a checkpoint's own is no file of the release
+    )
+
+
+def _differences(now: Description, new: Description) -> Iterator[str]:
+    changes, contents = differences.of_settings(now, new), differences.of_contents(now, new)
+    if changes:
+        yield from str(Table(("Change", "From", "To"), changes, left=range(3))).splitlines()
+    elif new.checkpoint and not contents:
+        contents = [differences.ONLY_THE_KIT]
+    yield from (f"The new release has {words}." for words in contents)
+    if now.template and new.template:
+        before, after = now.template.splitlines(), new.template.splitlines()
         yield from difflib.unified_diff(before, after, f"{TEMPLATE} on the host", TEMPLATE, n=1, lineterm="")
 
 

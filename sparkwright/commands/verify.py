@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
     from checks.outcome import Result
     from checks.report import Report, write
     from sparkwright.deploying.verifying import verify
-    from sparkwright.remote import status_text
+    from sparkwright.reports import verify_text
     from sparkwright.reports.verify_page import verify_page
 
     files = [path for path in (args.json, args.junit, args.html) if path]
@@ -48,7 +48,7 @@ def run(args: Namespace) -> int:
     def take(label: str, report: Any) -> None:
         found[label] = report
         if report and args.json != STDOUT:
-            print(status_text.verification(label, report, Report.from_document(report).as_text()), flush=True)
+            print(verify_text.text(label, report), flush=True)
 
     unverified = _hosts.on_each(targets, lambda host: verify(host, args.server, args.only, args.new_baseline, take))
     documents = {label: report for label, report in found.items() if report}

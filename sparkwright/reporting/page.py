@@ -11,7 +11,7 @@ from host.contract.replies import Status
 from host.contract.state import Activation
 from host.contract.wire import Json
 from sparkwright.deploying.survey import Readings
-from sparkwright.remote import status_text
+from sparkwright.reports import server_text
 from sparkwright.roles import preflight
 
 from . import privacy
@@ -31,7 +31,7 @@ def page(title: str, found: Gathered) -> str:
     parts["Settings"] = privacy.shown_settings(found.target.settings)
     if found.status:
         parts["Status"] = [
-            status_text.status_page(server.on("host"), _without_people(status))
+            server_text.page(server.on("host"), _without_people(status), {}, verbose=True)
             for server, status in found.status.of_each.items()
         ]
     if found.readings:
@@ -60,11 +60,11 @@ def _without_names(finding: preflight.Finding) -> preflight.Finding:
 
 def _without_people(status: Status) -> Status:
     """Only a serving engine has seen prompts, so only what is told of its crashes may hold one."""
-    crashes = [replace(each, cause=privacy.only_the_kinds(each.cause)) for each in status.crashes]
-    activations = [replace(each, failure=_with_evidence(each)) for each in status.activations]
+    crashes = [replace(each, cause=privacy.only_the_kinds(each.cause)) for each in status.crashes[-3:]]
+    activations = [replace(each, failure=_with_evidence(each)) for each in status.activations[-5:]]
     down_because = status.down_because and _without_the_crash(status.down_because)
     keys = [f"{len(status.named_keys)} named"] if status.named_keys else []
-    events = [replace(each, text=_without_the_crash(each.text)) for each in status.events]
+    events = [replace(each, text=_without_the_crash(each.text)) for each in status.events[-5:]]
     status = replace(status, model="the model", named_keys=keys)  # its served name may be anything
     return replace(status, crashes=crashes, activations=activations, down_because=down_because, events=events)
 

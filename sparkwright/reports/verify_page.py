@@ -7,6 +7,7 @@ from typing import Any
 from host.contract.state import changes
 from sparkwright.reports.plot import Plot, Point
 from sparkwright.reports.render import render
+from sparkwright.reports.verify_text import labelled, with_labels
 
 Json = Mapping[str, Any]
 FIGURES = {
@@ -22,10 +23,12 @@ def verify_page(reports: Mapping[str, Json]) -> str:
     hosts = []
     for name, report in reports.items():
         history = report["history"]
-        between = [changes(then["ran_on"], now["ran_on"], "{}: {} → {}") for then, now in pairwise(history)]
+        systems = [labelled(run["ran_on"]) for run in history]
+        between = [changes(then, now, "{}: {} → {}") for then, now in pairwise(systems)]
         changed = [[], *between][: len(history)]
         plots = [_plot(figure, history, [step for step, found in enumerate(changed) if found]) for figure in FIGURES]
-        hosts.append((name, report, list(zip(history, changed, strict=True)), plots))
+        shown = {**report, "ran_on": labelled(report["ran_on"]), "changes": list(map(with_labels, report["changes"]))}
+        hosts.append((name, shown, list(zip(history, changed, strict=True)), plots))
     return render("verify", hosts=hosts)
 
 

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from host.contract.activity import State
 from host.contract.memory import gib
+from sparkwright.table import printable
 
 from .figures import HISTORY, HostFigures, ServerFigures
 
@@ -97,5 +98,4 @@ def _shown(value: float | None, shape: str) -> str:
 
 
 def _text(words: str, style: str = "") -> Text:
-    """Without anything that a terminal would obey."""
-    return Text("".join(each if each.isprintable() else " " for each in words), style)
+    return Text(printable(words), style)

@@ -4,11 +4,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from textwrap import fill, indent
 
-from checks.report import Report
 from host.contract.decisions.judging_updates import Refusal, part_of, reboots
 from host.contract.servers import MAIN
 from host.contract.updates import Change, Plan, Update
-from sparkwright.remote import status_text
+from sparkwright.reports import verify_text
 
 HEADINGS = {"kernel": "Kernel", "driver": "Driver", "CUDA": "CUDA", None: "Other packages"}
 
@@ -39,7 +38,7 @@ def refused(name: str, refusals: Sequence[Refusal]) -> str:
 def verifications(name: str, update: Update) -> Iterator[str]:
     for server, report in update.reports.items():
         label = name if server == MAIN.name else f"{name} ({server})"
-        yield status_text.verification(label, report, Report.from_document(report).as_text())
+        yield verify_text.text(label, report)
 
 
 def passed(name: str, update: Update) -> str:

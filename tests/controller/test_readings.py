@@ -5,18 +5,14 @@ import ssl
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from host.contract.door import Https, first_certificate
-from host.records import history
 from host.server import knocking
 from host.supervisor import verification
 from host.system import machine, packages
-from sparkwright.remote import status_text
-from tests.decisions.test_alerting import SERVING, at
 from tests.support.certificates import Authority
 
 SPARK = {"libc6": "2.39-1", "libc6-dev": "2.39-1", "python3.12": "3.12.3-1", "cuda-nvcc-13-0": "13.0.88-1", "vim": "9"}
@@ -88,12 +84,3 @@ def test_an_expired_certificate_is_a_problem(tmp_path, days):
         problem = knocking.https_problem(front)
         handshake.join()
     assert problem is None if days > 0 else "The certificate expired" in problem
-
-
-@pytest.mark.parametrize(("only", "said"), [([], "passed health, tools\n"), (["tools"], "passed only health, tools\n")])
-def test_status_says_what_the_last_verification_covered(only, said):
-    checks = [{"name": "health", "status": "pass"}, {"name": "tools", "status": "pass"}]
-    checks.append({"name": "vision", "status": "skip"})
-    report = {"at": at(0), "passed": True, "ran_on": {"release": "a"}, "only": only, "checks": checks}
-    status = replace(SERVING, verdict=None, last_verification=history.summary(report))
-    assert said in status_text.status_page("spark1", status)

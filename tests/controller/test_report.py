@@ -109,7 +109,7 @@ def test_the_page_keeps_what_a_maintainer_needs(found):
     text = page.page("Host 1", found)
     needed = [
         *("kernel 6.17.0-1032-nvidia", "nvidia-driver-580-open 580.178.04-0ubuntu0.24.04.1", "STOP  gpu", "2027-03-01"),
-        *("spark_max_num_seqs: 16", "--seed 7", "sets WANDB_API_KEY", "/finetune", "Release     0123456789ab"),
+        *("spark_max_num_seqs: 16", "--seed 7", "sets WANDB_API_KEY", "/finetune", "Release      0123456789ab"),
         *("No available memory for the cache", "CUDA error: an illegal memory access", "Jan 01 10:00:01 vllm: Value"),
         *("tools: no call was made", "a wrong parser", "71% of drafts", "vision: never run", "ninja: 1", "Mem: 121 65"),
     ]

@@ -87,7 +87,7 @@ def test_a_rollback_to_a_broken_release_leaves_the_current_one(box):
 def test_when_the_way_back_is_broken_too_the_host_says_so_and_keeps_trying(box):
     box.sh(f"chmod 600 {scene.MODEL}/tokenizer.json")
     box.deploy(**ANSWERS_EMPTY).exits(1, f"Going back to {box.good} failed too", "Nothing is serving now.")
-    box.sparkwright("status").exits(1, "Nothing is serving now.", "failed too")
+    box.sparkwright("status").exits(1, "NOT SERVING", "failed too")
     box.sh(f"chmod 644 {scene.MODEL}/tokenizer.json")
     until(lambda: box.status()["healthy"], every=2)
     assert box.ask() == scene.ANSWER

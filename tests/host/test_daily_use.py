@@ -58,7 +58,7 @@ def test_verify_says_what_changed_and_verifies_the_new_system(box):
         box.name_the_os("Updated OS")
         assert not box.status()["verified"]
         report, output = verify(box, "--only", box.settings["spark_gate"])
-    assert report["compared_with"] == report["history"][0]["at"] and re.search(r"os: Debian.* -> Updated OS", output)
+    assert report["compared_with"] == report["history"][0]["at"] and re.search(r"OS: Debian.* -> Updated OS", output)
     assert box.status()["verified"]
 
 
@@ -83,7 +83,7 @@ def test_a_new_budget_or_gate_needs_no_restart(box):
     before, engine, long_thought = box.status()["release"], box.sh(pid), thought()
     box.settings |= {"spark_thinking_budget": 16, "spark_gate": "health,auth"}
     box.configure()
-    box.sparkwright("plan").exits(0, "spark_thinking_budget: ", "The engine keeps running")
+    box.sparkwright("plan").exits(0, "Thinking budget  ", "The engine keeps running")
     box.deploy().exits(0, "Verifying release")
     good = box.status()["release"]
     assert good != before and thought() < long_thought / 4
@@ -101,7 +101,7 @@ def test_plan_says_what_would_change_and_changes_nothing(box, tmp_path):
     box.sparkwright("plan").exits(0, "Nothing to change.")
     (tmp_path / "mine.jinja").write_text((scene.KIT / "files/chat_template.jinja").read_text() + "A new line\n")
     box.configure(spark_port=8001, spark_template=str(tmp_path / "mine.jinja"), spark_extra_env={"TOKEN": "another"})
-    wanted = ("port 8001", "+A new line", "spark_extra_env: a value changes", "RESTARTS")
+    wanted = ("port 8001", "+A new line", "another value in spark_extra_env", "RESTARTS")
     assert SECRET not in box.sparkwright("plan").exits(0, *wanted)
     box.configure(spark_model="HuggingFaceTB/SmolLM2-135M-Instruct")
     assert re.search(r"Download .* at main: 27\d MB", box.sparkwright("plan").exits(0, "RESTARTS"))
@@ -166,7 +166,7 @@ def test_a_stop_holds_until_start(box):
     box.sparkwright("verify").exits(1, "The server is not running")
     box.reboot()
     box.sh(f"systemctl start {paths.SENTINEL_UNIT}; sleep 2")
-    box.sparkwright("status").exits(1, "stopped it at", "sparkwright start")
+    box.sparkwright("status").exits(1, "NOT SERVING", "stopped it", "sparkwright start")
     assert box.engine_start() == ""
     box.sparkwright("start").exits(0, "is serving, verified")
     assert (box.status()["stopped"], box.status()["starts_at_boot"]) == (None, True)

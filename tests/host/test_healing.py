@@ -27,7 +27,7 @@ def test_a_crash_on_a_full_disk_is_survived_and_shown(box):
         box.signal_engine_core("KILL")
         until(lambda: box.engine_start() not in (start, "") and box.sh(f"ls {MAIN.ready} || true"), every=1)
         assert box.ask() == scene.ANSWER
-        box.sparkwright("status").exits(0, "Crashes", "EngineDeadError", "The disk is full")
+        box.sparkwright("status", "-v").exits(0, "Crashes", "EngineDeadError", "The disk is full")
         box.sparkwright("verify").exits(1, "is full")
         disk.free()
         until(lambda: not box.sh(f"ls {MAIN.unsaved_state} || true"), every=1)
@@ -37,13 +37,13 @@ def test_a_crash_on_a_full_disk_is_survived_and_shown(box):
 def test_damaged_records_stop_nothing_and_mislead_nobody(box):
     start, good = box.engine_start(), box.status()["good_releases"]
     box.sh(f": >{MAIN.state}; rm {MAIN.current}")
-    box.sparkwright("status").exits(0, f"Release {box.good} is serving, verified", "its copy took its place")
+    box.sparkwright("status").exits(0, "is serving, verified", box.good, "its copy took its place")
     until(lambda: box.sh(f"cat {MAIN.state}") and box.sh(f"readlink {MAIN.current} || true"), every=1)
     assert box.stored_state()["good"] == good
 
     box.sh(f"cp {MAIN.current}/manifest.json /run/whole; truncate -s 300 {MAIN.current}/manifest.json")
     box.sh(f"systemctl restart {paths.SENTINEL_UNIT}")
-    box.sparkwright("status").exits(1, f"Release {box.good} is serving, UNVERIFIED", "are damaged")
+    box.sparkwright("status").exits(1, "is serving, UNVERIFIED", box.good, "are damaged")
     assert box.sh(f"systemctl show --value -p NRestarts {paths.SENTINEL_UNIT}") == "0"
     box.sh(f"cp /run/whole {MAIN.current}/manifest.json; truncate -s 5000 {paths.PROGRAM}")
     box.sparkwright("status").exits(1, "supervisor on this host is damaged", "sparkwright deploy")
@@ -91,7 +91,8 @@ def test_restarts_go_on_past_seven_crashes_with_growing_pauses(box):
         until(box.engine_start)
         await_crash(box, lambda: box.sh(f"systemctl kill --kill-whom=main -s KILL {MAIN.unit}"))
         until(lambda: not box.engine_start())
-    box.sparkwright("status").exits(1, "starts by itself", "status=9/KILL", "before those")
+    box.sparkwright("status").exits(1, "starts by itself", ", the last ")
+    box.sparkwright("status", "-v").exits(1, "status=9/KILL")
     assert "min" in box.sh(f"systemctl show --value -p RestartUSecNext {MAIN.unit}")
     box.assert_serves(box.good)
     until(lambda: box.sh(f"systemctl show --value -p RestartUSecNext {MAIN.unit}") == "2s", every=2)

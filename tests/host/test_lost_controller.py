@@ -40,7 +40,7 @@ def test_with_no_controller_at_all_a_bad_release_is_rolled_back(box):
     until(lambda: box.phase() is None)
     assert box.status()["activations"][-1]["outcome"] == "reverted"
     box.assert_serves(box.good)
-    box.sparkwright("status").exits(0, box.good, "reverted", "Check go_task:")
+    box.sparkwright("status", "-v").exits(0, box.good, "reverted", "Check go_task:")
 
 
 def test_a_killed_supervisor_goes_back(box):

@@ -15,7 +15,7 @@ def test_the_last_good_release_starting_when_the_box_goes_down_does_not_start_ag
     cut_power_in(box, "back: starting")
     until(lambda: "No verified release may start" in box.status()["events"][-1]["text"])
     assert box.status()["blocked_releases"] == [box.good] and box.engine_start() == ""
-    box.sparkwright("status").exits(1, "Nothing is serving", "went down while", "sparkwright deploy")
+    box.sparkwright("status").exits(1, "NOT SERVING", "went down while", "sparkwright deploy")
 
 
 @pytest.mark.parametrize("phase", ["checking", "stopping", "waiting", "verifying", "back: waiting", "back: verifying"])

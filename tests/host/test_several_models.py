@@ -256,7 +256,7 @@ def test_when_memory_runs_low_the_further_servers_go_first_and_come_back(lab):
 def test_one_server_is_stopped_and_its_log_is_its_own(lab):
     lab.sparkwright("stop", "--server", RERANKER.name).exits(0, "mini.reranker: Stopped")
     assert "has stopped" in lab.send("/v1/rerank", {"query": "a", "documents": ["b"]}).text and lab.embed("Hello")
-    lab.sparkwright("status").exits(1, "mini.reranker: Nothing is serving now")
+    lab.sparkwright("status").exits(1, f"mini.reranker: {RERANK} (rerank) is NOT SERVING")
     log = lab.sparkwright("logs", "--server", "embedder").exits(0, "/v1/embeddings")
     assert "/v1/chat" not in log
     lab.sparkwright("stop", "--server", "nobody").exits(1, "There are: main, embedder, mini.reranker")

@@ -101,7 +101,8 @@ def recover(box, client):
     page = status.exits(status.process.wait())
     answers = client.ask() == "answered"
     if "supervisor on this host is damaged" not in page:
-        assert answers != ("Nothing is serving" in page.splitlines()[0] or "The door stays shut" in page), page
+        is_down = re.search("NOT SERVING|Nothing is serving", page.splitlines()[0])
+        assert answers != bool(is_down or "The door stays shut" in page), page
     if status.process.returncode == 0:
         return "by itself"
     named = REMEDY.search(page)

@@ -45,7 +45,7 @@ def test_a_fallback_is_told_and_a_release_that_was_rolled_back_from_is_none(lab)
     lab.sparkwright("rollback").exits(0, f"Release {first} is serving")
     cut_the_power_during_a_start(lab)
     until(lambda: "No verified release may start" in lab.status()["events"][-1]["text"])
-    lab.sparkwright("status").exits(1, "Nothing is serving", f"{second} (rolled back from)")
+    lab.sparkwright("status").exits(1, "NOT SERVING", f"{second} (rolled back from)")
     lab.sparkwright("start").exits(0, f"Release {first} is serving, verified.")
 
 

@@ -41,9 +41,10 @@ def test_a_deploy_leaves_alone_only_a_host_that_serves_its_release_verified(chan
     ids=str,
 )
 def test_status_exits_0_only_if_all_is_well(tmp_path, monkeypatch, change):
+    supervisor = SimpleNamespace(status=lambda: replace(WELL, **change))
     monkeypatch.setattr(_hosts, "on_each", lambda targets, work: work(targets[0]) or 0)
     monkeypatch.setattr(connections, "target_of", lambda host: host)
-    monkeypatch.setattr(remote, "supervisor", lambda host: SimpleNamespace(status=lambda: replace(WELL, **change)))
+    monkeypatch.setattr(remote, "supervisor", lambda host, server=None: supervisor)
     status.add_arguments(parser := ArgumentParser())
     inventory = write(tmp_path, {"hosts.yml": "sparks: {hosts: {a: }}"})
     assert status.run(parser.parse_args(["-i", str(inventory)])) == (1 if change else 0)
