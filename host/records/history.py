@@ -16,6 +16,7 @@ from . import store
 
 REPORT = "report.json"
 KEPT = 100
+COMPARING = ("speed", "vectors")  # the checks that are judged by an earlier run's figures
 CLOCK_SLACK = timedelta(minutes=5)
 
 
@@ -40,12 +41,31 @@ def last_good(server: Server, only: list[str]) -> Json | None:
     return None
 
 
+def baseline(server: Server, only: list[str]) -> Json | None:
+    """The last good run. Speed and vectors are those of the latest good run that measured them, even alone."""
+    runs = {name: run for name in COMPARING if (not only or name in only) and (run := _last_to_pass(server, name))}
+    if (report := last_good(server, only) or next(iter(runs.values()), None)) is None:
+        return None
+    checks = _by_name(report) | {name: _by_name(run)[name] for name, run in runs.items()}
+    return report | {"checks": list(checks.values())}
+
+
+def _last_to_pass(server: Server, name: str) -> Json | None:
+    good = (report for report in newest_first(server) if report["passed"])
+    return next((report for report in good if name in summary(report).covered), None)
+
+
+def _by_name(report: Json) -> dict[str, Json]:
+    return {check["name"]: check for check in report["checks"]}
+
+
 def keep(server: Server, report: Json) -> Path:
     path = folder(server, report["at"]) / REPORT
     store.write(path, report)
-    baselines = {folder(server, good["at"]) for only in ([], ["speed"]) if (good := last_good(server, only))}
-    for old in set(sorted(server.verifications.glob("2*Z"))[:-KEPT]) - baselines:
-        shutil.rmtree(old)
+    for old in sorted(server.verifications.glob("2*Z"))[:-KEPT]:
+        baselines = [last_good(server, []), *(_last_to_pass(server, name) for name in COMPARING)]
+        if old not in (folder(server, good["at"]) for good in baselines if good):
+            shutil.rmtree(old)
     return path
 
 

@@ -65,6 +65,7 @@ def status(server: Server) -> Status:
     if current and healthy and not is_worker:
         unverified = _lockout(current) or unverified
     front = door.settings() if not (now and current) or (current.is_behind_the_door and not is_worker) else None
+    entrance = front or (_before_the_door(current) if current and not is_worker else None)
     names = sorted(keys.named() or {})
     unit = systemd.show(server.unit, "ActiveState", "UnitFileState", "NRestarts")
     if is_worker:
@@ -104,7 +105,7 @@ def status(server: Server) -> Status:
         events=server_state.events,
         crashes=server_state.crashes,
         down_because=down_because,
-        network_url=_network_url(front) if front and current else None,
+        network_url=_network_url(entrance) if entrance and current else None,
         https_problem=knocking.https_problem(front.https) if front and front.https else None,
         named_keys=names,
         refuses_named_keys=bool(names and current and not is_worker and not keys.knows_names(current)),
@@ -122,6 +123,15 @@ def status(server: Server) -> Status:
 def _lockout(current: releases.Release) -> str | None:
     files = dict.fromkeys([paths.KEYS, keys.own_file(paths.CHECKS_KEY, current)])
     return next((LOCKED_OUT.format(path) for path in files if engine.refuses(current, keys.first(path))), None)
+
+
+def _before_the_door(served: releases.Release) -> Door | None:
+    """Where an earlier kit's engine faces people. That kit's HTTPS runs on, if it shows the door's certificate."""
+    if served.is_behind_the_door:
+        return None
+    https = wanted.https if (wanted := door.settings()) else None
+    bind, port = (served.arguments[served.arguments.index(flag) + 1] for flag in ("--host", "--port"))
+    return Door(bind, int(port), 0, https if https and not knocking.https_problem(https) else None)
 
 
 def _network_url(front: Door) -> str | None:

@@ -20,6 +20,7 @@ from host.server import door, engine, gate, peer, routing, start
 from host.system import machine, packages, systemd
 
 REQUEST, RESULT = "verify-request.json", "verify-result.json"
+BASELINE = "baseline.json"
 OWN_GATE = {"own_gate": True}  # the request that the host makes of itself
 
 
@@ -158,17 +159,20 @@ def _verify(server: Server, only: list[str], new_baseline: bool) -> Json:
         raise Problem(f"The disk of {paths.VAR} is full, and has no room for the report. Free some space.")
     served = engine.served(this_start)
     start.await_warm_up(this_start)  # after a boot; the sentinel ends a slow start
-    baseline = None if new_baseline else history.last_good(server, only)
+    baseline = None if new_baseline else history.baseline(server, only)
     at = datetime.now(UTC)
     folder = history.folder(server, at.isoformat(timespec="milliseconds"))
     selection: list[str | Path] = ["--only", ",".join(only)] if only else []
-    selection += ["--baseline", history.folder(server, baseline["at"]) / history.REPORT] if baseline else []
+    if baseline:
+        store.write(folder / BASELINE, baseline)
+        selection += ["--baseline", folder / BASELINE]
     written = folder / "exchanges/checks.json"
     try:
         gate.run_checks(served, written, [*selection, "--save-dir", written.parent], _progress(server).say)
     except Problem:
         shutil.rmtree(folder)
         raise
+    (folder / BASELINE).unlink(missing_ok=True)
     report: Json = json.loads(written.read_text())
     ran_on = {"release": served.id, "vllm": served.vllm_version, "checkpoint": served.checkpoint_name}
     ran_on |= machine.fingerprint()

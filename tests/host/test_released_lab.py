@@ -61,7 +61,7 @@ def test_a_refused_upgrade_leaves_it_answering(old_lab):
     mistake.write_text("spark_extra_args: --stop-here")
     lab.sparkwright("deploy").exits(1, "nothing was stopped")
     mistake.unlink()
-    assert lab.engine_start() == start
+    assert lab.engine_start() == start and lab.status()["network_url"] == "https://127.0.0.1:8443"
     assert_answers_at_its_addresses(lab)
 
 

@@ -184,7 +184,7 @@ def test_verify_fails_when_the_vectors_have_moved_until_they_are_back(lab):
     another = "sentence-transformers/all-MiniLM-L12-v2"
     lab.deploy(embedder={"spark_model": another, "spark_served_model_name": "deeper"}).exits(0)
     assert lab.listed() == [CHAT, "deeper", RERANK]
-    lab.sparkwright("verify", "--only", "vectors").exits(1, "the vectors have moved")
+    lab.sparkwright("verify", "--server", "embedder").exits(1, "the vectors have moved")
     lab.sparkwright("rollback", "--server", "embedder").exits(0, f"{lab.guest.name}/embedder: Release")
     assert lab.listed() == [CHAT, EMBED, RERANK] and lab.embed("Hello")
     lab.sparkwright("verify", "--server", "embedder", "--only", "vectors").exits(0, "those of the baseline")

@@ -16,15 +16,16 @@ from host.box.alerts import outbox
 from host.contract import paths, wire
 from host.contract.alerts import Alerting
 from host.contract.decisions.opening import may_answer
+from host.contract.door import Door, Https
 from host.contract.keys import CHECKS, OWNER, ROUTER, UNNAMED
 from host.contract.manifest import id_of
 from host.contract.metrics import Exporting
 from host.contract.replies import Status
 from host.contract.servers import MAIN
 from host.records import history, keys, releases, state, store, usage
-from host.server import engine
+from host.server import engine, knocking
 from host.supervisor import status
-from host.system import systemd
+from host.system import network, systemd
 from roles import door, router
 from sparkwright import backup_file
 from sparkwright.settings import people
@@ -87,12 +88,25 @@ def test_the_backup_is_read_whole():
     assert_whole(asdict(backup_file.read(LAB / "backup")["spark1"]), written)
 
 
-def test_status_says_what_it_said_until_the_engine_is_restarted(lab, monkeypatch):
+@pytest.fixture
+def serving(lab, monkeypatch):
     MAIN.current.symlink_to(MAIN.releases / STATUS["release"])
     monkeypatch.setattr(releases, "intact", lambda *_: True)  # the fixtures leave out the release's code
     monkeypatch.setattr(systemd, "show", lambda *_: {"ActiveState": "active", "UnitFileState": "enabled"})
     monkeypatch.setattr(engine, "healthy", lambda _: True)
     monkeypatch.setattr(engine, "refuses", lambda *_: False)
+    monkeypatch.setattr(network, "own_address", lambda: "192.0.2.7")
+
+
+@pytest.mark.parametrize("problem", [None, "Nothing speaks HTTPS on port 8443."])
+def test_after_a_refused_upgrade_status_has_the_address_at_which_it_still_answers(serving, monkeypatch, problem):
+    https = Https("", "0.0.0.0", 8443, STATUS["network_url"])
+    store.write(paths.DOOR_SETTINGS, Door("127.0.0.1", 9000, 0, https))  # placed, and waiting for the next start
+    monkeypatch.setattr(knocking, "https_problem", lambda _: problem)
+    assert status.status(MAIN).network_url == ("http://192.0.2.7:8000" if problem else STATUS["network_url"])
+
+
+def test_status_says_what_it_said_until_the_engine_is_restarted(serving):
     assert_whole(asdict(status.status(MAIN)), STATUS, but=["network_url"])  # which only the door's settings give
     assert_whole(asdict(wire.parse(Status, STATUS)), STATUS)
     assert history.last_good(MAIN, ["health"])["at"] == STATUS["last_verification"]["at"]
