@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from functools import partial
+from textwrap import indent
 
 from pyinfra import host
 from pyinfra.api import FunctionCommand, Host, deploy
@@ -98,7 +99,8 @@ def _described(settings: Settings, built: release.Built | None) -> Description:
 def _differences(now: Description, new: Description) -> Iterator[str]:
     changes, contents = differences.of_settings(now, new), differences.of_contents(now, new)
     if changes:
-        yield from str(Table(("Change", "From", "To"), changes, left=range(3))).splitlines()
+        table = Table(("Setting", "From", "To"), changes, left=range(3))
+        yield from ["Change these settings:", *indent(str(table), "  ").splitlines()]
     elif new.checkpoint and not contents:
         contents = [differences.ONLY_THE_KIT]
     yield from (f"The new release has {words}." for words in contents)
