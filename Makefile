@@ -43,6 +43,7 @@ lint: install
 locks: install
 	$(BIN)/sparkwright lock 0.27.1 --exclude-newer 2026-08-16 --exclude-newer-package pillow=2026-12-28 -i files
 	$(BIN)/sparkwright lock 0.35.0 --exclude-newer 2026-12-28 -i files
+	$(BIN)/sparkwright lock 0.36.0 --exclude-newer 2026-12-31 -i files
 	printf 'uv==0.13.15\nhuggingface-hub==1.27.0\n' | $(BIN)/uv pip compile - --quiet --generate-hashes --no-annotate \
 		--no-header --python-version 3.12 --only-binary :all: -o files/locks/tools.txt
 

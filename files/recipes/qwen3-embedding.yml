@@ -11,7 +11,7 @@ not_run: A GB10, the checkpoint itself, and its download.
 spark_task: embed
 spark_model: Qwen/Qwen3-Embedding-0.6B
 spark_model_revision: 97b0c614be4d77ee51c0cef4e5f07c00f9eb65b3
-spark_vllm_version: 0.35.0 # 0.27.1 has an advisory on embeddings
+spark_vllm_version: 0.36.0 # 0.27.1 has an advisory on embeddings
 spark_max_model_len: 32768
 spark_memory_fraction: 0.06
 

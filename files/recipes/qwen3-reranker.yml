@@ -11,7 +11,7 @@ not_run: A GB10, the checkpoint itself, and its download.
 spark_task: rerank
 spark_model: Qwen/Qwen3-Reranker-0.6B
 spark_model_revision: e61197ed45024b0ed8a2d74b80b4d909f1255473
-spark_vllm_version: 0.35.0
+spark_vllm_version: 0.36.0
 spark_template: qwen3-reranker
 spark_max_model_len: 32768
 spark_memory_fraction: 0.06

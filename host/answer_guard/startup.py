@@ -12,6 +12,8 @@ from vllm.parser import ParserManager
 from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.engine.async_llm import AsyncLLM
 
+from host.contract.versions import LOSSLESS
+
 from . import backports, installed
 from .admitting.caches import divide_prefix_cache, ignore_media_uuids
 from .admitting.media import follow_image_limit, restrict_formats, restrict_media
@@ -36,7 +38,6 @@ SAMPLING_FIELDS = (
     "thinking_token_budget max_tokens min_tokens n seed stop include_stop_str_in_output output_kind "
     "output_text_buffer_length prompt_logprobs skip_reading_prefix_cache structured_outputs skip_special_tokens"
 )
-LOSSLESS = ("standard", "block")  # the ways to judge drafts that keep the model's own distribution
 
 
 async def attach(app: Any, config: Config) -> None:

@@ -12,7 +12,7 @@ SHORTER_CONTEXTS = 64
 
 def plan(config: Any) -> tuple[list[Any], Any]:
     """The layers that keep a cache, and vLLM's layout of it."""
-    names, layout = (_by_layer if installed.vllm().plans_cache_by_layer else _by_spec)(config)
+    names, layout = (_by_layer if installed.vllm().cache_planner else _by_spec)(config)
     return [config.compilation_config.static_forward_context[name] for name in names], layout
 
 
@@ -50,4 +50,5 @@ def _by_layer(config: Any) -> tuple[list[str], Any]:
     layouts = [layout.name for layout in utils.get_supported_kv_cache_layouts(get_current_attn_backends(config))]
     utils.resolve_kv_cache_layout(config, [layouts], list(layers.values()))
     groups = kv_cache_planning.get_global_kv_cache_groups(config, [layers])
-    return list(layers), kv_cache_planning.get_kv_cache_configs(config, [layers], [AMPLE_BYTES], groups)[0]
+    planner = getattr(kv_cache_planning, installed.vllm().cache_planner)
+    return list(layers), planner(config, [layers], [AMPLE_BYTES], groups)[0]

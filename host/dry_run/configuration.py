@@ -25,7 +25,8 @@ PLAINEST = {"max_model_len": None, "speculative_config": None, "reasoning_parser
 FAULTS = {
     "speculative_config": (
         "This model cannot draft in that way",
-        "Set spark_speculative_tokens to 0, or spark_speculative_method to ngram, which needs no MTP head or drafter.",
+        "Set spark_speculative_tokens to 0, or correct spark_speculative_options or spark_speculative_method. "
+        "The method ngram needs no MTP head or drafter.",
     ),
     "reasoning_parser": (
         "The guard cannot follow this model's thinking",
@@ -107,8 +108,11 @@ def _faults(args: Namespace) -> Iterator[str]:
 
 
 def _require_mtp_weights(config: Any) -> None:
-    """Many quantised Qwen checkpoints leave out the head that their config.json declares."""
     drafts = config.speculative_config
-    if drafts and drafts.method == "mtp" and drafts.draft_model_config.hf_config.model_type.startswith("qwen"):
-        names = tensor_names(Path(config.model_config.model))
+    if not drafts or drafts.method != "mtp":
+        return
+    head = drafts.draft_model_config
+    require("mtp" in head.architecture.lower(), f"a {head.architecture} has no MTP head")
+    if head.hf_config.model_type.startswith("qwen"):  # many quantised ones leave out the head that they declare
+        names = tensor_names(Path(head.model))
         require(any("mtp." in name for name in names), "its files hold no weights for an MTP head")

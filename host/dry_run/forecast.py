@@ -9,7 +9,10 @@ from vllm.config import CompilationMode, set_current_vllm_config
 from vllm.model_executor.model_loader.utils import initialize_model
 from vllm.platforms import current_platform
 
+from host.contract.versions import METHODS_WITHOUT_A_DRAFTER
+
 from . import cache, kernels, no_gpu
+from .drafter import IN_BLOCKS, is_separate
 from .files import tensor_names
 
 BORROWED = ("embed_tokens", "lm_head")  # a head that reads the model's hidden states may borrow these too
@@ -24,9 +27,9 @@ def make(config: Any) -> dict[str, Any]:
     with set_current_vllm_config(config), torch.device("meta"):
         models = [initialize_model(config)]
         weight_bytes = _bytes_in(models[0])
-        if drafts and drafts.method in ("mtp", "dflash", "draft_model", "eagle3"):
+        if drafts and drafts.method not in METHODS_WITHOUT_A_DRAFTER:
             models.append(_drafter(config, drafts))
-            weight_bytes += _bytes_in(models[1], but_for=_borrowed(drafts))
+            weight_bytes += _bytes_in(models[1], but_for=_borrowed(config, drafts))
         current_platform.update_block_size_for_backend(config)
         caching, layout = cache.plan(config)
         cache_bytes = cache.bytes_by_tokens(config, layout)
@@ -47,13 +50,19 @@ def _drafter(config: Any, drafts: Any) -> Any:
     """With the changes that vLLM's loader of each kind makes to the configuration."""
     own, layers = copy(config), config.compilation_config.static_forward_context
     of_the_model = set(layers)
-    if drafts.method == "draft_model":
+    own.kernel_config, own.attention_config = copy(config.kernel_config), copy(config.attention_config)
+    own.kernel_config.moe_backend = drafts.moe_backend or config.kernel_config.moe_backend
+    own.attention_config.backend = drafts.attention_backend or config.attention_config.backend
+    if drafts.kv_cache_dtype:
+        own.cache_config = copy(config.cache_config)
+        own.cache_config.cache_dtype = drafts.kv_cache_dtype
+    if drafts.method in ("draft_model", "mtp") and is_separate(config):
         own.model_config = drafts.draft_model_config
-        own.quant_config = config.get_quantization_config(own.model_config, config.load_config)
-    elif drafts.method == "dflash":
+    if drafts.method in ("draft_model", "dspark"):
+        own.quant_config = config.get_quantization_config(drafts.draft_model_config, config.load_config)
+    if drafts.method in IN_BLOCKS:
         from vllm.model_executor.models.qwen3_dflash import dflash_has_any_non_causal
 
-        own.attention_config = copy(config.attention_config)
         own.attention_config.backend = drafts.attention_backend
         own.attention_config.use_non_causal = dflash_has_any_non_causal(drafts.draft_model_config.hf_config)
     prefix = "draft_model" if drafts.method == "draft_model" else ""
@@ -63,10 +72,10 @@ def _drafter(config: Any, drafts: Any) -> Any:
     return model
 
 
-def _borrowed(drafts: Any) -> tuple[str, ...]:
+def _borrowed(config: Any, drafts: Any) -> tuple[str, ...]:
     if drafts.method == "draft_model":
         return ()
-    own = [] if drafts.method == "mtp" else tensor_names(Path(drafts.model))
+    own = tensor_names(Path(drafts.model)) if is_separate(config) else []
     return tuple(part for part in BORROWED if not any(part in name for name in own))
 
 

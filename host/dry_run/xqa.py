@@ -5,6 +5,8 @@ from typing import Any
 
 from vllm.utils.flashinfer import can_use_trtllm_attention
 
+from .drafter import IN_BLOCKS
+
 LARGEST_HEAD = 256
 
 
@@ -38,6 +40,6 @@ def _widths(config: Any, layer: Any) -> list[int]:
     """
     from vllm.v1.attention.backend import max_decode_query_len
 
-    if getattr(layer, "is_draft_layer", False) and config.speculative_config.method == "dflash":
+    if getattr(layer, "is_draft_layer", False) and config.speculative_config.method in IN_BLOCKS:
         return [config.speculative_config.speculator_config.num_query_tokens]  # always a whole block
     return list(range(1, max_decode_query_len(config) + 1))

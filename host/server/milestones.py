@@ -10,7 +10,7 @@ from host.system import systemd
 POLL_SECONDS = 2
 MILESTONES = {
     r"Initializing a V1 LLM engine": "setting up",
-    r"Starting to load model": "loading the weights",
+    r"Starting to load model|Loading model from scratch": "loading the weights",
     r"Dynamo bytecode transform|Compiling a graph": "compiling",
     r"KV cache size": "the KV cache is allocated",
     r"Autotuning process starts": "tuning kernels",

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import checks
-from host.contract import versions
 from host.contract.servers import ENGINE_PORT, MAIN, Server
 from sparkwright.bundle import manifest
 from sparkwright.errors import BadInput
-from sparkwright.release import extra_args, locks, serve, sources
+from sparkwright.inventory import drafts
+from sparkwright.release import extra_args, locks, sources
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 from sparkwright.template.source import FAMILIES
@@ -20,7 +20,7 @@ BUDGET_CHECKED_AT = {"none": "xhigh", "minimal": "low", "max": "xhigh"}
 
 def find(settings: Settings, folder: Path, server: Server = MAIN) -> Mistakes:
     yield from _extras(settings)
-    yield from _drafts(settings)
+    yield from drafts.mistakes(settings)
     yield from _gate(settings)
     yield from _sources(settings, folder, server)
     yield from _task(settings)
@@ -37,22 +37,6 @@ def _extras(settings: Settings) -> Mistakes:
             yield "extra_args", f"remove {flag}: {refused[flag]}"
     for name in settings.extra_env.keys() & extra_args.OWNED_ENV.keys():
         yield "extra_env", f"remove {name}: {extra_args.OWNED_ENV[name]}"
-
-
-def _drafts(settings: Settings) -> Mistakes:
-    asynchronous = any(extra_args.meant(argument, ["--async-scheduling"]) for argument in settings.extra_args)
-    if asynchronous and serve.races_if_asynchronous(settings):
-        danger = "with MTP and prefix caching it corrupts answers or kills the engine"
-        yield "extra_args", f"remove --async-scheduling: {danger}. Or turn spark_prefix_caching off"
-    deepest = versions.of(settings.vllm_version).deepest_shared_mtp or settings.speculative_tokens
-    if settings.speculative_method == "mtp" and settings.speculative_tokens > deepest and settings.max_num_seqs > 1:
-        danger = f"deeper MTP kills vLLM {settings.vllm_version} when two requests run at once"
-        yield "speculative_tokens", f"set it to {deepest} or less, or spark_max_num_seqs to 1: {danger}"
-    method, methods = settings.speculative_method, sources.METHODS_WITH_A_DRAFTER
-    if settings.speculative_tokens and method in methods and not settings.draft_model:
-        yield "speculative_method", f"{method} needs a drafter. Set spark_draft_model"
-    if settings.draft_model and method not in methods:
-        yield "draft_model", f"{method} uses no drafter. Set spark_speculative_method to {' or '.join(methods)}"
 
 
 def _gate(settings: Settings) -> Mistakes:

@@ -9,7 +9,6 @@ from host.contract.replies import Description
 from host.contract.secrecy import masked
 from host.contract.wire import Json
 from sparkwright.release.platforms import PLATFORMS
-from sparkwright.release.sources import METHODS_WITH_A_DRAFTER
 from sparkwright.settings import DEFAULT_BUDGETS, OUTSIDE_A_RELEASE, PREFIX
 
 # These come first, in this order. Any other setting goes by its own name.
@@ -19,6 +18,7 @@ LABELS = {
     "model": "Model",
     "vllm_version": "vLLM",
     "speculative_tokens": "Drafts",
+    "speculative_options": "Draft options",
     "max_model_len": "Context",
     "max_num_seqs": "Requests at once",
     "served_model_name": "Name for clients",
@@ -106,7 +106,7 @@ def _checkpoint(model: str, revision: str) -> str:
 def _drafts(settings: Json) -> str:
     method = settings.get("speculative_method", "mtp")  # the first kit knew no other
     words = f"{settings['speculative_tokens']} a step by {method}"
-    if method in METHODS_WITH_A_DRAFTER and settings["draft_model"]:
+    if settings.get("draft_model"):
         return f"{words}, from {_checkpoint(settings['draft_model'], settings['draft_revision'])}"
     return words
 

@@ -46,13 +46,14 @@ NEVER = {
     "--max-model-len": "set spark_max_model_len",
     **dict.fromkeys(
         ("--speculative-config", "-sc", "-s", "--spec-method", "--spec-model", "--spec-tokens"),
-        "set spark_speculative_method, spark_speculative_tokens and spark_draft_model",
+        "set spark_speculative_method, spark_speculative_tokens, spark_draft_model and spark_speculative_options",
     ),
     **dict.fromkeys(
         ("--ssl-certfile", "--ssl-keyfile", "--ssl-ca-certs", "--ssl-cert-reqs", "--ssl-ciphers", "--grpc"),
         "the kit reaches the server by plain HTTP, and would never see it ready. For TLS, set spark_tls_certificate",
     ),
     "--grpc-port": "that port would bypass the guard, and need no key",
+    "--model-share-config": "that port would offer the weights to the network, past the guard",
     "--allowed-media-domains": "set spark_media_domains",
     "--master-port": "set spark_cluster",
     "--disable-log-stats": "the watchdog needs the engine's metrics",

@@ -55,13 +55,22 @@ def arguments(settings: Settings, model_path: str, drafter_path: str | None = No
     if settings.tool_parser != "none":
         args += ["--tool-call-parser", settings.tool_parser, "--enable-auto-tool-choice"]
     if settings.speculative_tokens:
-        drafts = {"method": settings.speculative_method, "num_speculative_tokens": settings.speculative_tokens}
-        args += ["--speculative-config", _json(drafts | ({"model": drafter_path} if drafter_path else {}))]
+        args += ["--speculative-config", _json(_drafts(settings, drafter_path))]
     if races_if_asynchronous(settings):
         args.append("--no-async-scheduling")
     if settings.media_domains:
         args += ["--allowed-media-domains", *settings.media_domains]
     return [*args, *settings.extra_args]
+
+
+def _drafts(settings: Settings, drafter_path: str | None) -> dict[str, object]:
+    drafts = {
+        **settings.speculative_options,
+        "method": settings.speculative_method,
+        "num_speculative_tokens": settings.speculative_tokens,
+        "model": drafter_path,
+    }
+    return {name: value for name, value in drafts.items() if value is not None}
 
 
 def _template(settings: Settings) -> list[str]:

@@ -10,7 +10,6 @@ from host.contract.servers import MAIN, Server
 from sparkwright import KIT
 from sparkwright.settings import Settings
 
-METHODS_WITH_A_DRAFTER = ("dflash", "draft_model", "eagle3")
 DRAFTERS_SETTINGS = {"spark_model": "spark_draft_model", "spark_model_revision": "spark_draft_revision"}
 
 
@@ -58,7 +57,7 @@ def model(settings: Settings) -> Source:
 
 
 def drafter(settings: Settings) -> Source | None:
-    if settings.draft_model and settings.speculative_tokens and settings.speculative_method in METHODS_WITH_A_DRAFTER:
+    if settings.draft_model and settings.speculative_tokens:
         return Source("drafter", settings.draft_model, settings.draft_revision)
     return None
 

@@ -32,6 +32,7 @@ from .kinds import (
     Checks,
     Count,
     Domain,
+    DraftMethod,
     Effort,
     EnvName,
     EnvValue,
@@ -52,6 +53,7 @@ from .kinds import (
     Token,
     Url,
     Version,
+    draft_method,
     unset_by,
 )
 from .recipes import PREFIX
@@ -73,6 +75,12 @@ OF_THE_BOX = (
     *OUTSIDE_A_RELEASE,
     *("platform", "memory_floor_gib", "public_metrics", "max_body_mib", "media_domains", "share_prefix_cache"),
 )
+# A pin holds only for its own checkpoint, and a drafter and options suit one method.
+BELONGING_TO = {
+    "model": ("model_revision",),
+    "draft_model": ("draft_revision",),
+    "speculative_method": ("draft_model", "draft_revision", "speculative_options"),
+}
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
 
@@ -87,20 +95,23 @@ def _by_effort(budget: object) -> dict[str, object]:
 
 
 def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """Settings over a recipe's. Mappings are joined key by key, and a pin holds only for its own model."""
+    """Settings over a recipe's. Mappings are joined key by key, and what belongs to a replaced value goes with it."""
+    outdated = {each for name, its in BELONGING_TO.items() if _is_replaced(name, below, above) for each in its}
+    below = {name: value for name, value in below.items() if name not in outdated}
     values = below | above
     for name in below.keys() & above.keys():
         if name == "thinking_budget":
             values[name] = _by_effort(below[name]) | _by_effort(above[name])
         elif isinstance(below[name], Mapping) and isinstance(above[name], Mapping):
             values[name] = {**below[name], **above[name]}
-        elif name == "model" and below[name] != above[name] and "model_revision" not in above:
-            values.pop("model_revision", None)
-    for name in ("speculative_method", "draft_model"):  # a drafter suits one method, and a pin one drafter
-        if name in above and str(above[name]).strip().lower() != str(below.get(name, above[name])).strip().lower():
-            for dependent in {"draft_model", "draft_revision"} - above.keys():
-                values.pop(dependent, None)
     return values
+
+
+def _is_replaced(name: str, below: dict[str, Any], above: dict[str, Any]) -> bool:
+    if name not in below or name not in above:
+        return False
+    read = draft_method if name == "speculative_method" else str
+    return read(below[name]).lower() != read(above[name]).lower()
 
 
 class Settings(BaseModel):
@@ -160,15 +171,18 @@ class Settings(BaseModel):
         FROM_THE_RECIPE, "Context length in tokens, or `checkpoint` for the model's own."
     )
     max_num_seqs: Count = _about(16, "Requests served at once; graph capture sizes follow.", le=1024)
-    speculative_method: Annotated[Literal["mtp", "ngram", "dflash", "draft_model", "eagle3"], LOWER] = _about(
+    speculative_method: DraftMethod = _about(
         "mtp",
-        "Where drafts come from: the model's multi-token prediction head (`mtp`), repeats of earlier text (`ngram`), "
-        "or `spark_draft_model` (`dflash`, `draft_model` or `eagle3`).",
+        "Where drafts come from, by vLLM's name: a multi-token prediction head (`mtp`), repeats of earlier text "
+        "(`ngram`), or a drafter (such as `dflash`, `dspark` or `eagle3`).",
     )
     draft_model: Model | None = _about(None, "The drafter: a hub id, or an absolute directory on the host.")
     draft_revision: Name = _about("main", "The drafter's commit, branch or tag. A recipe's holds only for its own.")
     speculative_tokens: Annotated[int, NUMBER] = _about(
         FROM_THE_RECIPE, "Tokens drafted a step; 0 turns drafts off.", ge=0, le=16
+    )
+    speculative_options: dict[str, JsonValue] = _about(
+        {}, "Further keys of vLLM's `--speculative-config`, such as `moe_backend`."
     )
     prefix_caching: bool = _about(True, "Reuse the computed start of a prompt.")
     share_prefix_cache: bool = _about(

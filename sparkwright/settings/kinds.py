@@ -111,6 +111,12 @@ def unset_by(word: str) -> BeforeValidator:
     return BeforeValidator(lambda value: None if _is_word(value, word) else value)
 
 
+def draft_method(value: object) -> str:
+    """vLLM reads each family's older name for MTP, such as qwen3_next_mtp, as mtp."""
+    name = str(value).strip().lower()
+    return "mtp" if name.endswith("_mtp") else name
+
+
 def _file_or_word(value: object, as_file: ValidatorFunctionWrapHandler) -> object:
     return next((word for word in (CHECKPOINTS_OWN, RERANKERS_TEMPLATE) if _is_word(value, word)), None) or as_file(
         value
@@ -134,6 +140,7 @@ Model = Annotated[
     str, _shaped(r"/[^\0\n]+|\w[\w.-]*/\w[\w.-]*", "write a hub id (owner/name) or an absolute directory on the host")
 ]
 Version = Annotated[str, _shaped(VERSION, "write a full version, such as 0.27.1")]
+DraftMethod = Annotated[str, AfterValidator(draft_method), _shaped(r"\w+", "write vLLM's name for it, such as ngram")]
 Domain = Annotated[str, LOWER, _shaped(r"[a-z0-9][a-z0-9.-]*", "write a bare host name, such as images.example.com")]
 Address = Annotated[str, _shaped(r"[\w:][\w.:-]*", "write an IP address or a host name, with no port")]
 Budget = Annotated[int, NUMBER, Field(ge=-1)]

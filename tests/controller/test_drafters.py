@@ -13,9 +13,10 @@ from host.records import weights
 from sparkwright import inventory, release
 from sparkwright.bundle import collect, making, manifest
 from sparkwright.errors import BadInput
-from sparkwright.release import shown, sources
+from sparkwright.release import locks, serve, shown, sources
 from sparkwright.settings import Settings
 from tests.support.hub import GOOD, OLD
+from tests.support.vllm import NEWEST, OLDEST
 
 FAST = {"recipe": "qwen3.8-fast"}
 MODEL = Checkpoint("me/model", None, "/model", {"w": "1"}, 20 * GIB)
@@ -26,6 +27,10 @@ def target(folder, **settings):
     return inventory.make_target("one", [], [], {f"spark_{name}": value for name, value in settings.items()}, folder)
 
 
+def drafts_in(arguments):
+    return json.loads(arguments[arguments.index("--speculative-config") + 1])
+
+
 def test_the_fast_recipe_changes_only_the_engine_and_its_drafts():
     fast, default = Settings(**FAST).model_dump(), Settings().model_dump()
     assert {name for name in fast if fast[name] != default[name]} == {
@@ -34,7 +39,7 @@ def test_the_fast_recipe_changes_only_the_engine_and_its_drafts():
     }
     drafter, arguments = sources.drafter(Settings(**FAST)), shown.command_line(Settings(**FAST), False).arguments
     assert drafter.pinned.keys() == {"config.json", "model.safetensors"}
-    drafts = json.loads(arguments[arguments.index("--speculative-config") + 1])
+    drafts = drafts_in(arguments)
     assert drafts.pop("model").endswith(f"--Qwen3.8-27B-DFlash2/snapshots/{drafter.revision}")
     assert drafts == {"method": "dflash", "num_speculative_tokens": 7}
 
@@ -42,6 +47,47 @@ def test_the_fast_recipe_changes_only_the_engine_and_its_drafts():
 @pytest.mark.parametrize("settings", [{"speculative_tokens": 0}, {"speculative_method": "mtp"}])
 def test_a_drafter_that_is_not_used_is_not_fetched(tmp_path, settings):
     assert sources.drafter(target(tmp_path, **FAST, **settings).settings) is None
+
+
+@pytest.mark.parametrize(
+    "published",
+    [
+        {"method": "dspark", "num_speculative_tokens": 3, "model": "me/drafter"},
+        {"method": "dspark", "num_speculative_tokens": 7, "draft_sample_method": "probabilistic"},
+        {"method": "mtp", "num_speculative_tokens": 4, "model": "me/assistant"},
+        {"method": "mtp", "num_speculative_tokens": 3, "moe_backend": "triton"},
+        {"method": "ngram", "num_speculative_tokens": 4, "prompt_lookup_max": 3, "rejection_sample_method": "block"},
+    ],
+)
+def test_a_published_way_to_draft_can_be_written_down(tmp_path, published):
+    options = dict(published)
+    names = {"speculative_method": "method", "speculative_tokens": "num_speculative_tokens", "draft_model": "model"}
+    own = {setting: options.pop(key, None) for setting, key in names.items()}
+    settings = target(tmp_path, vllm_version=NEWEST, speculative_options=options, **own).settings
+    drafter = sources.drafter(settings)
+    assert drafts_in(serve.arguments(settings, "/weights", drafter and drafter.model)) == published
+
+
+def test_a_recipes_options_are_joined_taken_back_or_dropped_with_their_method(tmp_path):
+    (tmp_path / "recipes").mkdir()
+    recipe = "format: 1\nbuilds_on: qwen3.8\nspark_speculative_method: mtp\n"
+    (tmp_path / "recipes/mine.yml").write_text(recipe + "spark_speculative_options: {moe_backend: triton}")
+
+    def options(**settings):
+        drafts = drafts_in(serve.arguments(target(tmp_path, recipe="mine", **settings).settings, "/weights"))
+        return drafts.keys() - {"method", "num_speculative_tokens"}
+
+    assert options(speculative_options={"enforce_eager": True}) == {"moe_backend", "enforce_eager"}
+    assert options(speculative_options={"moe_backend": None}) == set()
+    assert options(speculative_method="qwen3_5_mtp") == {"moe_backend"}
+    assert options(speculative_method="ngram", speculative_options={"prompt_lookup_max": 3}) == {"prompt_lookup_max"}
+
+
+def test_an_untested_vllm_says_for_itself_which_methods_it_has(tmp_path):
+    (tmp_path / "locks").mkdir()
+    (tmp_path / "locks" / locks.name("9.0.0", "aarch64")).touch()
+    settings = target(tmp_path, vllm_version="9.0.0", speculative_method="later").settings
+    assert drafts_in(serve.arguments(settings, "/weights"))["method"] == "later"
 
 
 def test_a_pin_holds_only_for_its_own_drafter():
@@ -54,7 +100,17 @@ def test_a_pin_holds_only_for_its_own_drafter():
     [
         ({"speculative_method": "dflash"}, "spark_speculative_method: dflash needs a drafter. Set spark_draft_model"),
         (FAST | {"speculative_method": "eagle3"}, "eagle3 needs a drafter"),
-        ({"draft_model": "me/drafter"}, "spark_draft_model: mtp uses no drafter. Set spark_speculative_method"),
+        ({"speculative_method": "ngram", "draft_model": "me/drafter"}, "spark_draft_model: ngram uses no drafter"),
+        ({"draft_model": "z-lab/Qwen3.8-27B-DFlash2"}, "cannot draft by mtp. Set spark_speculative_method to dflash"),
+        (FAST | {"vllm_version": OLDEST}, f"spark_vllm_version: vLLM {OLDEST} cannot run a DFlash2 drafter"),
+        ({"speculative_method": "dspark"}, f"cannot draft by dspark. Set spark_vllm_version to {NEWEST}"),
+        ({"speculative_method": "n_gram"}, "cannot draft by n_gram. Choose one of dflash, "),
+        ({"speculative_method": "two words"}, "spark_speculative_method: write vLLM's name"),
+        ({"speculative_method": "qwen3_next_mtp", "speculative_tokens": 4}, "deeper MTP kills"),
+        ({"speculative_options": {"model": "me/drafter"}}, "remove model and set spark_draft_model"),
+        ({"speculative_options": {"method": "ngram"}}, "remove method and set spark_speculative_method"),
+        (FAST | {"speculative_options": {"rejection_sample_method": "fly"}}, "fly lets drafts change the answers"),
+        ({"speculative_options": {"rejection_sample_method": "synthetic"}}, "synthetic lets drafts change"),
         (FAST | {"draft_model": "drafter"}, "spark_draft_model: write a hub id"),
         ({"speculative_tokens": 0, "gate": "drafts"}, "take drafts out of spark_gate"),
     ],

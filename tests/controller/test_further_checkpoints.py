@@ -71,7 +71,7 @@ def test_a_bundle_holds_each_servers_wheels_and_checkpoint(hub, tmp_path, monkey
     making.make(target(), paths.BUNDLE, [], "aarch64", "3.12", print)
     making.require_usable(paths.BUNDLE)
     main, further = make_deployment(target(spark_bundle=str(paths.BUNDLE)), "aarch64").of_each_server
-    assert (main.wheels_folder, further.wheels_folder) == ("wheels", "wheels-0.35.0")
+    assert (main.wheels_folder, further.wheels_folder) == ("wheels", "wheels-0.36.0")
     assert further.lock == make_deployment(target(), "aarch64").beside[0].lock
 
     hub.requests.clear()

@@ -28,7 +28,9 @@ def test_only_the_first_runner_gets_its_switches(version, runner):
     assert "--worker-extension-cls" not in arguments  # the guard's tracker is for 0.27.1 alone
 
 
-@pytest.mark.parametrize(("version", "warned"), [("0.27.1", False), ("0.35.0", False), ("0.36.0", True)])
+@pytest.mark.parametrize(
+    ("version", "warned"), [("0.27.1", False), ("0.35.0", False), ("0.36.0", False), ("9.0.0", True)]
+)
 def test_an_untested_version_is_allowed_with_a_warning(tmp_path, version, warned):
     (tmp_path / "locks").mkdir()
     (tmp_path / "locks" / locks.name(version, "aarch64")).write_text(f"vllm=={version}")
@@ -42,6 +44,7 @@ def test_an_untested_version_is_allowed_with_a_warning(tmp_path, version, warned
     [
         ({"spark_extra_env": {"VLLM_USE_RUST_FRONTEND": 1}}, "would bypass the guard"),
         ({"spark_extra_args": "--grpc-port 9000"}, "would bypass the guard"),
+        ({"spark_extra_args": "--model-share-config.port 29700"}, "would offer the weights"),
         ({"spark_extra_args": "--speculative_config.rejection_sample_method fly"}, "remove --speculative-config"),
         ({"spark_extra_args": ["-s", '{"rejection_sample_method": "fly"}']}, "remove -s"),
     ],

@@ -129,7 +129,7 @@ def test_what_a_released_kit_stored_is_shown_and_compared(kit):
     ("common", "idle"),
     [
         ({"speculative_tokens": 0}, {"speculative_method": "dflash", "draft_model": "a/drafter"}),
-        ({}, {"draft_model": "a/drafter", "draft_revision": "v2"}),
+        ({}, {"draft_revision": "v2"}),
         ({"platform": "cpu"}, {"kv_cache_dtype": "auto", "attention_backend": "auto", "max_image_pixels": 4096}),
         ({"repairs": []}, {"thinking_budget": 7}),
         ({"model": "/srv/model"}, {"model_revision": "v2"}),

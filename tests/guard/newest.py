@@ -3,8 +3,8 @@
 from tests.guard.script import SETTINGS
 from tests.support.vllm import NEWEST, make_drafter
 
-# A crowd fills this cache. The routes that show a prompt are off by default.
-FLAGS = ("--num-gpu-blocks-override", "128", "--enable-scale-out")
+# A crowd fills this cache. The routes that show a prompt are off by default, and so are a chat's own token ids.
+FLAGS = ("--num-gpu-blocks-override", "128", "--enable-scale-out", "--enable-prompt-token-ids")
 # What vLLM or its grammar engine now refuses by itself, in its own words.
 REWORDED = {
     "crashes the compiler": "null characters",

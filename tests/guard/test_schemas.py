@@ -206,10 +206,12 @@ def test_every_item_that_needs_no_stored_state_reaches_the_model(server):
         {"type": "additional_tools", "role": "developer", "tools": [{"type": "function", "name": "w21"}]},
         {"type": "reasoning", "encrypted_content": "secret", "content": [{"type": "reasoning_text", "text": "w22"}]},
         {"role": "assistant", "content": "w23"},
+        {"type": "agent_message", "content": [{"type": "input_text", "text": "w24"}]},
+        {"type": "agent_message", "content": [{"type": "encrypted_content", "encrypted_content": "w25"}]},
         {"role": "user", "content": "Go on"},
     ]
     prompt = responses_prompt(server, [{"role": "user", "content": "Hello"}, *items])
-    assert [number for number in range(1, 24) if f"w{number:02}" not in prompt] == []
+    assert [number for number in range(1, 26) if f"w{number:02}" not in prompt] == []
 
 
 def test_a_schema_given_as_text(server):

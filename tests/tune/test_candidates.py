@@ -65,7 +65,7 @@ def test_what_a_candidate_changes(tmp_path):
 def test_mtp_over_dflash_drops_the_drafter(tmp_path):
     choices = with_settings(tmp_path, "spark_recipe: qwen3.8-fast")
     after = choices.settings(choices.lay_over("mtp", {}))
-    assert (after.speculative_method, after.draft_model, after.vllm_version) == ("mtp", None, "0.35.0")
+    assert (after.speculative_method, after.draft_model, after.vllm_version) == ("mtp", None, "0.36.0")
 
 
 def test_a_candidate_takes_only_the_own_lines_of_a_recipe(tmp_path):

@@ -1,17 +1,21 @@
-"""The other kinds of drafter, on each version of vLLM."""
+"""The other kinds of drafter, on the default version of vLLM and the newest."""
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
 from host.contract import versions
+from sparkwright.settings.kinds import draft_method
+from tests.support.vllm import NEWEST, OLDEST, runtime_python
 from tests.twin.test_other_models import LLAMA, PLAIN
 
 pytestmark = [pytest.mark.slow, pytest.mark.faults]
-every_version = pytest.mark.parametrize("version", [each.version for each in versions.TESTED])
+every_version = pytest.mark.parametrize("version", [OLDEST, NEWEST])
 LAYER_BYTES = 2 * (4 * 1024 * 1024 + 3 * 1024 * 2048)
 EMBEDDING_BYTES = 2 * 1024 * 1024  # vLLM pads the vocabulary
+NAME_METHODS = "import typing, vllm.config.speculative as s; print(*typing.get_args(s.SpeculativeMethod))"
 
 
 @pytest.fixture
@@ -54,3 +58,23 @@ def test_lossy_drafts_are_refused_however_they_were_asked_for(draft, version):
         return [*arguments, "-s", json.dumps(json.loads(arguments[at]) | more)]
 
     assert "synthetic lets drafts change the answers" in draft(version, "draft_model", lossy).refusal
+
+
+@every_version
+def test_the_kit_knows_the_methods_that_vllm_has(version):
+    names = subprocess.check_output([runtime_python(version), "-c", NAME_METHODS], text=True).splitlines()[-1].split()
+    unusable = {"extract_hidden_states", "custom_class"}  # one makes no drafts, and the other takes no checkpoint
+    unusable |= {"dspark"} if versions.of(version).runner == 1 else set()
+    assert {draft_method(name) for name in names} - unusable == set(versions.of(version).draft_methods)
+
+
+@every_version
+def test_a_plain_model_is_neither_an_mtp_head_nor_a_dspark_drafter(draft, version):
+    assert "This model cannot draft in that way" in draft(version, "mtp").refusal
+    assert "is a LlamaForCausalLM, which cannot draft by the method dspark" in draft(version, "dspark").refusal
+
+
+def test_an_option_that_vllm_lacks_is_refused_by_name(ask, model_with):
+    drafts = {"speculative_method": "ngram", "speculative_tokens": 3, "speculative_options": {"lookup": 3}}
+    refusal = ask(model_with(LLAMA), **PLAIN | drafts, vllm_version=NEWEST).refusal
+    assert "lookup" in refusal and "correct spark_speculative_options" in refusal

@@ -43,6 +43,8 @@ def _readable(item: Json) -> list[Json]:
         return [_with_one_text(item) if item.get("role") == "assistant" else item]
     if kind == "reasoning":  # only the server that encrypted a thought can read it
         return [{"summary": []} | {field: value for field, value in item.items() if field != "encrypted_content"}]
+    if kind == "agent_message":  # from another of Codex's agents
+        return [{"role": "user", "content": [_in_clear(part) for part in objects(item.get("content"))]}]
     if kind == "item_reference":
         raise bad_request(NOTHING_STORED)
     if kind in NOTES:
@@ -65,6 +67,13 @@ def _with_one_text(message: Json) -> Json:
         return message
     texts = [part.get("text") or part.get("refusal") or "" for part in objects(parts)]
     return {"role": "assistant", "content": "".join(map(str, texts))}
+
+
+def _in_clear(part: Json) -> Json:
+    """Only OpenAI's servers encrypt what one agent tells another, so here it is the model's own text."""
+    if part.get("type") == "encrypted_content":
+        return {"type": "input_text", "text": part.get("encrypted_content")}
+    return part
 
 
 def _as_call(kind: str, item: Json) -> Json:

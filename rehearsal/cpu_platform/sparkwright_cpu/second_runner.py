@@ -29,5 +29,7 @@ class Platform(RehearsalPlatform):
     def register_triton_kernel_overrides(cls) -> None:
         from vllm.v1.sample.ops import topk_topp_sampler
 
-        topk_topp_sampler.HAS_TRITON = False  # the interpreter cannot run the top-p kernel, so take vLLM's PyTorch one
+        # The interpreter cannot run the top-p kernel, and the wheel lacks the CPU's, so take vLLM's PyTorch one.
+        topk_topp_sampler.HAS_TRITON = False
+        topk_topp_sampler.apply_top_k_top_p_cpu = topk_topp_sampler.apply_top_k_top_p_pytorch
         quicken_the_interpreter()

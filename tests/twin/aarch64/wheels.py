@@ -6,14 +6,13 @@ import subprocess
 import pytest
 
 from checks.cli import main as check
-from host.contract import versions
 from rehearsal.go_sketch import GO_SKETCH
 from tests.support.vllm import NEWEST, OLDEST, make_standin, serve, write_shape
 from tests.twin import test_default_release, test_fast_recipe
 from tests.twin.aarch64 import emulator
 from tests.twin.conftest import Machine, memory_refusal
 
-VERSIONS = [tested.version for tested in versions.TESTED]
+VERSIONS = [OLDEST, NEWEST]
 THINKING_TOKENS = 4  # the stand-in thinks forever, so only the guard's budget brings an answer
 
 
