@@ -9,6 +9,7 @@ target = roles.target_of(host)
 if deployment := roles.preflight.admit(target):
     roles.base.take_lease()
     roles.vaults.apply(deployment)
+    roles.link.apply(deployment)
     roles.bundle.send(deployment)
     roles.base.apply(deployment)
 

@@ -20,7 +20,7 @@ from sparkwright.release.platforms import PLATFORMS
 from sparkwright.remote import connections
 from sparkwright.settings import Settings
 
-from . import gb10, link, network, resources, upkeep
+from . import gb10, link, netplan, network, resources, upkeep
 from .findings import Finding
 
 PROBE, UPKEEP = Path(__file__).with_name("probe.sh"), Path(__file__).with_name("upkeep.sh")
@@ -50,7 +50,7 @@ def judge(connected: Host, target: Target, warn: Callable[[Finding], None]) -> D
     readings = read(connected)
     standing.of(connected.name).release = Path(readings["current"]).name if readings["engine_pids"] else None
     nodes, findings = link.find(connected, target)
-    findings += examine(readings, target)
+    findings += [*netplan.find(connected, target, readings["link_file"]), *examine(readings, target)]
     if (first := _names.setdefault(readings["boot_id"] or target.name, target.name)) != target.name:
         detail = f"This is the same machine as {first}, and one entry would undo the other."
         findings.append(Finding("stop", "inventory", detail, "Keep one of them."))
@@ -67,7 +67,8 @@ def diagnose(connected: Host, readings: Readings | None = None) -> list[Finding]
     target, readings = connections.target_of(connected), readings or read(connected, UPKEEP)
     if not target.serves:  # only a router
         return list(network.examine(readings, target))
-    return [*examine(readings, target), *link.find(connected, target)[1], *upkeep.examine(readings)]
+    of_the_link = [*netplan.find(connected, target, readings["link_file"]), *link.find(connected, target)[1]]
+    return [*examine(readings, target), *of_the_link, *upkeep.examine(readings)]
 
 
 def read(connected: Host, *more: Path) -> Readings:

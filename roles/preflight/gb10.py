@@ -22,8 +22,8 @@ def examine(readings: Readings, wanted_gpu: str) -> Iterator[Finding]:
     yield from _load(readings["gpu_load"], readings["clock_limit"])
     yield from _tenants(readings)
     if links := re.findall(r"==> (\S+) \(Up\)", readings["links"]):
-        remedy = "If ib_write_bw to the other box gives under 25 Gb/s (healthy: over 90), see docs/reference/doctor.md."
-        yield Finding("note", "connectx", f"{', '.join(sorted(links))} up; throughput was not measured.", remedy)
+        remedy = "It may carry far less than it reports: `sparkwright doctor --measure-link` tells."
+        yield Finding("note", "connectx", f"{', '.join(sorted(links))} up.", remedy)
 
 
 def _gpu(readings: Readings, wanted: str) -> Iterator[Finding]:

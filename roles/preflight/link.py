@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from ipaddress import IPv4Interface
 
@@ -17,12 +18,11 @@ from sparkwright.release.serve import Node
 from sparkwright.remote import connections
 
 from .findings import Finding
+from .netplan import MTU as JUMBO
+from .netplan import Link
 
 PROBE = "PATH=$PATH:/usr/sbin; ip -json -4 address show up; timeout 10 ibdev2netdev 2>/dev/null || true"
-JUMBO = 9000
-SET_UP = (
-    f"Cable the QSFP ports, and give each of their interfaces a static address in its own subnet, with MTU {JUMBO}."
-)
+SET_UP = "Cable the QSFP ports, and give each of their interfaces an address in its own subnet, in spark_link."
 
 
 @dataclass(frozen=True)
@@ -39,27 +39,38 @@ def find(connected: Host, target: Target) -> tuple[tuple[Node, ...], list[Findin
         unpaired = Finding("stop", "link", "spark_cluster needs the kit's own inventory.", "Remove it.")
         return (), [unpaired] if target.settings.cluster else []
     try:
-        theirs = _read_peer(connected, target.peer)
+        with on_node(connected, target.peer) as far:
+            theirs = remote.shell(far, PROBE, sudo=False)
     except Failure as failure:
         return (), [Finding("stop", "link", f"The other node, {target.peer.name}, cannot be read. {failure}")]
     ours = remote.shell(connected, PROBE)
-    nodes, findings = examine([theirs, ours] if target.is_worker else [ours, theirs], target)
+    readings = [theirs, ours] if target.is_worker else [ours, theirs]
+    nodes, findings = examine(readings, target)
+    for reading, node in zip(readings, target.cluster, strict=True):
+        if not set(planned(reading, node.settings.link)) <= set(ends(reading)):
+            return nodes, [*findings, Finding("note", "link", f"{node.name}'s spark_link is not in effect yet.")]
     if nodes and not _reaches(connected, address := nodes[0 if target.is_worker else 1].address):
         return (), [Finding("stop", "link", f"{address} does not answer.", "Check the cable, and any firewall on it.")]
     return nodes, findings
 
 
-def _read_peer(connected: Host, peer: Target) -> str:
-    far = connected.state.inventory.get_host(peer.name, None)
+@contextmanager
+def on_node(connected: Host, node: Target) -> Iterator[Host]:
+    """Another node of the cluster, with no sudo."""
+    far = connected.state.inventory.get_host(node.name, None)
     if far and far.connected:  # as in a deploy
-        return remote.shell(far, PROBE, sudo=False)
-    with connections.connected(peer, with_sudo=False) as far:
-        return remote.shell(far, PROBE, sudo=False)
+        yield far
+    else:
+        with connections.connected(node, with_sudo=False) as far:
+            yield far
 
 
 def examine(readings: Sequence[str], target: Target) -> tuple[tuple[Node, ...], list[Finding]]:
     rdma = PLATFORMS[target.settings.platform].rdma
-    head, worker = ([end for end in _ends(text) if end.rdma_device or not rdma] for text in readings)
+    head, worker = (
+        [end for end in planned(text, node.settings.link) if end.rdma_device or not rdma]
+        for text, node in zip(readings, target.cluster, strict=True)
+    )
     pairs = [(a, b) for a in head for b in worker if a.address.network == b.address.network and a.address != b.address]
     if not pairs:
         detail = f"The nodes share no subnet{' on their ConnectX interfaces' if rdma else ''}."
@@ -74,13 +85,19 @@ def examine(readings: Sequence[str], target: Target) -> tuple[tuple[Node, ...], 
         detail = f"{len(pairs)} of a port's two interfaces are in use, at MTU {a.mtu}: that is not its full speed."
         findings.append(Finding("warn", "link", detail, SET_UP))
     nodes = (
-        Node(str(ends[0].address.ip), ends[0].interface, sorted({end.rdma_device for end in ends if end.rdma_device}))
-        for ends in zip(*pairs, strict=True)
+        Node(str(own[0].address.ip), own[0].interface, sorted({end.rdma_device for end in own if end.rdma_device}))
+        for own in zip(*pairs, strict=True)
     )
     return tuple(nodes), findings
 
 
-def _ends(reading: str) -> Iterator[End]:
+def planned(reading: str, link: Link) -> list[End]:
+    """A node's ends after the deploy: with `spark_link` exactly those, and otherwise those that it has now."""
+    rdma = {name: device for device, name in re.findall(r"^(\S+) port \d+ ==> (\S+)", reading, re.MULTILINE)}
+    return [End(name, link[name], JUMBO, rdma.get(name)) for name in sorted(link, key=str.swapcase)] or [*ends(reading)]
+
+
+def ends(reading: str) -> Iterator[End]:
     interfaces, _, devices = reading.partition("\n")
     rdma = {name: device for device, name in re.findall(r"^(\S+) port \d+ ==> (\S+) \(Up\)", devices, re.MULTILINE)}
     for each in sorted(filter(None, json.loads(interfaces)), key=lambda each: each["ifname"].swapcase()):

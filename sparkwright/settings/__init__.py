@@ -56,6 +56,7 @@ from .kinds import (
     draft_method,
     unset_by,
 )
+from .link import Link
 from .recipes import PREFIX
 
 __all__ = ["OF_THE_BOX", "OUTSIDE_A_RELEASE", "PREFIX", "VERSION", "Settings"]
@@ -66,7 +67,7 @@ DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
     *("keep_releases", "verify_timer", "address", "router_port", "also_serve"),
-    *("models_dir", "gpu_clock_limit"),
+    *("models_dir", "gpu_clock_limit", "link"),
     *("bind", "port", "hold_seconds", "drain_seconds"),
     *("keys", "tls_certificate", "tls_key", "tls_port", "notify", "heartbeat_url", "metrics_port"),
 )
@@ -241,6 +242,7 @@ class Settings(BaseModel):
     metrics_port: Port | None = _about(None, "Turns the host's metrics for Prometheus on, at this port.")
 
     cluster: Name | None = _about(None, "The two hosts with the same name here serve one model; the first is the head.")
+    link: Link = _about({}, "Interface → address with prefix length, for the ConnectX ports. Each host has its own.")
     address: Address | None = _about(
         None, "Where routers and people reach this host. Unset: `spark_bind`, or its SSH address."
     )

@@ -111,7 +111,7 @@ def test_an_oem_box_passes_and_its_last_update_counts():
         ({"listeners": 'LISTEN 0 5 [::]:8000 [::]:* users:(("nginx",pid=7,fd=3))'}, "stop", "port", "nginx (pid 7)"),
         ({"disks": f"/dev/a {30 * GIB}\n/dev/a {30 * GIB}"}, "stop", "disk", "needs 33.8 GiB"),
         ({"disks": f"/dev/a {30 * GIB}\n/dev/b {20 * GIB}"}, "stop", "disk", "for /var/lib; needs 23.8 GiB"),
-        ({"links": "rocep1s0f1 port 1 ==> enp1s0f1np1 (Up)"}, "note", "connectx", "ib_write_bw"),
+        ({"links": "rocep1s0f1 port 1 ==> enp1s0f1np1 (Up)"}, "note", "connectx", "--measure-link"),
     ],
 )
 def test_each_bad_state_gets_its_one_finding(changes, level, name, words):
