@@ -45,7 +45,7 @@ def claude_code(served: Served) -> str:
         f"CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS={SILENCE_MS}",
         f"CLAUDE_STREAM_IDLE_TIMEOUT_MS={SILENCE_MS}",
     ]
-    return _starting("claude", variables)
+    return starting("claude", variables)
 
 
 def codex(served: Served) -> str:
@@ -95,7 +95,7 @@ def qwen_code(served: Served) -> str:
     return (
         "mkdir -p ~/.qwen\n"
         + _writing("~/.qwen/spark.json", _json(defaults))
-        + _starting('qwen --auth-type openai --model "$SPARK_MODEL"', variables)
+        + starting('qwen --auth-type openai --model "$SPARK_MODEL"', variables)
     )
 
 
@@ -124,7 +124,7 @@ def aider(served: Served) -> str:
 SETUPS = {"Claude Code": claude_code, "Codex": codex, "Qwen Code": qwen_code, "opencode": opencode, "Aider": aider}
 
 
-def _starting(command: str, variables: list[str]) -> str:
+def starting(command: str, variables: list[str]) -> str:
     pairs = (" ".join(variables[at : at + 2]) for at in range(0, len(variables), 2))
     return " \\\n  ".join([*pairs, command])
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from host.contract.replies import Status
 from host.contract.servers import Server
 from host.contract.tasks import Task
-from sparkwright.clients import agents
+from sparkwright.clients import agents, open_webui
 
 EXAMPLES: dict[Task, tuple[str, dict[str, object]]] = {
     "chat": ("chat/completions", {"messages": [{"role": "user", "content": "Hello"}]}),
@@ -68,7 +68,7 @@ def instructions(base_url: str, key: str, model: str, context: int, offered: Seq
             f"# The server {server.name} ({task}), which also has {own_url} to itself\n{_curl(its_model, task)}"
         )
     if not any(offer.server.is_main for offer in others):
-        parts += _for_chat(agents.Served(base_url, model, context))
+        parts += _for_chat(agents.Served(base_url, model, context), others)
     return "\n\n".join(parts)
 
 
@@ -77,12 +77,15 @@ def _curl(model: str, task: Task) -> str:
     return CURL.format(route=route, body=shlex.quote(json.dumps({"model": model, **example})))
 
 
-def _for_chat(served: agents.Served) -> list[str]:
+def _for_chat(served: agents.Served, further: Sequence[Offer]) -> list[str]:
+    chat_models = [served.model, *(offer.model for offer in further if offer.task == "chat")]
+    embedder = next((offer.model for offer in further if offer.task == "embed"), None)
     setups = {
         "curl": _curl(served.model, "chat"),
         "Python: pip install openai": OPENAI,
         "Python: pip install anthropic": ANTHROPIC,
         **{name: setup(served) for name, setup in agents.SETUPS.items()},
+        open_webui.TITLE: open_webui.setup(chat_models, embedder),
     }
     others = (
         '# Cline, Continue and others: choose "OpenAI compatible", with the URL, key and model above,\n'

@@ -7,7 +7,8 @@ import tomllib
 
 import pytest
 
-from sparkwright.clients.setups import instructions
+from host.contract.servers import Server
+from sparkwright.clients.setups import Offer, instructions
 
 KEY = "sk-not-in-any-file"
 
@@ -16,6 +17,7 @@ KEY = "sk-not-in-any-file"
 def test_the_agents_setups_hold_the_models_name_and_no_key(model, tmp_path):
     variables, _curl, _openai, _anthropic, *setups = instructions("http://h/v1", KEY, model, 4096).split("\n\n")
     programs = 'claude() { :; }; codex() { :; }; qwen() { :; }; aider() { :; }; opencode() { printenv "$CONFIG"; }'
+    programs += "; open-webui() { :; }"
     environment = {"HOME": tmp_path, "PATH": "/usr/bin:/bin", "CONFIG": "OPENCODE_CONFIG_CONTENT"}
     printed = subprocess.check_output(["bash", "-ec", "\n".join([programs, variables, *setups])], env=environment)
     files = {file.name: file.read_text() for file in tmp_path.rglob("*") if file.is_file()}
@@ -25,6 +27,24 @@ def test_the_agents_setups_hold_the_models_name_and_no_key(model, tmp_path):
     assert json.loads(files["spark.models.json"])["models"][0]["slug"] == model
     assert json.loads(files[".aider.spark.json"])[f"openai/{model}"]["max_input_tokens"] == 3072
     assert KEY not in "".join([printed.decode(), *files.values()])
+
+
+@pytest.mark.parametrize("embedder", [None, "it's `small`"])
+def test_open_webui_gets_the_models_by_task_and_the_key_in_no_argument(embedder, tmp_path):
+    offered = [Offer(Server("second"), 'a "$second" one', "chat"), Offer(Server("sorter"), "a sorter", "rerank")]
+    offered += [Offer(Server("embedder"), embedder, "embed")] if embedder else []
+    variables, *setups = instructions("http://h/v1", KEY, "model", 4096, offered).split("\n\n")
+    (setup,) = [lines for lines in setups if lines.startswith("# Open WebUI")]
+    script = "\n".join(['open-webui() { echo "$@"; env; }', variables, setup])
+    printed = subprocess.check_output(["bash", "-ec", script], env={"HOME": tmp_path, "PATH": "/usr/bin:/bin"})
+    arguments, *lines = printed.decode().splitlines()
+    environment = dict(line.split("=", 1) for line in lines)
+
+    assert arguments == "serve --host 127.0.0.1 --port 3000" and KEY not in setup
+    assert json.loads(environment["OPENAI_API_CONFIGS"])["0"]["model_ids"] == ["model", 'a "$second" one']
+    assert environment["RAG_EMBEDDING_MODEL"] == (embedder or "")
+    if embedder:  # its own default is OpenAI's address
+        assert (environment["RAG_OPENAI_API_BASE_URL"], environment["RAG_OPENAI_API_KEY"]) == ("http://h/v1", KEY)
 
 
 @pytest.mark.parametrize(
