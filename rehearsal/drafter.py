@@ -54,7 +54,7 @@ def write(model: Path, out: Path) -> None:
     (embeddings,) = (tensor for name, tensor in tensors.items() if name.endswith("embed_tokens.weight"))
     size, hidden = embeddings.shape
     weights, count = build(embeddings[:, :size].argmax(axis=1), hidden)
-    config = json.loads(Path(__file__).with_name("dflash2-config.json").read_bytes())
+    config = json.loads((Path(__file__).with_name("configs") / "dflash2.json").read_bytes())
     config.update(
         dtype="float32", vocab_size=size, hidden_size=hidden, intermediate_size=WIDTH, sliding_window=WINDOW,
         num_hidden_layers=1, max_window_layers=1, num_target_layers=1, layer_types=["sliding_attention"],

@@ -1,8 +1,9 @@
-"""Writes a checkpoint with a Qwen model's architecture, the stand-in's tokenizer and no weights.
+"""Writes a checkpoint with a model's architecture, the stand-in's tokenizer and no weights.
 
-`qwen3.8` and `qwen3.6-35b` have the published dimensions of those recipes' checkpoints, for the twin. `tiny-hybrid` is
-small enough to serve on the CPU with `--load-format dummy`. `dflash2` is Qwen3.8's drafter, which has no tokenizer,
-and `tiny-dflash2` is the tiny hybrid's. Run it with the vLLM venv's Python.
+A shape that is named after a recipe has the published dimensions of its checkpoint, for the twin. They are in
+`configs/`, and the recipe says where they came from. `tiny-hybrid` is small enough to serve on the CPU with
+`--load-format dummy`. `dflash2` is Qwen3.8's drafter, which has no tokenizer, and `tiny-dflash2` is the tiny hybrid's.
+Run it with the vLLM venv's Python.
 """
 
 import argparse
@@ -17,13 +18,10 @@ from tokenizers import Tokenizer
 from rehearsal import standin
 
 Json = dict[str, Any]
-CONFIGS = {
-    "qwen3.8": "qwen3.8-config.json",
-    "qwen3.6-35b": "qwen3.6-35b-config.json",
-    "tiny-hybrid": "qwen3.8-config.json",
-    "dflash2": "dflash2-config.json",
-    "tiny-dflash2": "dflash2-config.json",
-}
+CONFIGS = Path(__file__).with_name("configs")
+# A shape that differs from another only in what its own file says, or in being shrunk.
+BASES = {"qwen3.8-nvidia": "qwen3.8", "tiny-hybrid": "qwen3.8", "tiny-dflash2": "dflash2"}
+GEMMAS_TAGS = ["<|channel>", "<channel|>"]
 VISION_TOKENS = {
     "vision_start_token_id": "<|vision_start|>",
     "vision_end_token_id": "<|vision_end|>",
@@ -69,24 +67,21 @@ def shrink_drafter(config: Json) -> None:
     config["dflash_config"].update(mask_token_id=0, selector_rank=16, target_layer_ids=[1, 2])
 
 
+def read_config(shape: str) -> Json:
+    config = read_config(BASES[shape]) if shape in BASES else {}
+    return config if shape.startswith("tiny-") else config | json.loads((CONFIGS / f"{shape}.json").read_bytes())
+
+
 def list_quantized_layers(config: Json) -> None:
-    """The published file names all 291 of them: attention is in FP8, and the experts and the head are in NVFP4."""
-    fp8: Json = {"quant_algo": "FP8"}
-    fp4: Json = {"quant_algo": "W4A16_NVFP4", "group_size": 16}
-    full = [f"self_attn.{part}_proj" for part in "qkvo"]
-    linear = [f"linear_attn.{part}" for part in ("in_proj_qkv", "in_proj_z", "out_proj")]
-    experts = ["mlp.experts", *(f"mlp.shared_expert.{part}_proj" for part in ("gate", "up", "down"))]
-    text, layers = config["text_config"], {"lm_head": fp4}
-    for number in range(text["num_hidden_layers"]):
-        attention = linear if (number + 1) % text["full_attention_interval"] else full
-        for name, method in (dict.fromkeys(attention, fp8) | dict.fromkeys(experts, fp4)).items():
-            layers[f"model.language_model.layers.{number}.{name}"] = method
-    config["quantization_config"]["quantized_layers"] = layers
+    """NVIDIA's files name hundreds of layers one by one. Ours write `{}` for a layer's number."""
+    quantization, numbers = config["quantization_config"], range(config.get("text_config", config)["num_hidden_layers"])
+    patterns = quantization["quantized_layers"].items()
+    quantization["quantized_layers"] = {name.format(number): method for name, method in patterns for number in numbers}
 
 
 def write_drafter(shape: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    config = json.loads(Path(__file__).with_name(CONFIGS[shape]).read_bytes())
+    config = read_config(shape)
     if shape == "tiny-dflash2":
         shrink_drafter(config)
     (folder / "config.json").write_text(json.dumps(config, indent=2))
@@ -96,18 +91,17 @@ def write_drafter(shape: str, folder: Path) -> None:
 def write(shape: str, folder: Path) -> None:
     standin.write(folder, "Paris.", stop_in_think=False)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.add_special_tokens(list(VISION_TOKENS.values()))
+    tokenizer.add_special_tokens([*VISION_TOKENS.values(), *(GEMMAS_TAGS if shape.startswith("gemma") else [])])
     tokenizer.save(str(folder / "tokenizer.json"))
-    config = json.loads(Path(__file__).with_name(CONFIGS[shape]).read_bytes())
+    config = read_config(shape)
     if shape == "tiny-hybrid":
         shrink(config, tokenizer)
-    if shape == "qwen3.6-35b":
+    if "quantized_layers" in config.get("quantization_config", {}):
         list_quantized_layers(config)
-    files = {
-        "config.json": config,
-        "preprocessor_config.json": PIXELS | {"image_processor_type": "Qwen2VLImageProcessorFast"},
-        "video_preprocessor_config.json": PIXELS | {"video_processor_type": "Qwen3VLVideoProcessor"},
-    }
+    files = {"config.json": config}
+    if config["model_type"].startswith("qwen"):
+        files["preprocessor_config.json"] = PIXELS | {"image_processor_type": "Qwen2VLImageProcessorFast"}
+        files["video_preprocessor_config.json"] = PIXELS | {"video_processor_type": "Qwen3VLVideoProcessor"}
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content, indent=2))
     # One placeholder, by which the dry run sees that the checkpoint has an MTP head.
@@ -116,7 +110,7 @@ def write(shape: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shape", choices=CONFIGS)
+    parser.add_argument("shape", choices=sorted({*BASES, *(path.stem for path in CONFIGS.glob("*.json"))}))
     parser.add_argument("directory", type=Path)
     args = parser.parse_args()
     (write_drafter if args.shape.endswith("dflash2") else write)(args.shape, args.directory)

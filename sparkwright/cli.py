@@ -13,7 +13,7 @@ BY_TASK = {
     "Set up": {
         "init": "write a starter inventory",
         "settings": "show each host's resolved settings, without connecting",
-        "recipes": "list the recipes: the shipped ones, and the inventory's own",
+        "recipes": "list the recipes, or show one's notes",
         "doctor": "look for known-bad states; changes nothing",
         "plan": "say what a deploy would change; changes nothing",
         "deploy": "install, start and verify what the inventory says",

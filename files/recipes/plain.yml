@@ -1,4 +1,5 @@
 format: 1
+purpose: Any chat model that you name
 about: Any chat model, with its own template and context length, and no parsers or drafts.
 source: vLLM's own defaults. It pins no model, so set spark_model, and spark_model_revision to hold it at a commit.
 run: >-

@@ -1,4 +1,6 @@
 format: 1
+purpose: Vectors for search
+size: 1 GiB
 about: Qwen3-Embedding-0.6B, which turns texts into vectors of 1,024 numbers. It fits beside the default model.
 source: >-
   The flags that Spark owners have published for its larger sibling. The commit is second-hand, from public download

@@ -1,4 +1,6 @@
 format: 1
+purpose: Ordering search results
+size: 1 GiB
 about: Qwen3-Reranker-0.6B, which orders documents by how well they answer a query. It fits beside the default model.
 source: >-
   The prompt of the model's card, and the flags that Spark owners have published for its larger sibling. The commit is

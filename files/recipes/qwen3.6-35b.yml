@@ -1,8 +1,12 @@
 format: 1
+purpose: An earlier, much faster Qwen
+size: 22 GiB
+speed: "77"
 about: Qwen3.6-35B-A3B in NVFP4, a mixture of experts that uses 3 of its 35 billion parameters for each token.
 source: >-
   The DGX Spark profiles of vllm-project/recipes and edurdias/capyctl-recipes, which were measured on later versions of
-  vLLM. The commit is second-hand, and its files are held to the hub's own hashes.
+  vLLM. The speed is the second's, on 0.30.0. vLLM's makers recommend 0.28.0 or later, for a faster kernel than the
+  Marlin one that 0.27.1 chooses. The commit is second-hand, and its files are held to the hub's own hashes.
 run: >-
   vLLM's CUDA platform has planned it with the model's real dimensions, answering as a GB10. The template's qwen3.6
   family has run in vLLM on a CPU, with a stand-in model.

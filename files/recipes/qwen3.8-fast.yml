@@ -1,8 +1,11 @@
 format: 1
+purpose: As qwen3.8, and faster on code
+size: 25 GiB
+speed: 23 to 54
 about: Qwen3.8-27B as in qwen3.8, on vLLM 0.36.0 with the DFlash2 drafter. Owners find it much faster on code.
 source: >-
-  EmanueleMeazzo/qwen3.8-27b-dgx-spark-vllm, which measured this drafter on this checkpoint. The drafter's commit and
-  the hashes in files/checkpoints/ are second-hand, from public download scripts.
+  EmanueleMeazzo/qwen3.8-27b-dgx-spark-vllm, which measured this drafter on this checkpoint, from prose to code with
+  thinking off. The drafter's commit and the hashes in files/checkpoints/ are second-hand, from public download scripts.
 run: >-
   vLLM's CUDA platform has planned it with the real dimensions of both checkpoints, answering as a GB10. The template,
   parsers, budgets and gate have run in vLLM 0.36.0 on a CPU, with a stand-in model and a tiny DFlash2 drafter,

@@ -1,8 +1,12 @@
 format: 1
+purpose: Chat, code, tools and images
+size: 22 GiB
+speed: 20 to 30
 about: Qwen3.8-27B in NVFP4, with the kit's template, thinking budgets, tools, images and MTP drafts.
 source: >-
   The flags that Spark owners have published for this checkpoint. The commit and the hashes in files/checkpoints/ are
-  second-hand, from public download scripts.
+  second-hand, from public download scripts. The speed, from prose to code with thinking off, is from
+  EmanueleMeazzo/qwen3.8-27b-dgx-spark-vllm.
 run: >-
   vLLM's CUDA platform has planned it with the model's real dimensions, answering as a GB10. The template, parsers,
   budgets and gate have run in vLLM on a CPU, with a stand-in model.

@@ -10,8 +10,8 @@ from vllm.v1.sample.ops.topk_topp_sampler import flashinfer_sampler_supported
 from . import installed, xqa
 
 ATTENTION, FP4, SAMPLING = "FLASHINFER", "FlashInferCutlassNvFp4LinearKernel", "FlashInferSampler"
-FP8, TOP_K = "FlashInferFP8ScaledMMLinearKernel", "FlashInferTopK"
-XQA = "FlashInferXQA"
+TOP_K, XQA, EXPERTS = "FlashInferTopK", "FlashInferXQA", "FlashInferExperts"
+FP8 = {"FlashInferFp8LinearKernel", "FlashInferFP8ScaledMMLinearKernel"}  # one kernel, which vLLM has renamed
 
 
 def chosen(models: Collection[Any], attention_layers: Collection[Any]) -> list[str]:
@@ -20,6 +20,8 @@ def chosen(models: Collection[Any], attention_layers: Collection[Any]) -> list[s
         method = getattr(layer, "scheme", None) or getattr(layer, "quant_method", None)
         held = (type(value).__name__ for value in getattr(method, "__dict__", {}).values())
         names.update(name for name in held if name.endswith("Kernel"))
+        if experts := getattr(method, "experts_cls", None):
+            names.add(experts.__name__)
         if hasattr(layer, "candidate_selector") and current_platform.is_cuda():  # DFlash2's
             names.add(TOP_K)
     if any(map(_decodes_with_xqa, attention_layers)):
@@ -44,9 +46,10 @@ def prepare_builds(
 def _modules(
     config: Any, kernels: list[str], attention_layers: Collection[Any], layout: Any
 ) -> Iterator[tuple[str, Any]]:
-    if not {ATTENTION, FP4, FP8, SAMPLING, TOP_K} & set(kernels):
+    if not {ATTENTION, EXPERTS, FP4, *FP8, SAMPLING, TOP_K} & set(kernels):
         return
     from flashinfer.jit.attention import modules
+    from flashinfer.jit.fused_moe import gen_cutlass_fused_moe_sm120_module
     from flashinfer.jit.gemm import gen_gemm_module, gen_gemm_sm120_module, gen_gemm_sm120_module_cutlass_fp4
     from flashinfer.jit.sampling import gen_sampling_module
     from flashinfer.jit.topk import gen_topk_module
@@ -64,9 +67,11 @@ def _modules(
         yield from xqa.modules(config, layer, _cache_dtype(config, layer), layout)
     if FP4 in kernels:
         yield "FP4", gen_gemm_sm120_module_cutlass_fp4()
-    if FP8 in kernels:  # FlashInfer loads both, and chooses between them as it runs
+    if FP8 & set(kernels):  # FlashInfer loads both, and chooses between them as it runs
         yield "FP8", gen_gemm_sm120_module()
         yield "cuBLAS", gen_gemm_module()
+    if EXPERTS in kernels:
+        yield "expert", gen_cutlass_fused_moe_sm120_module()
 
 
 def _decodes_with_xqa(layer: Any) -> bool:

@@ -41,7 +41,7 @@ def answer_for_the_peers(config: Any) -> None:
         backend._get_multi_ctas_kv_counter_buffer = lambda *_, **__: None  # a few KB, which it puts on the GPU at once
     for name in ("_PP", "_DP", "_DCP", "_PCP"):
         setattr(parallel_state, name, _first_rank_of(1))
-    for name in ("_TP", "_EP", "_WORLD"):
+    for name in ("_TP", "_EP", "_ETP", "_WORLD"):
         setattr(parallel_state, name, _first_rank_of(config.parallel_config.tensor_parallel_size))
 
 

@@ -13,16 +13,17 @@ def read(folder: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
     found, mistakes = {}, []
     for name in sorted(recipes.available(folder), key=lambda name: name != recipes.DEFAULT):
         try:
-            found[name] = _described(name, folder)
+            found[name] = described(name, folder)
         except BadInput as error:
             mistakes.append(str(error))
     return found, list(dict.fromkeys(mistakes))
 
 
-def _described(name: str, folder: Path) -> dict[str, Any]:
+def described(name: str, folder: Path) -> dict[str, Any]:
     stack = recipes.stack(name, folder, str(folder))
     recipe = stack[-1]
     return recipe.notes | {
+        "nodes": recipes.nodes_for(stack),
         "default": name == recipes.DEFAULT,
         "shipped": recipe.shipped,
         "builds_on": recipe.builds_on,

@@ -10,7 +10,7 @@ from sparkwright.errors import BadInput
 from sparkwright.inventory import drafts
 from sparkwright.release import extra_args, locks, sources
 from sparkwright.release.platforms import PLATFORMS
-from sparkwright.settings import Settings
+from sparkwright.settings import Settings, recipes
 from sparkwright.template.source import FAMILIES
 
 Mistakes = Iterator[tuple[str, str]]
@@ -19,6 +19,7 @@ BUDGET_CHECKED_AT = {"none": "xhigh", "minimal": "low", "max": "xhigh"}
 
 
 def find(settings: Settings, folder: Path, server: Server = MAIN) -> Mistakes:
+    yield from _nodes(settings, folder)
     yield from _extras(settings)
     yield from drafts.mistakes(settings)
     yield from _gate(settings)
@@ -28,6 +29,13 @@ def find(settings: Settings, folder: Path, server: Server = MAIN) -> Mistakes:
     yield from _ports(settings)
     if settings.template is None and settings.template_kwargs.get("model_family") not in (None, *FAMILIES):
         yield "template_kwargs", f"set model_family to {' or '.join(FAMILIES)}"
+
+
+def _nodes(settings: Settings, folder: Path) -> Mistakes:
+    """The memory gate would refuse too, but only after the download."""
+    nodes = recipes.nodes_for(recipes.stack(settings.recipe, folder))
+    if nodes > 1 and not settings.cluster:
+        yield "recipe", f"it needs {nodes} Sparks. Give them the same spark_cluster, or choose another recipe"
 
 
 def _extras(settings: Settings) -> Mistakes:

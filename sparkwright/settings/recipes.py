@@ -15,7 +15,7 @@ PREFIX = "spark_"
 DEFAULT = "qwen3.8"
 SHIPPED = KIT / "files/recipes"
 SUFFIXES = (".yml", ".yaml")
-NOTES = ("about", "source", "run", "not_run")
+NOTES = ("purpose", "size", "speed", "about", "source", "run", "not_run")
 NOT_IN_A_RECIPE = {
     f"{PREFIX}recipe": "write builds_on to start from another recipe",
     f"{PREFIX}cluster": "it says which hosts belong together. Set it in the inventory",
@@ -28,6 +28,7 @@ class Recipe:
     name: str
     path: Path
     notes: dict[str, str]
+    nodes: int | None  # how many Sparks it needs. Unset: as many as the recipe below it
     builds_on: str | None
     builds_on_line: str
     lines: Located  # its settings, by their names in an inventory
@@ -63,6 +64,10 @@ def stack(
     return found
 
 
+def nodes_for(stack: list[Recipe]) -> int:
+    return next((recipe.nodes for recipe in reversed(stack) if recipe.nodes), 1)
+
+
 def _find(name: object, inventory: Path | None, where: str) -> Recipe:
     files = available(inventory)
     wanted = bare(name)
@@ -95,7 +100,8 @@ def _read(path: Path, usual_base: str | None) -> Recipe:
             lines[key], lines.where[key] = value, document.where[key]
     notes = {key: (document.get(key) or "").strip() for key in NOTES}
     builds_on = bare(document["builds_on"]) if document.get("builds_on") else usual_base
-    return Recipe(path.stem, path, notes, builds_on, f"{document.where.get('builds_on', path)}: builds_on", lines)
+    builds_on_line = f"{document.where.get('builds_on', path)}: builds_on"
+    return Recipe(path.stem, path, notes, document.get("nodes"), builds_on, builds_on_line, lines)
 
 
 def _mistake(key: str, value: object) -> str | None:
@@ -103,6 +109,9 @@ def _mistake(key: str, value: object) -> str | None:
         return NOT_IN_A_RECIPE.get(key) or misread(value)
     if key == "format":
         return None if str(value) == "1" else "this kit reads format 1. Upgrade it, or write 1"
+    if key == "nodes":
+        is_a_count = isinstance(value, int) and not isinstance(value, bool) and value > 0
+        return None if is_a_count or value is None else "write how many Sparks it needs, such as 2"
     if key in (*NOTES, "builds_on"):
         return None if isinstance(value, str | None) else "write it as text, in quotes"
-    return f"a recipe holds only settings that start with {PREFIX}, and format, builds_on, {', '.join(NOTES)}"
+    return f"a recipe holds only settings that start with {PREFIX}, and format, builds_on, nodes, {', '.join(NOTES)}"

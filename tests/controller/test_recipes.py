@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from itertools import pairwise
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from host.contract.manifest import TEMPLATE, Checkpoint
-from sparkwright import inventory, release
+from sparkwright import KIT, inventory, release
 from sparkwright.errors import BadInput
 from sparkwright.purpose import Purpose
 from sparkwright.release import serve, shown
@@ -16,7 +17,7 @@ from tests.support.inventories import write
 
 # The line that `settings --serve` showed for each of these inventories at commit ca3a8dd, the last without recipes.
 BEFORE_RECIPES = Path(__file__).with_name("lines-before-recipes.jsonl").read_text().splitlines()
-SHIPPED = ["qwen3.8", "plain", "qwen3-embedding", "qwen3-reranker", "qwen3.6-35b", "qwen3.8-fast"]
+SHIPPED = sorted(path.stem for path in (KIT / "files/recipes").iterdir())
 PLAIN = {"recipe": "plain", "model": "me/model"}
 
 
@@ -137,8 +138,10 @@ def test_a_recipe_with_a_shipped_name_replaces_it_but_not_under_other_shipped_on
         ("spark_skip_checks: tool", "spark_skip_checks: name one or more of health"),
         ("spark_recipe: plain", "write builds_on"),
         ("spark_cluster: pair", "Set it in the inventory"),
-        ("builds_on: qwen38", "builds_on: no such recipe. There are: plain, qwen3-embedding, qwen3-reranker,"),
+        ("builds_on: qwen38", "builds_on: no such recipe. There are: gemma4-26b, gpt-oss-120b,"),
         ("builds_on: [plain]", "builds_on: write it as text"),
+        ("nodes: two", "nodes: write how many Sparks it needs"),
+        ("nodes: 0", "nodes: write how many Sparks it needs"),
         ("format: 2", "this kit reads format 1"),
         ("\tspark_port: 8001", "Replace the tab"),
     ],
@@ -157,13 +160,15 @@ def test_a_mistake_in_a_recipe_names_its_file_line_and_remedy(load, tmp_path, li
         ("spark_recipe: ../hosts", "group_vars/all.yml:1: spark_recipe: no such recipe"),
         ("spark_recipe: plain", "group_vars/all.yml:1: spark_model: this recipe leaves it to you"),
         ("spark_recipe: plain\nspark_model: a/b\nspark_gate: tools", "all.yml:1: spark_tool_parser: the tools check"),
+        ("spark_recipe: qwen3.8-flash-next", "all.yml:1: spark_recipe: it needs 2 Sparks. Give them the same spark_cl"),
+        ("spark_recipe: large", "all.yml:1: spark_recipe: it needs 2 Sparks"),
         ("spark_recipe: blank", "recipes/blank.yml: this recipe is empty"),
         ("spark_recipe: egg", "recipes/hen.yml:1: builds_on: egg builds on hen in turn"),
     ],
 )
 def test_a_recipe_that_cannot_be_used(load, variables, message):
     with pytest.raises(BadInput, match=message):
-        load(variables, egg="builds_on: hen", hen="builds_on: egg", blank="")
+        load(variables, egg="builds_on: hen", hen="builds_on: egg", blank="", large="builds_on: qwen3.8-flash-next")
 
 
 def test_a_broken_recipe_does_not_stand_in_the_way_of_a_rescue(load, capsys):
@@ -171,18 +176,42 @@ def test_a_broken_recipe_does_not_stand_in_the_way_of_a_rescue(load, capsys):
     assert "Going on without it" in capsys.readouterr().err
 
 
-def test_the_command_lists_each_recipe_without_its_secrets_and_names_a_broken_one(load, tmp_path):
-    def recipes(*arguments):
-        return subprocess.run(
-            [BIN / "sparkwright", "recipes", *arguments], cwd=tmp_path, capture_output=True, text=True
-        )
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name != "plain"])
+def test_a_shipped_recipe_is_pinned_runs_no_remote_code_and_has_no_contradiction(load, name):
+    settings = load("spark_recipe: mine", mine=f"builds_on: {name}\nnodes: 1")
+    assert re.fullmatch("[0-9a-f]{40}", settings.model_revision)
+    assert "--trust-remote-code" not in serve.arguments(settings, "/weights")
 
+
+@pytest.fixture
+def recipes(tmp_path):
+    def run(*arguments):
+        command = [BIN / "sparkwright", "recipes", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+def test_each_shipped_recipe_has_its_notes_and_a_row_of_the_table(recipes):
     shipped = json.loads(recipes("--json").stdout)
-    assert list(shipped) == SHIPPED
-    assert all(recipe[note] for recipe in shipped.values() for note in ("about", "source", "run", "not_run"))
+    assert next(iter(shipped)) == "qwen3.8" and sorted(shipped) == SHIPPED
+    assert all(each[note] for each in shipped.values() for note in ("purpose", "about", "source", "run", "not_run"))
+    table = recipes().stdout
+    assert re.search(r"^qwen3.8-flash-next +The largest Qwen, with images +124 GiB +2 +40 to 65$", table, re.MULTILINE)
+    assert "this kit has measured none" in table and max(map(len, table.splitlines())) <= 100
 
-    load("", mine="builds_on: qwen3.6-35b\nspark_extra_env: {A: SECRET}", broken="spark_port: 1")
-    text, as_json = recipes("-i", "."), recipes("-i", "hosts.yml", "--json")
-    assert (text.returncode, as_json.returncode) == (2, 2) and "recipes/broken.yml:1: spark_port" in text.stderr
-    assert "SECRET" not in text.stdout + as_json.stdout and "builds on: qwen3.6-35b" in text.stdout
+
+def test_the_command_lists_a_recipe_without_its_secrets_and_names_a_broken_one(load, recipes):
+    mine = "format: 1\nabout: For the team.\nbuilds_on: qwen3.6-35b\nspark_extra_env: {A: SECRET}"
+    load("", mine=mine, broken="spark_port: 1")
+    table, as_json, notes = recipes("-i", "."), recipes("-i", "hosts.yml", "--json"), recipes("mine", "-i", ".")
+    assert (table.returncode, as_json.returncode, notes.returncode) == (2, 2, 0)
+    assert "recipes/broken.yml:1: spark_port" in table.stderr
+    assert re.search(r"^mine +For the team. +1 *$", table.stdout, re.MULTILINE)  # another's speed is not its own
+    assert "SECRET" not in table.stdout + as_json.stdout + notes.stdout and "builds on: qwen3.6-35b" in notes.stdout
     assert json.loads(as_json.stdout)["mine"]["settings"]["spark_model"] == "nvidia/Qwen3.6-35B-A3B-NVFP4"
+
+
+def test_a_misspelt_name_gets_the_nearest(recipes):
+    result = recipes("gemma4")
+    assert result.returncode == 2 and "Did you mean gemma4-26b?" in result.stderr
