@@ -199,6 +199,7 @@ def test_the_timers_call_reaches_every_server(lab):
         status = lab.status()
         return [(each["last_verification"] or {}).get("covered") for each in (status, *status["servers"].values())]
 
+    lab.sh(f"rm -r {EMBEDDER.verifications}")  # with a full run of today, it would not be due
     lab.sh(f"systemctl start {MAIN.verify_unit}")
     wanted = [["health", "auth"], ["health", "auth", "meaning", "vectors"], ["health", "auth", "meaning"]]
     until(lambda: last_runs() == wanted, 240, every=5)
