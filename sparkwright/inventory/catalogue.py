@@ -20,7 +20,7 @@ def read(folder: Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
 
 
 def described(name: str, folder: Path) -> dict[str, Any]:
-    stack = recipes.stack(name, folder, str(folder))
+    stack = recipes.stack(name, folder, name)
     recipe = stack[-1]
     return recipe.notes | {
         "nodes": recipes.nodes_for(stack),

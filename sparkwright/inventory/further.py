@@ -31,7 +31,7 @@ def settings_of(main: Settings, folder: Path, where: Mapping[str, str], purpose:
 
 
 def _of_recipe(server: Server, main: Settings, folder: Path, line: str, purpose: Purpose) -> Settings:
-    stack = recipes.stack(server.name, folder, line, "also_serve")
+    stack = recipes.stack(server.name, folder, f"{line}: {PREFIX}also_serve")
     validation.of_recipe(stack, folder)
     stated = {name: at for recipe in stack for name, at in recipe.lines.where.items()}
     if f"{PREFIX}model" not in stated:

@@ -28,7 +28,7 @@ def to_settings(written: Variables, folder: Path, purpose: Purpose) -> tuple[Set
     try:
         if remedy := misread(chosen.value):
             raise BadInput(f"{chosen.where}: {RECIPE}: {remedy}.")
-        stack = recipes.stack(chosen.value, folder, chosen.where)
+        stack = recipes.stack(chosen.value, folder, f"{chosen.where}: {PREFIX}recipe")
         if own := [recipe for recipe in stack if not recipe.shipped]:
             of_recipe(stack, folder)
         where = {name: line for recipe in own for name, line in recipe.lines.where.items()} | where

@@ -48,11 +48,9 @@ def available(inventory: Path | None) -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("[!.]*")) if path.suffix in SUFFIXES}
 
 
-def stack(
-    name: object, inventory: Path | None = None, where: str = "Settings", setting: str = "recipe"
-) -> list[Recipe]:
-    """The recipes that this one builds on, lowest first, and then itself."""
-    found = [_find(DEFAULT if name is None else name, inventory, f"{where}: {PREFIX}{setting}")]
+def stack(name: object, inventory: Path | None = None, where: str = f"{PREFIX}recipe") -> list[Recipe]:
+    """The recipes that this one builds on, lowest first, and then itself. `where` begins the message of a mistake."""
+    found = [_find(DEFAULT if name is None else name, inventory, where)]
     while (above := found[0]).builds_on:
         only_shipped = above.shipped or above.builds_on == above.name
         below = _find(above.builds_on, None if only_shipped else inventory, above.builds_on_line)

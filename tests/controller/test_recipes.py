@@ -215,3 +215,4 @@ def test_the_command_lists_a_recipe_without_its_secrets_and_names_a_broken_one(l
 def test_a_misspelt_name_gets_the_nearest(recipes):
     result = recipes("gemma4")
     assert result.returncode == 2 and "Did you mean gemma4-26b?" in result.stderr
+    assert result.stderr.startswith("gemma4: no such recipe.")  # and no setting is to blame
