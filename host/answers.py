@@ -8,11 +8,11 @@ from host.contract import paths
 from host.contract.alerts import Alerting
 from host.contract.metrics import Exporting
 from host.contract.replies import Description, Ending, Holdings, Link, Log, News, Status
-from host.contract.servers import Server
+from host.contract.servers import MAIN, Server
 from host.contract.state import Activation, Trial
 from host.installer import environments, jobs, repair
-from host.records import keys, releases, store, updates, usage, weights
-from host.server import draining, engine
+from host.records import cluster, keys, releases, store, updates, usage, weights
+from host.server import draining, engine, start
 from host.supervisor import activation, removing, status, stopping, trials, verification
 
 
@@ -45,8 +45,9 @@ class ForTheBox:
     back_up = staticmethod(backups.make)
     restore = staticmethod(backups.restore)
 
-    def pair(self, link: Link) -> None:
-        store.write(paths.LINK, link)
+    def join_cluster(self, link: Link) -> None:
+        cluster.keep(link)
+        start.shield(engine.serving(MAIN))  # a new node must get in while the old release still serves
 
 
 @dataclass(frozen=True)
@@ -109,15 +110,17 @@ class Answers(ForTheBox):
     def survey(self, model: str, revision: str, keep: int) -> Holdings:
         """All that a deploy asks before it acts, in one answer, since each call costs a start of Python."""
         roster, on_disk = keys.roster(), [folder.name for folder in self.server.releases.glob("*")]
+        checkpoint = weights.recorded(model, revision)
         return Holdings(
             tools=environments.complete_lock(paths.TOOLS),
             runtimes=[folder.name for folder in paths.RUNTIMES.glob("*") if environments.complete_lock(folder)],
             wheel_source=source.id if (source := repair.source()) else None,
-            checkpoint=weights.recorded(model, revision),
+            checkpoint=checkpoint,
+            dimensions=weights.dimensions(checkpoint) if checkpoint else {},
             intact_releases=[name for name in on_disk if releases.intact(self.server, name)],
             status=self.status(),
             prunable=bool(pruning.unneeded(keep)),
-            link=releases.link(),
+            link=cluster.link(),
             router_key_ids=keys.router_ids(),
             named_keys=roster.keys if roster else None,
             issued_keys=roster.issued if roster else [],

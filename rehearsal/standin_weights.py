@@ -1,4 +1,4 @@
-"""Hand-set weights for a one-layer Qwen3: a table of successors, and one attention head that looks for cues."""
+"""Hand-set weights for a tiny Qwen3: a table of successors, and one attention head that looks for cues."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,9 +19,14 @@ class Cue(NamedTuple):
     strength: float
 
 
-def build(successors: Sequence[int], openers: Sequence[int], cues: Sequence[Cue]) -> tuple[dict[str, Any], int]:
-    """The tensors and the hidden size. `openers` are the tokens after which an answer begins."""
-    size, width = len(successors), HEADS * HEAD_DIM
+def build(
+    successors: Sequence[int], openers: Sequence[int], cues: Sequence[Cue], heads: int = HEADS, layers: int = 1
+) -> tuple[dict[str, Any], int]:
+    """The tensors and the hidden size. `openers` are the tokens after which an answer begins.
+
+    Further heads and layers do nothing, and are there to be spread over a cluster's nodes.
+    """
+    size, width = len(successors), heads * HEAD_DIM
     # A hidden state is the next token, one-hot, followed by the head's query, key and value.
     hidden = size + 3 * HEAD_DIM
     query, key, value = (np.zeros((size, HEAD_DIM)) for _ in range(3))
@@ -48,6 +53,9 @@ def build(successors: Sequence[int], openers: Sequence[int], cues: Sequence[Cue]
     layer |= {f"self_attn.{name}_norm": np.full(HEAD_DIM, 3.0) for name in "qk"}
 
     weights = {f"model.layers.0.{name}": weight for name, weight in layer.items()}
+    weights |= {
+        f"model.layers.{idle}.{name}": 0 * weight for idle in range(1, layers) for name, weight in layer.items()
+    }
     weights["model.embed_tokens"] = np.hstack([np.eye(size)[list(successors)], FAINT * np.hstack([query, key, value])])
     weights["model.norm"] = np.ones(hidden)
     weights["lm_head"] = np.eye(size, hidden) * 100 / hidden**0.5  # a logit of 100 beats any sane sampling

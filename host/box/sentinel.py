@@ -43,7 +43,7 @@ def run() -> None:
 
 def _begin_to_follow(this_start: engine.Running) -> Release:
     watched = engine.served(this_start)
-    if watched.node != "worker":  # it has no API; the head watches for both
+    if watched.node != "worker":  # it has no API; the head watches for all
         threading.Thread(target=follow, args=(watched, this_start), daemon=True).start()
     return watched
 

@@ -12,6 +12,7 @@ MANIFEST = "manifest.json"
 TEMPLATE = "chat_template.jinja"
 UNIT = "sparkwright-vllm.service"
 SETTINGS = "settings.json"  # what the inventory said, for `plan`; no part of the id
+NODE_ADDRESS = "VLLM_HOST_IP"  # the variable that holds a node's address on its cluster's link
 # Of a checkpoint's folders, only those of sentence-transformers count. Without them an embedder's vectors are wrong.
 MODULE_FILE = r"\d+_\w+/(?:config\.json|model\.safetensors|pytorch_model\.bin)"
 
@@ -36,7 +37,7 @@ class Manifest(CommandLine):
     engine: str  # an id, equal for releases that differ only in what a running engine can take up
     runtime: str
     checkpoint: Checkpoint
-    nodes: dict[str, CommandLine]  # what a cluster's "head" and "worker" add to the line
+    nodes: dict[str, CommandLine]  # what each node of a cluster adds to the line. The keys only sort them by rank
     secret_environment: list[str]
     model: str
     gate: list[str]
@@ -51,6 +52,11 @@ class Manifest(CommandLine):
     @property
     def checkpoints(self) -> list[Checkpoint]:
         return [self.checkpoint, self.drafter] if self.drafter else [self.checkpoint]
+
+    @property
+    def addresses(self) -> list[str]:
+        """Of a cluster's nodes, by rank."""
+        return [line.environment.get(NODE_ADDRESS, "") for line in self.nodes.values()]
 
 
 def id_of(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 GIB = 1 << 30
 LEAST_CACHE = 1 << 20  # vLLM reads 0 as "measure it"
-TOO_LARGE = "Choose a smaller spark_model, or spread it over two Sparks with spark_cluster."
+TOO_LARGE = "Choose a smaller spark_model, or spread it over more Sparks with spark_cluster."
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ STARTS = RUN / "starts"  # the folder whose lock a server holds while it claims 
 UNSAVED_USAGE = RUN / "usage"
 UNSAVED_ALERTS_STATE = RUN / "alerts.json"
 LEASE = RUN / "deploy.lease"  # a token, the pid of the holder's session, and the holder's name
-LINK_PORT = 829  # where a cluster's worker takes orders
+LINK_PORT = 829  # where a cluster's nodes call each other
 
 MARKER = "sparkwright.json"  # in each virtual environment that the kit made
 LOCK = "lock.txt"  # beside it

@@ -37,7 +37,7 @@ class Status:
     engine: str  # the state of its unit
     starts_at_boot: bool
     healthy: bool
-    node: str | None
+    node: str | None  # in a cluster, "head" at rank 0 and "worker" at the others
     routed: bool
     ready: bool
     verified: bool
@@ -64,6 +64,8 @@ class Status:
     updating: str | None = None  # the phase of an update of the system that is under way
     task: Task = "chat"
     memory_fraction: float | None = None
+    rank: int | None = None
+    nodes: int = 1  # that serve the release together
     servers: dict[str, "Status"] = field(default_factory=dict)  # in the main server's, each further one's
 
     @property
@@ -74,11 +76,10 @@ class Status:
 
 @dataclass(frozen=True)
 class Link:
-    """A node's view of its cluster. The addresses are empty on a host that was never paired."""
+    """A node's view of its cluster. The addresses are empty on a host that was never in one."""
 
     address: str = ""
-    peer: str = ""
-    head: bool = False
+    others: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Holdings:
     runtimes: list[str] = field(default_factory=list)
     wheel_source: str | None = None  # an id, since it may hold credentials
     checkpoint: Checkpoint | None = None
+    dimensions: dict[str, int] = field(default_factory=dict)  # the whole numbers of its config.json
     intact_releases: list[str] = field(default_factory=list)
     status: Status | None = None
     prunable: bool = False

@@ -62,7 +62,7 @@ class KnownBad:
 
 @dataclass
 class Update:
-    by: str  # the same on both nodes of a cluster
+    by: str  # the same on all nodes of a cluster
     at: str
     changes: list[Change]
     firmware: list[Change] = field(default_factory=list)

@@ -51,4 +51,5 @@ def _by_layer(config: Any) -> tuple[list[str], Any]:
     utils.resolve_kv_cache_layout(config, [layouts], list(layers.values()))
     groups = kv_cache_planning.get_global_kv_cache_groups(config, [layers])
     planner = getattr(kv_cache_planning, installed.vllm().cache_planner)
-    return list(layers), planner(config, [layers], [AMPLE_BYTES], groups)[0]
+    stages = config.parallel_config.pipeline_parallel_size  # it wants them all, so each is taken to be like ours
+    return list(layers), planner(config, [layers] * stages, [AMPLE_BYTES] * stages, groups)[0]

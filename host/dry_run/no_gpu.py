@@ -39,15 +39,20 @@ def answer_for_the_peers(config: Any) -> None:
         from vllm.v1.attention.backends import flashinfer as backend
 
         backend._get_multi_ctas_kv_counter_buffer = lambda *_, **__: None  # a few KB, which it puts on the GPU at once
-    for name in ("_PP", "_DP", "_DCP", "_PCP"):
-        setattr(parallel_state, name, _first_rank_of(1))
-    for name in ("_TP", "_EP", "_ETP", "_WORLD"):
-        setattr(parallel_state, name, _first_rank_of(config.parallel_config.tensor_parallel_size))
+    parallel = config.parallel_config
+    for name in ("_DP", "_DCP", "_PCP"):
+        setattr(parallel_state, name, _group(1))
+    for name in ("_TP", "_EP", "_ETP"):
+        setattr(parallel_state, name, _group(parallel.tensor_parallel_size))  # whose nodes all hold as much
+    # The stages of a pipeline differ, so each node builds its own.
+    parallel_state._PP = _group(parallel.pipeline_parallel_size, parallel.node_rank % parallel.pipeline_parallel_size)
+    parallel_state._WORLD = _group(parallel.world_size)
 
 
-def _first_rank_of(size: int) -> SimpleNamespace:
-    processes = SimpleNamespace(size=lambda: size, rank=lambda: 0)  # a mixture of experts asks these
+def _group(size: int, rank: int = 0) -> SimpleNamespace:
+    processes = SimpleNamespace(size=lambda: size, rank=lambda: rank)  # a mixture of experts asks these
     return SimpleNamespace(
-        world_size=size, ranks=list(range(size)), rank=0, local_rank=0, rank_in_group=0,
-        is_first_rank=True, is_last_rank=True, device_group=processes, cpu_group=None, device_communicator=None,
+        world_size=size, ranks=list(range(size)), rank=rank, local_rank=0, rank_in_group=rank,
+        is_first_rank=rank == 0, is_last_rank=rank == size - 1,
+        device_group=processes, cpu_group=None, device_communicator=None,
     )  # fmt: skip

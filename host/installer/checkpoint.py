@@ -1,4 +1,4 @@
-"""Provides a checkpoint, from the hub or a directory on the host, and records its hashes."""
+"""Provides a checkpoint, from the hub, a cluster's head or a directory on the host, and records its hashes."""
 
 import shutil
 from pathlib import Path
@@ -9,10 +9,10 @@ from host.contract.errors import Problem
 from host.contract.wording import Say
 from host.records import models_folder, store, weights
 
-from . import download, hub
+from . import download, from_head, hub
 
 
-def provide(say: Say, model: str, revision: str, pinned: Any, bundled: Any) -> None:
+def provide(say: Say, model: str, revision: str, pinned: Any, bundled: Any, head: str | None = None) -> None:
     if model.startswith("/"):
         folder = Path(model)
         if not folder.is_dir():
@@ -28,6 +28,8 @@ def provide(say: Say, model: str, revision: str, pinned: Any, bundled: Any) -> N
         with hub.explained(model, revision):
             if bundled:
                 commit, files = _unpack(model, bundled)
+            elif head:
+                commit, files = from_head.listing(say, head, model, revision)
             elif known:
                 commit, files = hub.resolve(model, revision, pinned)
             else:
@@ -42,8 +44,9 @@ def provide(say: Say, model: str, revision: str, pinned: Any, bundled: Any) -> N
     if commit != revision:
         gone = " is gone from the hub; the same files are in" if pinned else " is"
         say(f"{model}: {revision}{gone} commit {commit}")
+    origin = from_head.origin(say, head, model, revision) if head else None
     with hub.explained(model, revision):
-        folder, hashes = download.snapshot(say, paths.CHECKPOINTS, model, commit, files)
+        folder, hashes = download.snapshot(say, paths.CHECKPOINTS, model, commit, files, origin)
     record = weights.describe(model, commit, folder, hashes)
     for name in (commit, revision):  # the commit's record remains for pruning when a branch has moved on
         store.write(weights.record_path(model, name), record)

@@ -7,8 +7,9 @@ import io
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +50,20 @@ class Reporting(io.BufferedWriter):
         return written
 
 
-def snapshot(say: Say, cache: Path, model: str, commit: str, files: list[HubFile]) -> tuple[Path, dict[str, str]]:
+@dataclass(frozen=True)
+class Origin:
+    """Where the files come from. Unless a caller names another, it is the hub."""
+
+    name: str
+    remedy: str  # for a file that arrives with another hash
+    append_rest: Callable[[Reporting], None]
+
+
+def snapshot(
+    say: Say, cache: Path, model: str, commit: str, files: list[HubFile], origin: Origin | None = None
+) -> tuple[Path, dict[str, str]]:
     """The snapshot's folder, and the sha256 of each file in it."""
-    hashes = blobs(say, blobs_folder(cache, model), model, commit, files)
+    hashes = blobs(say, blobs_folder(cache, model), model, commit, files, origin)
     folder = blobs_folder(cache, model).with_name("snapshots") / commit
     folder.mkdir(parents=True, exist_ok=True)
     for file in files:
@@ -64,17 +76,20 @@ def blobs_folder(cache: Path, model: str) -> Path:
     return Path(cache, repo_folder_name(repo_id=model, repo_type="model"), "blobs")
 
 
-def blobs(say: Say, folder: Path, model: str, commit: str, files: list[HubFile]) -> dict[str, str]:
+def blobs(
+    say: Say, folder: Path, model: str, commit: str, files: list[HubFile], origin: Origin | None = None
+) -> dict[str, str]:
     """Each file in the folder under its blob's name; returns the sha256 of each."""
-    hashes = {}
+    hashes, origin = {}, origin or _hub(say, model, commit)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for file in files:
             _share(say, model, folder / file.blob, file)
         _require_space(folder, files)
         for file in sorted(files, key=lambda file: file.size):  # a wrong small file ends it before the long wait
-            blob, url = folder / file.blob, hf_hub_url(model, file.name, revision=commit)
-            hashes[file.name] = _verified(blob, file) or _reuse(say, model, blob, file) or _fetch(say, url, blob, file)
+            blob = folder / file.blob
+            at_hand = _verified(blob, file) or _reuse(say, model, blob, file)
+            hashes[file.name] = at_hand or _fetch(say, origin, blob, file)
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise
@@ -124,20 +139,30 @@ def _require_space(folder: Path, files: list[HubFile]) -> None:
         raise Problem(f"The disk of {folder} is too full: the download needs {gib(needed)} and {gib(free)} is free.")
 
 
-def _fetch(say: Say, url: str, blob: Path, file: HubFile) -> str:
+def _fetch(say: Say, origin: Origin, blob: Path, file: HubFile) -> str:
     # hf_hub_download starts again from nothing in each new process, so we keep the partial file ourselves.
     partial = blob.with_name(blob.name + paths.PARTIAL)
     with Reporting(partial, file, say) as target:
         resumed = target.tell()
-        say(f"Resuming {file.name} at {resumed / 1e6:,.0f} MB" if resumed else f"Downloading {file.name}")
-        retrying(say, f"The download of {file.name}", DOWNLOAD_PAUSES, lambda: _append_rest(url, target), target.tell)
+        anew = f"Downloading {file.name} from {origin.name}"
+        say(f"Resuming {file.name} at {resumed / 1e6:,.0f} MB" if resumed else anew)
+        origin.append_rest(target)
     if digest := _verified(partial, file):
         partial.replace(blob)
         return digest
     partial.unlink()
     if resumed:  # a power cut can leave zeros in what was already here
-        return _fetch(say, url, blob, file)
-    raise Problem(f"{file.name} from the hub does not match its hash, and was discarded. Check spark_hf_endpoint.")
+        return _fetch(say, origin, blob, file)
+    raise Problem(f"{file.name} from {origin.name} does not match its hash, and was discarded. {origin.remedy}")
+
+
+def _hub(say: Say, model: str, commit: str) -> Origin:
+    def append_rest(target: Reporting) -> None:
+        name = target.file.name
+        url = hf_hub_url(model, name, revision=commit)
+        retrying(say, f"The download of {name}", DOWNLOAD_PAUSES, lambda: _append_rest(url, target), target.tell)
+
+    return Origin("the hub", "Check spark_hf_endpoint.", append_rest)
 
 
 def _append_rest(url: str, target: Reporting) -> None:

@@ -50,7 +50,7 @@ def run(name: str) -> None:
         if job.fetch:
             from . import checkpoint  # the hub client reads the environment on import
 
-            checkpoint.provide(say, job.fetch.model, job.fetch.revision, job.fetch.pinned, job.fetch.bundled)
+            checkpoint.provide(say, **vars(job.fetch))
         elif name == "models":
             if systemd.is_busy(unit_of("checkpoint")):  # an earlier deploy's, which writes to the old folder
                 systemd.systemctl("stop", unit_of("checkpoint"))

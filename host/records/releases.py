@@ -11,21 +11,38 @@ from pathlib import Path
 
 from host.contract import paths
 from host.contract.errors import Problem
-from host.contract.manifest import MANIFEST, SETTINGS, TEMPLATE, Manifest, id_of, secrets_id
-from host.contract.replies import Description, Link
+from host.contract.manifest import MANIFEST, NODE_ADDRESS, SETTINGS, TEMPLATE, Manifest, id_of, secrets_id
+from host.contract.replies import Description
 from host.contract.secrecy import redact, secrets_among
 from host.contract.servers import MAIN, Server
 from host.contract.state import Verdict
 from host.system import machine
 
-from . import state, store
+from . import cluster, state, store
 
 
 @dataclass(frozen=True)
 class Release(Manifest):
     id: str
-    node: str | None  # "head" or "worker" in a cluster
     server: Server = MAIN
+
+    @property
+    def rank(self) -> int | None:
+        """This host's among the release's nodes, if it is one of them."""
+        own = self.environment.get(NODE_ADDRESS, "")
+        return self.addresses.index(own) if own in self.addresses else None
+
+    @property
+    def node(self) -> str | None:
+        """Of a cluster's release, only the head starts by itself, and has an API."""
+        if not self.nodes:
+            return None
+        return "head" if self.rank == 0 else "worker"
+
+    @property
+    def workers(self) -> list[str]:
+        """The addresses of the nodes that this host starts, checks and stops with itself."""
+        return self.addresses[1:] if self.rank == 0 else []
 
     @property
     def is_behind_the_door(self) -> bool:
@@ -112,12 +129,11 @@ def as_stored(server: Server, release_id: str) -> Release:
         raise Problem(f"The manifest of {release_id} is damaged or gone. Deploy again to restore it.")
     if manifest is None:
         raise Problem(f"There is no release {release_id} on this host. `sparkwright status` lists them.")
-    node = None
-    if manifest.nodes:
-        node = "head" if link().head else "worker"
-        manifest.arguments.extend(manifest.nodes[node].arguments)
-        manifest.environment.update(manifest.nodes[node].environment)
-    return Release(**vars(manifest), id=release_id, node=node, server=server)
+    for address, line in zip(manifest.addresses, manifest.nodes.values(), strict=True):
+        if address == cluster.link().address:
+            manifest.arguments.extend(line.arguments)
+            manifest.environment.update(line.environment)
+    return Release(**vars(manifest), id=release_id, server=server)
 
 
 def all_readable(server: Server) -> list[Release]:
@@ -126,10 +142,6 @@ def all_readable(server: Server) -> list[Release]:
         with suppress(Problem, OSError):
             found.append(load(server, folder.name))
     return found
-
-
-def link() -> Link:
-    return store.read(paths.LINK, Link) or Link()
 
 
 def current_id(server: Server) -> str | None:

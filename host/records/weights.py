@@ -58,6 +58,16 @@ def recorded(model: str, revision: str) -> Checkpoint | None:
     return None
 
 
+def dimensions(checkpoint: Checkpoint) -> dict[str, int]:
+    """The whole numbers of its config.json. A model that also sees has those of its text in a part of their own."""
+    try:
+        config = json.loads(Path(checkpoint.path, "config.json").read_bytes())
+        found = config | (config.get("text_config") or config.get("llm_config") or {})
+    except (ValueError, TypeError, AttributeError):  # the dry run says what is wrong with it
+        return {}
+    return {name: value for name, value in found.items() if type(value) is int}
+
+
 def all_recorded() -> dict[Path, Checkpoint]:
     files = paths.CHECKPOINT_RECORDS.glob("*.json")
     return {path: record.checkpoint for path in files if (record := store.read_if_whole(path, Record))}

@@ -10,7 +10,7 @@ from host.records import releases, state, store, updates
 from host.records.locking import locked
 from host.system import machine
 
-from . import engine, peer
+from . import engine, workers
 
 
 def settings() -> Door | None:
@@ -28,7 +28,7 @@ def open_if_proven(start: engine.Running) -> None:
     served = engine.served(start)
     if updates.why_servers_are_down() or not may_answer(state.load(start.server), served.id, machine.fingerprint()):
         return
-    if served.node == "head" and peer.ask().report().needs_a_gate:
+    if workers.need_a_gate(served):
         return
     if releases.intact(start.server, served.id) and engine.generates(served):
         open_to(start)

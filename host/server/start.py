@@ -6,18 +6,20 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from host.contract import paths
+from host.contract.calls import Node
 from host.contract.decisions.starting import release_to_start
 from host.contract.errors import Problem
 from host.contract.servers import MAIN, Server
 from host.contract.state import Start
 from host.contract.wording import Say
-from host.records import models_folder, releases, state, store, updates
+from host.records import cluster, models_folder, releases, state, store, updates
 from host.records.releases import Release
 from host.system import firewall, machine, packages, systemd
 
-from . import door, engine, gate, neighbours, peer
+from . import door, engine, gate, neighbours, workers
 
 MEMORY_WAIT_SECONDS = 120
+LEAVING_SECONDS = 45
 ORDER = "order.json"  # on a cluster's worker: the head's start, which the next one here joins
 
 
@@ -29,6 +31,8 @@ def before(server: Server) -> None:
         if why := updates.why_servers_are_down():
             raise Problem(why)
         chosen = releases.load(server, order.release) if order else _choose(server)
+        if chosen.node and chosen.rank is None:
+            raise Problem(f"Release {chosen.id} was made for other addresses on the cluster's link. Deploy again.")
         if chosen.node == "worker" and not order:
             raise Problem("Only its head starts a cluster's worker.")
         models_folder.require_for(chosen.checkpoints)
@@ -46,15 +50,30 @@ def before(server: Server) -> None:
 def _begin(chosen: Release, invocation: str, joined: str | None) -> None:
     server = chosen.server
     shield(chosen if server.is_main else engine.serving(MAIN))
-    if chosen.node == "head":
-        activating = state.load(server).pending is not None
-        peer.ask(2 * MEMORY_WAIT_SECONDS).join(release_id=chosen.id, invocation=invocation, activating=activating)
+    _start_workers(chosen, invocation)
     chosen.make_compile_cache()
     machine.drop_page_cache()
     with state.edit(server) as server_state:
         server_state.begin_start(Start(chosen.id, machine.boot_id()), packages.under_the_engine())
     engine.offer(chosen)
     engine.announce(engine.Running(chosen.id, invocation, chosen.id, chosen.node, joined, server), chosen)
+
+
+def _start_workers(chosen: Release, invocation: str) -> None:
+    """All of them, or none."""
+
+    def join(worker: Node) -> None:
+        worker.join(release_id=chosen.id, invocation=invocation, activating=bool(state.load(chosen.server).pending))
+
+    try:
+        workers.ask(chosen, join, 2 * MEMORY_WAIT_SECONDS)
+    except Problem:
+        _stop_workers(chosen)
+        raise
+
+
+def _stop_workers(release: Release) -> None:
+    workers.tell(release, lambda worker: worker.leave(), LEAVING_SECONDS)
 
 
 def become_server(server: Server) -> None:
@@ -81,7 +100,7 @@ def after(server: Server) -> None:
     door.shut(server)
     survived(server)
     if now and now.node == "head":
-        peer.tell(45).leave()
+        _stop_workers(engine.served(now))
     elif now and now.node == "worker":
         with suppress(Problem):  # the box is shutting down
             systemd.systemctl("stop", "--no-block", server.unit)  # or systemd would start it again, alone
@@ -89,13 +108,13 @@ def after(server: Server) -> None:
 
 def warm_up(this_start: engine.Running, say: Say) -> None:
     """The last part of a start: a long prompt compiles the large kernels, and takes the most memory."""
+    served = engine.served(this_start)
     try:
-        gate.warm_up(engine.served(this_start), say)
+        gate.warm_up(served, say)
     finally:
         if engine.still_runs(this_start):
             survived(this_start.server)
-            if this_start.node:
-                peer.tell().survived()
+            workers.tell(served, lambda worker: worker.survived())
 
 
 def await_warm_up(this_start: engine.Running) -> None:
@@ -113,7 +132,7 @@ def shield(main: Release | None) -> None:
     """One set of rules covers all engines, and only the main one's release makes exceptions."""
     faces_people = main and not (main.is_behind_the_door or main.node == "worker" or paths.HTTPS_ONLY.exists())
     open_port = urlsplit(main.url).port if main and faces_people else None
-    firewall.shield(open_port, releases.link().peer if main and main.node else None)
+    firewall.shield(open_port, sorted({*main.addresses, *cluster.link().others}) if main and main.node else [])
 
 
 def await_memory(chosen: Release) -> None:
@@ -131,8 +150,8 @@ def _choose(server: Server) -> Release:
         chosen = releases.load(server, release_to_start(server_state, releases.current_id(server), readable))
         if server_state.good and (wanted := server_state.good[0]) not in readable:
             server_state.note(state.now(), f"The manifest of {wanted} is damaged, so {chosen.id} starts.")
-    if chosen.node != "head":
+    reports = workers.ask(chosen, lambda worker: worker.report()).values()
+    if not (blocked_on_workers := {each for report in reports for each in report.blocked}):
         return chosen
-    blocked_on_worker = peer.ask().report().blocked
-    startable = [each.id for each in readable.values() if not (each.node and each.id in blocked_on_worker)]
+    startable = [each.id for each in readable.values() if not (each.node and each.id in blocked_on_workers)]
     return releases.load(server, release_to_start(server_state, chosen.id, startable))

@@ -11,7 +11,7 @@ from host.contract.servers import Server
 from host.contract.state import Activation, State
 from host.records import lease, releases, state, updates
 from host.records.releases import Release
-from host.server import door, draining, engine, peer
+from host.server import door, draining, engine, workers
 from host.system import machine, systemd
 
 from . import moves, stopping
@@ -99,6 +99,7 @@ def _readings(server: Server, server_state: State, pending: Activation) -> Readi
 
 
 def _can_reuse_engine(candidate: Release) -> bool:
-    with suppress(Problem):  # if the worker is silent, the check says so
-        return engine.can_serve(candidate) and (not candidate.node or peer.ask().can_serve(release_id=candidate.id))
+    with suppress(Problem):  # if a worker is silent, the check says so
+        on_workers = workers.ask(candidate, lambda worker: worker.can_serve(release_id=candidate.id))
+        return engine.can_serve(candidate) and all(on_workers.values())
     return False

@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from contextlib import suppress
 
 from host.contract.decisions import trying
 from host.contract.decisions.activating import BringUp
@@ -12,7 +11,7 @@ from host.contract.state import Phase
 from host.records import lease, releases, reports, state
 from host.records.progress import Progress
 from host.records.releases import Release
-from host.server import crash, door, draining, engine, gate, neighbours, peer, routing, start
+from host.server import crash, door, draining, engine, gate, neighbours, routing, start, workers
 from host.server.milestones import Milestones
 from host.system import systemd
 
@@ -104,7 +103,6 @@ def _evidence(target: Release, since: float, this_start: engine.Running | None) 
     if this_start and engine.still_runs(this_start) and engine.healthy(target):
         return []
     lines = crash.cause(target.server, since)
-    if target.node:
-        with suppress(Problem):
-            lines += [f"worker: {line}" for line in peer.ask().last_words(seconds=time.time() - since)]
+    for address, theirs in workers.tell(target, lambda worker: worker.last_words(seconds=time.time() - since)).items():
+        lines += [f"worker {address}: {line}" for line in theirs]
     return [f"  {target.redact(line)}" for line in lines]

@@ -1,50 +1,57 @@
-"""Keeps a cluster's nodes in step. The head decides and watches; the worker starts only what it is told to."""
+"""Keeps a cluster's nodes in step. Each answers the others' calls, and the head of a release watches its workers."""
 
+import threading
 import time
+from contextlib import suppress
 
-from host.contract.decisions.watching import worker_is_lost
+from host.contract.decisions.watching import lost_worker
 from host.contract.errors import Problem
 from host.contract.servers import MAIN
-from host.records import releases, state
-from host.server import crash, engine, peer
-from host.system import systemd
+from host.records import cluster, releases, state
+from host.records.releases import Release
+from host.server import crash, engine, workers
+from host.system import node_calls, systemd
 
-from . import worker
+from . import node
 
 WATCH_SECONDS = 2
 
 
 def run() -> None:
-    if releases.link().head:
-        _watch_worker()
-    else:
-        peer.take_orders(worker)
-
-
-def _watch_worker() -> None:
-    last_heard, was_away = time.monotonic(), True
+    threading.Thread(target=node_calls.listen(cluster.link(), node).serve_forever, daemon=True).start()
+    last_heard: dict[str, float] = {}
+    answered: set[str] = set()
     while True:
         ours = engine.running(MAIN)
-        try:
-            theirs, last_heard = peer.ask().report(), time.monotonic()
-        except Problem:
-            theirs = None
-        if theirs and was_away:
-            _revive()
-        was_away = theirs is None
-        lost = ours and ours.node and worker_is_lost(ours.invocation, theirs, time.monotonic() - last_heard)
-        if ours and lost and _unit_state() == "active" and engine.still_runs(ours):
-            # It would wait for ever. systemd starts it again, and it then starts the worker.
-            crash.kill(engine.served(ours), f"the worker {'stopped' if theirs else 'is silent'}")
+        if release := _watched(ours):
+            reports = workers.tell(release, lambda worker: worker.report())
+            now = time.monotonic()
+            last_heard = {each: now if each in reports else last_heard.get(each, now) for each in release.workers}
+            if reports.keys() - answered:
+                _revive()
+            answered = set(reports)
+            silences = {each: now - then for each, then in last_heard.items()}
+            lost = ours and lost_worker(ours.invocation, reports, silences)
+            if ours and lost and _unit("ActiveState") == "active" and engine.still_runs(ours):
+                crash.kill(release, lost)  # it would wait for ever. systemd starts it again, and it then starts them
         time.sleep(WATCH_SECONDS)
 
 
+def _watched(ours: engine.Running | None) -> Release | None:
+    """The release that runs, or else the one that ran last."""
+    with suppress(Problem):  # its manifest is damaged
+        if ours:
+            return engine.served(ours)
+        if current := releases.current_id(MAIN):
+            return releases.as_stored(MAIN, current)
+    return None
+
+
 def _revive() -> None:
-    """While the worker was away, the pause between the head's starts has grown."""
-    server_state = state.load(MAIN)
-    if not server_state.pending and systemd.show(MAIN.unit, "SubState")["SubState"] == "auto-restart":
+    """While a worker was away, the pause between the head's starts has grown."""
+    if not state.load(MAIN).pending and _unit("SubState") == "auto-restart":
         systemd.systemctl("restart", "--no-block", MAIN.unit)
 
 
-def _unit_state() -> str:
-    return systemd.show(MAIN.unit, "ActiveState")["ActiveState"]
+def _unit(name: str) -> str:
+    return systemd.show(MAIN.unit, name)[name]

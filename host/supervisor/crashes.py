@@ -19,7 +19,7 @@ def after_stop(server: Server) -> None:
     ended, before = engine.running(server), state.load(server)
     began = (server.run / engine.RUNNING).stat().st_mtime if ended else 0
     start.after(server)
-    # An activation reports its own failures, and a cluster's head those of its worker.
+    # An activation reports its own failures, and a cluster's head those of its workers.
     if ended is None or ended.node == "worker" or activation_owns_the_start(before):
         return
     with suppress(Problem):  # the box is shutting down

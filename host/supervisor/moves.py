@@ -1,7 +1,6 @@
 """Carries out an activation's moves. activating.py and trying.py in contract/decisions/ choose them."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from host.contract.decisions import trying
@@ -13,7 +12,7 @@ from host.contract.servers import Server
 from host.installer import repair
 from host.records import lease, releases, state
 from host.records.releases import Release
-from host.server import door, draining, engine, listing, peer, routing, start
+from host.server import door, draining, engine, listing, routing, start, workers
 from host.server.precheck import precheck
 from host.system import systemd
 
@@ -45,11 +44,10 @@ def make(server: Server, move: Move) -> None:
 
 def _check(candidate: Release) -> None:
     enter(candidate.server, "checking", f"Checking release {candidate.id}; nothing is stopped yet")
-    with ThreadPoolExecutor(1) as pool:
-        on_worker = candidate.node and pool.submit(peer.ask(WORKER_CHECK_SECONDS).check, release_id=candidate.id)
+    with workers.meanwhile(candidate, lambda each: each.check(release_id=candidate.id), WORKER_CHECK_SECONDS) as checks:
         precheck(candidate, progress(candidate.server).say)
-        if on_worker:
-            on_worker.result()
+        for check in checks.values():
+            check.result()
     drop_an_unwanted_trial(candidate.server)
 
 
@@ -69,11 +67,12 @@ def _repair(server: Server, move: Repair) -> None:
     try:
         failed = releases.load(server, move.tried.release)
         repaired = repair.run(failed.runtime, move.thorough, progress(server).say)
-        if failed.node:
-            repaired |= peer.ask(WORKER_CHECK_SECONDS).repair(release_id=failed.id, thorough=move.thorough)
+        on_workers = workers.ask(
+            failed, lambda worker: worker.repair(release_id=failed.id, thorough=move.thorough), WORKER_CHECK_SECONDS
+        )
     except (Problem, OSError) as problem:
         raise Problem("\n".join(dict.fromkeys([move.failure.text, worded(problem)])), move.failure.kind) from problem
-    if not repaired:
+    if not (repaired or any(on_workers.values())):
         raise Problem(move.failure.text, move.failure.kind)
     progress(server).say(f"The runtime of {failed.id} was damaged, and is repaired. Trying again")
 
@@ -87,9 +86,10 @@ def _turn_back(server: Server, move: TurnBack) -> None:
     left = server_state.activations[-1]
     fate = "is cancelled" if left.cancelled_by else "failed"
     progress(server).say(f"Release {left.release} {fate}. Going back to the last good release, if there is one")
-    if not move.engine_kept and left.release not in server_state.good and releases.load(server, left.release).node:
+    is_new = not move.engine_kept and left.release not in server_state.good
+    if is_new and (failed := releases.load(server, left.release)).workers:
         engine.stop(server)
-        peer.tell().resume()
+        workers.tell(failed, lambda worker: worker.resume())
 
 
 def _give_up(server: Server, move: GiveUp) -> None:
@@ -127,8 +127,8 @@ def _end(server: Server, end: End) -> None:
 
 
 def _start_at_boot(verified: Release) -> None:
-    if verified.node:
-        peer.tell().confirm(release_id=verified.id, detail=f"Passed {', '.join(verified.gate)}, on the head.")
+    detail = f"Passed {', '.join(verified.gate)}, on the head."
+    workers.tell(verified, lambda worker: worker.confirm(release_id=verified.id, detail=detail))
     with state.edit(verified.server) as server_state:
         server_state.stopped = None  # first, so that a stopped server never starts at boot
     systemd.systemctl("enable", verified.server.unit)

@@ -14,7 +14,7 @@ from host.contract.servers import Server
 from host.contract.state import State
 from host.installer import environments, repair
 from host.records import history, keys, releases, servers, state, updates
-from host.server import door, engine, knocking, neighbours, peer
+from host.server import door, engine, knocking, neighbours, workers
 from host.system import machine, network, systemd
 
 LOCKED_OUT = (
@@ -33,14 +33,14 @@ def why_unverified(server: Server) -> str | None:
 
 
 def why_its_verdict_lapsed(release: releases.Release) -> str | None:
-    reason = state.load(release.server).why_unverified(release.id, machine.fingerprint())
-    if reason or release.node != "head":
+    if reason := state.load(release.server).why_unverified(release.id, machine.fingerprint()):
         return reason
     try:
-        reason = peer.ask().report().unverified
+        reports = workers.ask(release, lambda worker: worker.report())
     except Problem as problem:
         return str(problem)
-    return reason and f"on the cluster's worker, {reason}"
+    reasons = (f"on the worker {address}, {each.unverified}" for address, each in reports.items() if each.unverified)
+    return next(reasons, None)
 
 
 def of_the_box() -> Status:
@@ -116,6 +116,8 @@ def status(server: Server) -> Status:
         engine_url=current.url if current else None,
         task=current.task if current else "chat",
         memory_fraction=current.memory.fraction if current else None,
+        rank=current.rank if current else None,
+        nodes=len(current.nodes) if current and current.nodes else 1,
         updating=update.phase if (update := updates.at_work()) else None,
     )
 

@@ -16,7 +16,7 @@ from host.contract.wire import Json
 from host.records import history, releases, servers, state, store, updates
 from host.records.locking import locked
 from host.records.progress import Progress
-from host.server import door, engine, gate, peer, routing, start
+from host.server import door, engine, gate, routing, start, workers
 from host.system import machine, packages, systemd
 
 REQUEST, RESULT = "verify-request.json", "verify-result.json"
@@ -111,7 +111,7 @@ def _progress(server: Server) -> Progress:
 
 def _own_gate_is_due(served: releases.Release) -> bool:
     server = served.server
-    for_worker = served.node == "head" and peer.ask().report().needs_a_gate
+    for_worker = workers.need_a_gate(served)
     is_due = gate_is_due(state.load(server), served.id, machine.fingerprint(), server.ready.exists(), for_worker)
     must_wait = is_due and (packages.are_being_changed() or updates.why_servers_are_down())
     return is_due and not must_wait and releases.intact(server, served.id)
@@ -136,7 +136,7 @@ def _run_own_gate(server: Server) -> None:
 def _is_due(server: Server) -> bool:
     server_state = state.load(server)
     if any(each.node == "worker" and [each.id] == server_state.good[:1] for each in releases.all_readable(server)):
-        return False  # it has no API; its head verifies both
+        return False  # it has no API; its head verifies all
     last = history.latest_of_all_checks(server)
     return verification_is_due(server_state, last, machine.fingerprint(), datetime.now(UTC))
 
@@ -216,7 +216,6 @@ def _fail(served: releases.Release, detail: str) -> None:
 def _pass(served: releases.Release, this_start: engine.Running, report: Path) -> None:
     detail = f"Passed {', '.join(served.gate)}."
     state.judge(served.server, served.id, True, f"{detail} Report: {report}")
-    if served.node:
-        peer.tell().confirm(release_id=served.id, detail=detail)
+    workers.tell(served, lambda worker: worker.confirm(release_id=served.id, detail=detail))
     door.open_to(this_start)
     routing.admit(served.server)

@@ -1,9 +1,10 @@
 """An engine opens an internal port on all interfaces, so other hosts get no reply from it. People come by the door.
 
-In a cluster the other node gets all replies.
+In a cluster the other nodes get all replies.
 """
 
 import subprocess
+from collections.abc import Collection
 
 from host.contract import paths
 from host.contract.errors import Problem
@@ -28,10 +29,11 @@ def is_loaded() -> bool:
     return b"skuid" in subprocess.run([NFT, "list", "table", "inet", "sparkwright"], capture_output=True).stdout
 
 
-def shield(open_port: int | None, peer: str | None) -> None:
+def shield(open_port: int | None, nodes: Collection[str]) -> None:
     exceptions = [f"tcp sport {open_port} accept"] if open_port else []
-    if peer:
-        exceptions += [f"ip daddr {peer} accept", f"tcp sport {paths.LINK_PORT} ct direction reply drop"]
+    if nodes:
+        exceptions += [f"ip daddr {address} accept" for address in nodes]
+        exceptions.append(f"tcp sport {paths.LINK_PORT} ct direction reply drop")
     rules = RULES.format(exceptions="; ".join(exceptions), user=paths.USER)
     result = subprocess.run([NFT, "--file", "-"], input=rules, capture_output=True, text=True)
     if result.returncode:

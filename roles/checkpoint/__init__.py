@@ -14,6 +14,7 @@ from sparkwright.deploying.steps import await_job, operation, start_job, step
 from sparkwright.errors import Failure
 from sparkwright.release.sources import Source
 
+from .. import cluster
 from . import download, folder
 
 
@@ -30,16 +31,38 @@ def finish(deployment: Deployment) -> None:
     for source in host.loop(others):  # one at a time, so that each finds the disk's true free space
         fetching(deployment, source, name=f"Start on {source.model}", _sudo=True)
         present(deployment, source, name=f"Wait for the files of {source.model}", _sudo=True)
+    if deployment.nodes:  # the head has its files by now, and the others need only their link to it
+        cluster.joined(deployment, name="Join the cluster", _sudo=True)
+        for source in host.loop(deployment.sources):
+            copied(deployment, source, name=f"Copy {source.model} from the head", _sudo=True)
 
 
 @operation
 def fetching(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]:
-    if recorded(host, deployment, source) is None:
+    if not _is_copied(deployment, source) and recorded(host, deployment, source) is None:
         yield step(lambda host: _start(host, deployment, source))
 
 
 @operation
 def present(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]:
+    if not _is_copied(deployment, source):
+        yield from _arrived(deployment, source)
+
+
+@operation
+def copied(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]:
+    if _is_copied(deployment, source):
+        if recorded(host, deployment, source) is None:
+            yield step(lambda host: _start(host, deployment, source))
+        yield from _arrived(deployment, source)
+
+
+def _is_copied(deployment: Deployment, source: Source) -> bool:
+    """From the cluster's head, which alone asks the hub."""
+    return deployment.rank > 0 and not (source.is_directory or deployment.bundle)
+
+
+def _arrived(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]:
     known = recorded(host, deployment, source)
     if known is None or host.name in run.of(host.state).fetching:
         yield step(lambda host: _await(host, source))
@@ -53,7 +76,8 @@ def present(deployment: Deployment, source: Source) -> Iterator[FunctionCommand]
 def _start(host: Host, deployment: Deployment, source: Source) -> None:
     bundled = deployment.bundle.holds(source.folder) if deployment.bundle else None
     listing = bundled.model_dump() | {"part": source.folder} if bundled else None
-    fetch = Fetch(source.model, source.revision, source.pinned, listing)
+    head = deployment.nodes[0].address if _is_copied(deployment, source) else None
+    fetch = Fetch(source.model, source.revision, source.pinned, listing, head)
     start_job(host, "checkpoint", deployment.settings, fetch=fetch)
     run.of(host.state).fetching.add(host.name)
 
@@ -90,6 +114,9 @@ def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
         if source.is_directory:
             if known is None:
                 yield f"Hash the files in {source.model}."
+        elif _is_copied(deployment, source):
+            if known is None:
+                yield f"Copy {source.model} at {source.revision} from the head, {deployment.head}."
         elif not deployment.bundle and (known is None or _may_have_moved(deployment, source, known)):
             yield from download.preview(connected, deployment, source, known)
 

@@ -32,8 +32,7 @@ def measure(connected: Host) -> list[Finding]:
     target = connections.target_of(connected)
     if not target.cluster:
         return [Finding("note", "link-speed", "This host is in no cluster, so there is no link to measure.")]
-    names = [node.name for node in target.cluster]
-    following = target.cluster[(names.index(target.name) + 1) % len(names)]
+    following = target.cluster[(target.rank + 1) % len(target.cluster)]
     try:
         with cable.on_node(connected, following) as far:
             for node in (connected, far):

@@ -42,7 +42,8 @@ def _memory(readings: Readings, deployment: Deployment) -> Finding:
     meminfo = parse_meminfo(readings["meminfo"])
     total, available = meminfo["MemTotal"], meminfo["MemAvailable"]
     demands = {
-        each.server: demand.of(each.settings, _pinned_bytes(each), each.server) for each in deployment.of_each_server
+        each.server: demand.of(each.settings, _pinned_bytes(each), each.server, each.size)
+        for each in deployment.of_each_server
     }
     door_bytes = pools.memory_bytes(pools.of([{each.server: each.settings for each in deployment.of_each_server}]))
     # Our own engine gives its memory back first. The supervisor, which knows how much, judges again before it stops it.

@@ -16,9 +16,9 @@ from sparkwright import release, remote
 from sparkwright.deploying import survey
 from sparkwright.deploying.deployment import Deployment
 from sparkwright.deploying.share import Share
-from sparkwright.deploying.steps import operation, step
+from sparkwright.deploying.steps import narrator, operation, step
 from sparkwright.errors import Failure
-from sparkwright.release import differences
+from sparkwright.release import differences, parallelism
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 from sparkwright.table import Table
 
@@ -39,6 +39,8 @@ def present(deployment: Deployment) -> Iterator[FunctionCommand]:
 
 
 def _place(deployment: Deployment, built: release.Built | None, connected: Host) -> None:
+    if deployment.nodes and not deployment.head:
+        narrator(connected)(parallelism.described(survey.holdings(connected).dimensions, deployment.size))
     remote.supervisor(connected, server=deployment.server).place_release(files=require(built, deployment).files)
 
 
@@ -47,8 +49,10 @@ def wanted(connected: Host, deployment: Deployment) -> release.Built | None:
     model, *drafter = (checkpoint.recorded(connected, deployment, each) for each in deployment.sources)
     if model is None or None in drafter:
         return None
+    dimensions = survey.holdings(connected, deployment.server).dimensions
+    settings, server = deployment.settings, deployment.server
     return release.build(
-        deployment.settings, deployment.runtime, model, deployment.nodes, *drafter, server=deployment.server
+        settings, deployment.runtime, model, deployment.nodes, *drafter, server=server, dimensions=dimensions
     )
 
 
@@ -76,6 +80,8 @@ def _preview_of_one(connected: Host, deployment: Deployment) -> Iterator[str]:
     if status is None or (now := current(connected, server)) is None:
         return
     if built is None or built.id != status.release:
+        if status.rank is not None and status.nodes != deployment.size:
+            yield f"The model goes from {status.nodes} nodes to {deployment.size}."
         yield from _differences(now, _described(deployment.settings, built))
         if status.task == "embed" and not (
             built and now.checkpoint and built.manifest.checkpoint.files == now.checkpoint.files

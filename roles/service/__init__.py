@@ -10,7 +10,6 @@ from pyinfra.api import Host, deploy
 from pyinfra.operations import systemd
 
 from host.contract import paths
-from host.contract.replies import Link
 from host.contract.servers import MAIN, Server
 from sparkwright import remote
 from sparkwright.deploying import placed, survey
@@ -36,8 +35,6 @@ def apply(deployment: Deployment) -> None:
     units(name="Units", _sudo=True)
     door.present(connections.target_of(host), name="The door", _sudo=True)
     running(deployment.settings.verify_timer, name="Sentinel and timer", _sudo=True)
-    if deployment.nodes:
-        paired(deployment, name="Pair the cluster's nodes", _sudo=True)
 
 
 @operation
@@ -59,16 +56,6 @@ def running(timer: bool) -> Iterator[object]:
         yield from systemd.service._inner(paths.SENTINEL_UNIT)
     if _is(host, "enabled", paths.VERIFY_TIMER) != timer:
         yield from systemd.service._inner(paths.VERIFY_TIMER, running=timer, enabled=timer)
-
-
-@operation
-def paired(deployment: Deployment) -> Iterator[object]:
-    head, worker = (node.address for node in deployment.nodes)
-    link = Link(worker, head, head=False) if deployment.head else Link(head, worker, head=True)
-    runs = _is(host, "active", paths.CLUSTER_UNIT) and _is(host, "enabled", paths.CLUSTER_UNIT)
-    if survey.holdings(host).link != link or not runs:
-        yield step(lambda host: remote.supervisor(host).pair(link=link))
-        yield from systemd.service._inner(paths.CLUSTER_UNIT, restarted=True, enabled=True)
 
 
 def changes_the_engines_unit(connected: Host, server: Server) -> bool:
@@ -103,7 +90,7 @@ SHARE = Share(
     },
     placed=FILES,
     preview=preview,
-    made=(paths.LINK, paths.UPDATE, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
+    made=(paths.UPDATE, Path(f"/var/lib/systemd/timers/stamp-{paths.VERIFY_TIMER}")),
     undo=f"rm -rf {MAIN.guard_notes}*\n"
     "nft delete table inet sparkwright 2>/dev/null || true\n"
     f"[ -e /usr/sbin/needrestart ] || rmdir {NEEDRESTART.parent} {NEEDRESTART.parent.parent} 2>/dev/null || true",

@@ -125,7 +125,7 @@ def _activate_each(host: Host, unsettled: dict[Server, Wanted]) -> Status | None
 
 
 def _left_behind(worker: Host, head: str | None) -> None:
-    """The head has had its turn by now, and activates both nodes."""
+    """The head has had its turn by now, and activates all nodes."""
     serving = status_text.serving(remote.supervisor(worker).status())
     raise Failure(f"Its head, {head}, has not activated this release. {serving}")
 

@@ -86,7 +86,7 @@ def sparks(args: Namespace, purpose: Purpose = Purpose.DEPLOY) -> "list[Target]"
 
 
 def servers(args: Namespace, purpose: Purpose = Purpose.USE) -> "list[Target]":
-    """A cluster's head stands for both of its nodes."""
+    """A cluster's head stands for all of its nodes."""
     targets = sparks(args, purpose)
     if found := [target for target in targets if target.answers]:
         return found

@@ -32,7 +32,10 @@ def _show_command_lines(args: Namespace) -> int:
     from sparkwright.release import shown
 
     targets = _by_server(_hosts.sparks(args))
-    lines = {label: shown.command_line(each.settings, each.is_worker, each.server) for label, each in targets.items()}
+    lines = {
+        label: shown.command_line(each.settings, each.server, each.rank, len(each.cluster))
+        for label, each in targets.items()
+    }
     if args.json:
         print(json.dumps(lines, default=vars, indent=2))
         return 0

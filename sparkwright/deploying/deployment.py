@@ -19,8 +19,10 @@ class Deployment:
     settings: Settings
     lock: str
     tools_lock: str
-    nodes: tuple[Node, ...] = ()  # a cluster's head and worker
-    head: str | None = None  # the head's name, if this host is the worker
+    nodes: tuple[Node, ...] = ()  # each node's end of a cluster's link, by rank, once preflight has found them
+    size: int = 1  # the number of nodes
+    rank: int = 0  # this host's among them
+    head: str | None = None  # the head's name, if this host is a worker
     server: Server = MAIN  # whose settings and lock those are
     beside: tuple["Deployment", ...] = ()  # of the host's other servers
 
@@ -59,8 +61,8 @@ def make_deployment(target: Target, architecture: str, nodes: tuple[Node, ...] =
     own, *others = (_of_one_server(target.for_server(server), architecture) for server in target.servers)
     if own is None or None in others:
         return None
-    head = target.cluster[0].name if target.is_worker else None
-    return replace(own, nodes=nodes, head=head, beside=tuple(filter(None, others)))
+    head, size = target.cluster[0].name if target.rank else None, len(target.cluster) or 1
+    return replace(own, nodes=nodes, size=size, rank=target.rank, head=head, beside=tuple(filter(None, others)))
 
 
 def _of_one_server(target: Target, architecture: str) -> Deployment | None:

@@ -44,7 +44,7 @@ def load(path: Path, overrides: Mapping[str, object] | None = None, purpose: Pur
     if path.is_dir():  # beside a single file, they may be another inventory's
         strays.warn_of_files(path / "group_vars", "group", set(tree.variables))
         strays.warn_of_files(path / "host_vars", "host", set(tree.entries))
-    return topology.pair_up(targets) if purpose is Purpose.RESCUE else topology.arrange(targets)
+    return topology.form_clusters(targets) if purpose is Purpose.RESCUE else topology.arrange(targets)
 
 
 def _targets(

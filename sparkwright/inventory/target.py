@@ -19,7 +19,7 @@ class Target:
     folder: Path
     where: Mapping[str, str] = field(repr=False, default_factory=dict)  # the file and line of each variable
     serves: bool = True  # False for a host that is only a router
-    cluster: tuple["Target", ...] = ()  # both nodes, the head first
+    cluster: tuple["Target", ...] = ()  # all nodes, by rank
     routers: tuple[str, ...] = ()  # the whole inventory's
     backends: Mapping[str, str] = field(default_factory=dict)  # a router's: each server's address and port
     own_variables: Mapping[str, object] = field(repr=False, compare=False, default_factory=dict)
@@ -45,16 +45,11 @@ class Target:
         return replace(self, server=server, settings=others.pop(server), beside=others)
 
     @property
-    def is_worker(self) -> bool:
-        return bool(self.cluster) and self.cluster[0].name != self.name
-
-    @property
-    def peer(self) -> "Target":
-        """The other node of its cluster."""
-        head, worker = self.cluster
-        return head if self.is_worker else worker
+    def rank(self) -> int:
+        """Its place in its cluster. The head has 0, as has a host that serves alone."""
+        return [node.name for node in self.cluster].index(self.name) if self.cluster else 0
 
     @property
     def answers(self) -> bool:
         """Whether it has an API of its own."""
-        return self.serves and not self.is_worker
+        return self.serves and self.rank == 0

@@ -1,4 +1,4 @@
-"""How the hosts relate: which two form a cluster, and which stand behind the routers."""
+"""How the hosts relate: which form a cluster, and which stand behind the routers."""
 
 import re
 from dataclasses import replace
@@ -6,6 +6,7 @@ from functools import partial
 from ipaddress import ip_address
 from typing import NoReturn
 
+from host.contract.manifest import NODE_ADDRESS
 from sparkwright.errors import BadInput
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
@@ -16,7 +17,7 @@ ROUTERS = "routers"
 
 
 def arrange(targets: list[Target]) -> list[Target]:
-    targets = pair_up(targets)
+    targets = form_clusters(targets)
     for each in targets:
         _refuse_uneven_cluster(each, targets)
     routers = tuple(each.name for each in targets if ROUTERS in each.groups)
@@ -55,9 +56,9 @@ def refuse_repeats(targets: list[Target]) -> None:
             )
 
 
-def pair_up(targets: list[Target]) -> list[Target]:
-    """Refuses nothing. A cluster that is not two hosts is left unpaired."""
-    return [replace(each, cluster=nodes) if len(nodes := _nodes(each, targets)) == 2 else each for each in targets]
+def form_clusters(targets: list[Target]) -> list[Target]:
+    """Refuses nothing. A cluster's ranks follow the inventory's order."""
+    return [replace(each, cluster=nodes) if len(nodes := _nodes(each, targets)) > 1 else each for each in targets]
 
 
 def _nodes(target: Target, targets: list[Target]) -> tuple[Target, ...]:
@@ -71,9 +72,11 @@ def _refuse_uneven_cluster(target: Target, targets: list[Target]) -> None:
     name, nodes = target.settings.cluster, _nodes(target, targets)
     if not nodes:
         return
-    if len(nodes) != 2:
-        members = ", ".join(each.name for each in nodes)
-        _refuse(target, "spark_cluster", f"a cluster is two hosts, and {name} is {members}. Set it on a group of two")
+    if len(nodes) == 1:
+        remedy = f"a cluster is two hosts or more, and {name} is only {target.name}. Set it on their group"
+        _refuse(target, "spark_cluster", remedy)
+    if NODE_ADDRESS in target.settings.extra_env:
+        _refuse(target, "spark_extra_env", f"remove {NODE_ADDRESS}: each node of a cluster has its own, on their link")
     head, ours = nodes[0].settings.public(OUTSIDE_A_RELEASE), target.settings.public(OUTSIDE_A_RELEASE)
     differing = [key for key in ours if ours[key] != head[key]]
     for masked in ("extra_args", "extra_env"):

@@ -13,7 +13,7 @@ from sparkwright import KIT, user_files
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
 from sparkwright.settings.kinds import RERANKERS_TEMPLATE
 
-from . import demand, serve, sources
+from . import demand, parallelism, serve, sources
 from .platforms import PLATFORMS
 
 TAKEN_UP = ("budgets", "max_body_bytes", "public_metrics")  # what a running guard reads again
@@ -39,6 +39,7 @@ def build(
     drafter: Checkpoint | None = None,
     *,
     server: Server = MAIN,
+    dimensions: parallelism.Dimensions | None = None,
 ) -> Built:
     plugin = PLATFORMS[settings.platform].plugin
     files = {
@@ -50,7 +51,8 @@ def build(
     }
     if (text := template(settings)) is not None:
         files[TEMPLATE] = text
-    guard, per_node = serve.guard_config(settings, server), serve.per_node(settings, nodes)
+    guard, size = serve.guard_config(settings, server), len(nodes) or 1
+    per_node = serve.per_node(settings, nodes, parallelism.choose(settings, dimensions or {}, size))
     arguments = serve.arguments(settings, checkpoint.path, drafter.path if drafter else None)
     environment, checkpoints = serve.environment(settings), [checkpoint, drafter] if drafter else [checkpoint]
     fixed_at_the_start = guard | dict.fromkeys(TAKEN_UP)
@@ -71,7 +73,7 @@ def build(
         model=settings.served_model_name,
         task=settings.task,
         gate=gate(settings),
-        memory=demand.of(settings, sum(each.weight_bytes for each in checkpoints), server),
+        memory=demand.of(settings, sum(each.weight_bytes for each in checkpoints), server, size),
         start_timeout=settings.start_timeout,
         stall_timeout=settings.stall_timeout,
         files={name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()},

@@ -11,8 +11,8 @@ from sparkwright.settings import Settings
 LARGEST_LOADING_BUFFER = 26 * GIB
 
 
-def of(settings: Settings, weight_bytes: int, server: Server = MAIN) -> Demand:
-    """`weight_bytes` includes the drafter's."""
+def of(settings: Settings, weight_bytes: int, server: Server = MAIN, nodes: int = 1) -> Demand:
+    """On each of the nodes. `weight_bytes` is the whole model's, with its drafter's."""
     platform = PLATFORMS[settings.platform]
     rules = platform.memory
     if settings.memory_floor_gib:
@@ -21,8 +21,7 @@ def of(settings: Settings, weight_bytes: int, server: Server = MAIN) -> Demand:
         rules = replace(rules, beside_weights=platform.pooling_bytes)
     if sources.drafter(settings):
         rules = replace(rules, beside_weights=rules.beside_weights + platform.drafter_bytes)
-    if settings.cluster:
-        weight_bytes //= 2
+    weight_bytes //= nodes  # each node's dry run then finds its exact share
     batch_tokens = extra_args.count_of("--max-num-batched-tokens", settings.extra_args) or 0
     buffers = _loading_buffers(extra_args.value_of("--load-format", settings.extra_args), weight_bytes)
     return Demand(

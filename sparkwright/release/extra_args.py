@@ -23,11 +23,8 @@ REMEDIES = {
     "--compilation-config": "set spark_graph_mode. With `auto` there and no MTP drafts, the flag is yours",
     "--mm-processor-kwargs": "set spark_max_image_pixels. With `auto` there, the flag is yours",
     "--scheduling-policy": "keys take turns by it",
-    **dict.fromkeys(
-        ("--tensor-parallel-size", "--nnodes", "--node-rank", "--master-addr", "--headless"), "set spark_cluster"
-    ),
 }
-SHORT_FORMS = {"--tensor-parallel-size": "-tp", "--nnodes": "-n", "--node-rank": "-r", "--compilation-config": "-cc"}
+SHORT_FORMS = {"--compilation-config": "-cc"}
 # Refused even where the line lacks them, since the guard, the memory gate or the host would not know of them.
 NEVER = {
     "--model": "set spark_model",
@@ -55,7 +52,22 @@ NEVER = {
     "--grpc-port": "that port would bypass the guard, and need no key",
     "--model-share-config": "that port would offer the weights to the network, past the guard",
     "--allowed-media-domains": "set spark_media_domains",
-    "--master-port": "set spark_cluster",
+    **dict.fromkeys(
+        (
+            *(
+                "--tensor-parallel-size",
+                "-tp",
+                "--pipeline-parallel-size",
+                "-pp",
+                "--nnodes",
+                "-n",
+                "--node-rank",
+                "-r",
+            ),
+            *("--master-addr", "--master-port", "--headless"),
+        ),
+        "set spark_cluster",
+    ),
     "--disable-log-stats": "the watchdog needs the engine's metrics",
 }
 OWNED_ENV = {
@@ -71,7 +83,7 @@ UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "K": 1 << 10, "M": 1 << 20, 
 
 def refused_flags(settings: Settings) -> dict[str, str]:
     """Each with what to do instead."""
-    line = serve.arguments(settings.model_copy(update={"extra_args": ()}), "MODEL") + serve.node_arguments(1, "HEAD")
+    line = serve.arguments(settings.model_copy(update={"extra_args": ()}), "MODEL")
     line += PLATFORMS[settings.platform].cluster_args if settings.cluster else ()
     refused: dict[str, str] = {}
     for written in (word.partition("=")[0] for word in line if word.startswith("--")):

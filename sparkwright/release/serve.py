@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from host.contract import paths, versions
-from host.contract.manifest import TEMPLATE, CommandLine
+from host.contract.manifest import NODE_ADDRESS, TEMPLATE, CommandLine
 from host.contract.servers import MAIN, Server
+from sparkwright.release.parallelism import PIPELINE
 from sparkwright.release.platforms import PLATFORMS
 from sparkwright.settings import Settings
 from sparkwright.settings.kinds import CHECKPOINTS_OWN
@@ -126,7 +127,7 @@ def environment(settings: Settings) -> dict[str, str]:
         "VLLM_MEDIA_URL_ALLOW_REDIRECTS": "0",  # a redirect would leave the allowed domains
         "VLLM_NO_USAGE_STATS": "1",
         "HF_HUB_OFFLINE": "1",
-        "VLLM_HOST_IP": "127.0.0.1",
+        NODE_ADDRESS: "127.0.0.1",
         "GLOO_SOCKET_IFNAME": "lo",
         **PLATFORMS[settings.platform].env,
         **vllm.platform_environment.get(settings.platform, {}),
@@ -134,22 +135,22 @@ def environment(settings: Settings) -> dict[str, str]:
     }
 
 
-def per_node(settings: Settings, nodes: Sequence[Node]) -> dict[str, CommandLine]:
-    """The further arguments and environment of a cluster's head and worker."""
+def per_node(settings: Settings, nodes: Sequence[Node], parallelism: str) -> dict[str, CommandLine]:
+    """The further arguments and environment of each node of a cluster, under a key that sorts by rank."""
     found = {}
-    for rank, (name, node) in enumerate(zip(("head", "worker"), nodes, strict=False)):
-        args = [*node_arguments(rank, nodes[0].address), *PLATFORMS[settings.platform].cluster_args]
+    for rank, node in enumerate(nodes):
+        args = [f"--{parallelism}-parallel-size", str(len(nodes)), "--nnodes", str(len(nodes))]
+        args += ["--node-rank", str(rank), *(["--headless"] if rank else []), "--master-addr", nodes[0].address]
+        args += PLATFORMS[settings.platform].cluster_args
+        if parallelism == PIPELINE and versions.of(settings.vllm_version).runner == 1:
+            args.append("--no-async-scheduling")  # vLLM's source says that this runner does not fully support the mix
         env = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), node.interface)
-        env["VLLM_HOST_IP"] = node.address
+        env[NODE_ADDRESS] = node.address
         if node.rdma_devices:  # NCCL_IB_GID_INDEX stays unset: it differs by host
             env |= {"NCCL_IB_HCA": ",".join(node.rdma_devices), "NCCL_IB_DISABLE": "0"}
-        found[name] = CommandLine(args, {key: value for key, value in env.items() if key not in settings.extra_env})
+        env = {key: value for key, value in env.items() if key not in settings.extra_env}
+        found[f"{rank:03}"] = CommandLine(args, env)
     return found
-
-
-def node_arguments(rank: int, head_address: str) -> list[str]:
-    place = ["--node-rank", str(rank), *(["--headless"] if rank else [])]
-    return ["--tensor-parallel-size", "2", "--nnodes", "2", *place, "--master-addr", head_address]
 
 
 def guard_config(settings: Settings, server: Server = MAIN) -> dict[str, Any]:

@@ -10,17 +10,18 @@ from host.contract.servers import MAIN, Server
 from sparkwright.release import demand, serve, sources
 from sparkwright.settings import Settings
 
-# Preflight finds the real ones.
-UNKNOWN_LINK = [serve.Node(f"<{node} address>", f"<{node} interface>", []) for node in ("head", "worker")]
+# A deploy finds the real ones, from the link and the checkpoint.
+HEAD, WORKER = (serve.Node(f"<{node} address>", f"<{node} interface>", []) for node in ("head", "worker"))
+PARALLELISM = "<tensor or pipeline>"
 
 
-def command_line(settings: Settings, is_worker: bool, server: Server = MAIN) -> CommandLine:
+def command_line(settings: Settings, server: Server = MAIN, rank: int = 0, nodes: int = 1) -> CommandLine:
     """With secrets masked."""
     arguments, environment = serve.arguments(settings, *map(_path, sources.of(settings))), serve.environment(settings)
     if demand.of(settings, 0, server).has_a_fixed_cache:
         arguments += ["--kv-cache-memory-bytes", "<the rest of its share>"]
-    if settings.cluster:
-        node = serve.per_node(settings, UNKNOWN_LINK)["worker" if is_worker else "head"]
+    if nodes > 1:
+        node = list(serve.per_node(settings, [HEAD] + [WORKER] * (nodes - 1), PARALLELISM).values())[rank]
         arguments += node.arguments
         environment |= node.environment
     return CommandLine(

@@ -58,7 +58,7 @@ def _headline(status: Status) -> str:
         return "Nothing is serving now."
     state = f"serving, {'verified' if status.verified else 'UNVERIFIED'}," if status.healthy else "NOT SERVING"
     if status.node == "worker":
-        return f"{status.model} is {state} as the worker of a cluster"
+        return f"{status.model} is {state} as a worker of a cluster"
     where = f"{status.network_url}/v1" if status.network_url else f"{status.url}/v1 on the host"
     return f"{status.model}{'' if status.task == 'chat' else f' ({status.task})'} is {state} at {where}"
 
@@ -88,7 +88,10 @@ def _facts(status: Status) -> Iterator[Row]:
         yield "Last verify", f"{ago(last.at)}: {_verified(last)}{other}"
     yield "Keys", ", ".join(status.named_keys)
     if status.node:
-        yield "Cluster", f"the {status.node}"
+        yield (
+            "Cluster",
+            f"the {status.node}" + ("" if status.rank is None else f", rank {status.rank} among {status.nodes} nodes"),
+        )
     if status.routed and status.node != "worker":
         yield "Router", f"{'may send' if status.ready else 'sends no'} requests"
 

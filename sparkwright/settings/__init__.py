@@ -241,7 +241,7 @@ class Settings(BaseModel):
     heartbeat_url: Url | None = _about(None, "Fetched every 2 minutes while the server answers. Secret.")
     metrics_port: Port | None = _about(None, "Turns the host's metrics for Prometheus on, at this port.")
 
-    cluster: Name | None = _about(None, "The two hosts with the same name here serve one model; the first is the head.")
+    cluster: Name | None = _about(None, "Hosts with the same name here serve one model; the first is the head.")
     link: Link = _about({}, "Interface → address with prefix length, for the ConnectX ports. Each host has its own.")
     address: Address | None = _about(
         None, "Where routers and people reach this host. Unset: `spark_bind`, or its SSH address."

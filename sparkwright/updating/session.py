@@ -1,4 +1,4 @@
-"""Updates the chosen hosts one at a time, and a cluster's two nodes as one."""
+"""Updates the chosen hosts one at a time, and a cluster's nodes as one."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ from sparkwright.roles import base, preflight
 from . import wording
 from .following import follow
 
-Nodes = Sequence[Target]  # one host, or a cluster's head and worker
+Nodes = Sequence[Target]  # one host, or a cluster's nodes by rank
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def update_each(targets: Sequence[Target], options: Options) -> int:
 
 
 def _in_turn(targets: Sequence[Target]) -> dict[str, Nodes]:
-    """--limit may name only one node of a cluster, and the other still goes with it."""
+    """--limit may name only one node of a cluster, and the others still go with it."""
     chosen = {target.name: target for target in targets}
     groups = (
         [chosen.get(node.name) or replace(node, cluster=target.cluster) for node in target.cluster] or [target]
@@ -82,7 +82,8 @@ def _begin(hosts: list[Host], options: Options) -> Update | None:
         return None
     if not options.agree(f"Update {' and '.join(host.name for host in hosts)}?"):
         raise Failure("Nothing was updated.")
-    roles: list[Literal["head", "worker"] | None] = ["head", "worker"] if len(hosts) > 1 else [None]
+    roles: list[Literal["head", "worker"] | None] = ["worker"] * len(hosts)
+    roles[0] = "head" if len(hosts) > 1 else None
     for host, plan, node in reversed(list(zip(hosts, plans, roles, strict=True))):  # a worker waits for its head
         update = Update(lease.holder(), "", plan.changes, plan.firmware, reboots(plan), node)
         with lease.held(host):

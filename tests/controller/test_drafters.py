@@ -37,7 +37,7 @@ def test_the_fast_recipe_changes_only_the_engine_and_its_drafts():
         *("recipe", "vllm_version", "graph_mode", "attention_backend"),
         *("speculative_method", "speculative_tokens", "draft_model", "draft_revision"),
     }
-    drafter, arguments = sources.drafter(Settings(**FAST)), shown.command_line(Settings(**FAST), False).arguments
+    drafter, arguments = sources.drafter(Settings(**FAST)), shown.command_line(Settings(**FAST)).arguments
     assert drafter.pinned.keys() == {"config.json", "model.safetensors"}
     drafts = drafts_in(arguments)
     assert drafts.pop("model").endswith(f"--Qwen3.8-27B-DFlash2/snapshots/{drafter.revision}")

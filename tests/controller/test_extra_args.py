@@ -24,7 +24,7 @@ def settings_with(**variables):
 )
 def test_every_flag_of_the_line_is_refused_but_those_that_the_manual_offers(variables):
     settings = settings_with(**variables, spark_cluster="pair")
-    line = serve.arguments(settings, "/weights") + serve.per_node(settings, NODES)["worker"].arguments
+    line = serve.arguments(settings, "/weights") + serve.per_node(settings, NODES, "tensor")["001"].arguments
     flags = {word.partition("=")[0] for word in line if word.startswith("--")}
     assert len(flags) > 20
     for flag in flags - set(OFFERED):
@@ -36,7 +36,14 @@ def test_every_flag_of_the_line_is_refused_but_those_that_the_manual_offers(vari
 
 @pytest.mark.parametrize(
     "written",
-    ["-tp 2", "--tensor_parallel_size=2", "--scheduling-pol fcfs", "--no-enable-chunked-prefill", "-cc.mode=0"],
+    [
+        "-tp 2",
+        "-pp 3",
+        "--tensor_parallel_size=2",
+        "--scheduling-pol fcfs",
+        "--no-enable-chunked-prefill",
+        "-cc.mode=0",
+    ],
 )
 def test_so_are_their_other_spellings(written):
     with pytest.raises(BadInput, match="spark_extra_args: remove "):

@@ -123,7 +123,7 @@ def fuzz(folder, seed, inventories):
         with suppress(BadInput):
             for target in inventory.load(folder, purpose=chance.choice([Purpose.DEPLOY, *Purpose])):
                 target.settings.public()
-                shown.for_a_shell(shown.command_line(target.settings, is_worker=False)).encode()
+                shown.for_a_shell(shown.command_line(target.settings)).encode()
             accepted += 1
     assert inventories / 20 < accepted < inventories
 

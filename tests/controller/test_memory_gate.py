@@ -13,9 +13,11 @@ TOTAL = 120 * GIB
 CACHE = {tokens: tokens * 38000 for tokens in range(4096, 262145, 4096)}
 
 
-def refusal(available=112, weights=22, context=262144, **chosen):
+def refusal(available=112, weights=22, context=262144, nodes=1, **chosen):
     cache = {tokens: size for tokens, size in CACHE.items() if tokens <= context}
-    return replace(demand.of(Settings(**chosen), weights * GIB), cache_bytes=cache).refusal(TOTAL, available * GIB)
+    return replace(demand.of(Settings(**chosen), weights * GIB, nodes=nodes), cache_bytes=cache).refusal(
+        TOTAL, available * GIB
+    )
 
 
 def test_the_values_that_a_refusal_offers_are_the_largest_that_fit():
@@ -45,7 +47,15 @@ def test_what_nobody_knows_is_not_refused():
 
 def test_a_model_too_large_for_one_spark_is_told_so_and_fits_on_two():
     assert "too large for one Spark" in refusal(weights=110)
-    assert refusal(weights=110, cluster="pair", memory_fraction=0.7) is None
+    assert refusal(weights=110, nodes=2, memory_fraction=0.7) is None
+
+
+def test_each_node_counts_its_own_share():
+    assert [refusal(weights=230, nodes=nodes, memory_fraction=0.7) is None for nodes in (2, 3, 4)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(("room", "jobs"), [(-3, 0), (7, 0), (8, 1), (40, 5), (400, 20)])

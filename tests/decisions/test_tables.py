@@ -8,7 +8,7 @@ from host.contract.decisions.activating import BringUp, Check, End, GiveUp, Read
 from host.contract.decisions.pruning import releases_to_keep
 from host.contract.decisions.recovering import rebuilt, rejected_in
 from host.contract.decisions.starting import release_to_start
-from host.contract.decisions.watching import Watch, gate_is_due, verification_is_due, worker_is_lost
+from host.contract.decisions.watching import Watch, gate_is_due, lost_worker, verification_is_due
 from host.contract.errors import Failure, Problem
 from host.contract.replies import Summary, WorkerReport
 from host.contract.state import Activation, Start, State, Stop, Verdict
@@ -217,10 +217,12 @@ def test_when_the_watchdog_acts(samples, probes, kills):
     assert (watch.should_probe(), watch.should_kill()) == (probes, kills)
 
 
-def test_when_a_head_gives_up_on_its_worker():
-    assert not worker_is_lost("ours", WorkerReport("ours", [], None), 0)
-    assert worker_is_lost("ours", WorkerReport(None, [], None), 0)
-    assert [worker_is_lost("ours", None, seconds) for seconds in (5, 25)] == [False, True]
+def test_when_a_head_gives_up_on_a_worker():
+    joined, stopped = WorkerReport("ours", [], None), WorkerReport(None, [], None)
+    assert lost_worker("ours", {"b": joined, "c": joined}, {"b": 0, "c": 0}) is None
+    assert lost_worker("ours", {"b": joined, "c": stopped}, {"b": 0, "c": 0}) == "the worker c stopped"
+    silent = [lost_worker("ours", {"b": joined}, {"b": 0, "c": seconds}) for seconds in (5, 25)]
+    assert silent == [None, "the worker c is silent"]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ import pytest
 from host.contract import versions
 from host.contract.manifest import Checkpoint
 from host.contract.memory import GIB
+from host.records.weights import dimensions
 from host.server import forecast
 from rehearsal import twin
 from sparkwright import release
@@ -23,7 +24,7 @@ from sparkwright.release import demand, serve
 from sparkwright.settings import Settings
 from tests.support.vllm import OLDEST, runtime_python, write_shape
 
-NODES = [serve.Node("192.0.2.1", "link", ["roce"])] * 2
+NODES = [serve.Node(f"192.0.2.{number}", "link", ["roce"]) for number in range(1, 5)]
 
 
 @dataclass
@@ -106,16 +107,17 @@ def runner_for(machine, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def ask(runner_for, tmp_path_factory):
-    def dry_run(model, edit=list, drafter=None, **chosen):
+    def dry_run(model, edit=list, drafter=None, size=2, rank=1, **chosen):
+        """`size` and `rank` count only with `cluster`."""
         folder = tmp_path_factory.mktemp("release")
-        nodes = NODES if "cluster" in chosen else []
+        nodes = NODES[:size] if "cluster" in chosen else []
         settings = Settings(model=str(model), draft_model=drafter and str(drafter), **chosen)
         weights, *drafters = (Checkpoint("m", None, str(path), {}, 1) for path in (model, drafter) if path)
-        _, manifest, files = release.build(settings, "a", weights, nodes, *drafters)
+        _, manifest, files = release.build(settings, "a", weights, nodes, *drafters, dimensions=dimensions(weights))
         for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
-        arguments = manifest.arguments + (manifest.nodes["worker"].arguments if nodes else [])
+        arguments = manifest.arguments + (list(manifest.nodes.values())[rank].arguments if nodes else [])
         runner = runner_for(settings)
         print(json.dumps([str(folder), edit(arguments)]), file=runner.stdin, flush=True)
         ending = next(line for line in runner.stdout if line.startswith("exit "))

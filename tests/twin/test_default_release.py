@@ -5,6 +5,7 @@ import json
 import pytest
 
 from host.contract.memory import GIB
+from tests.support.vllm import NEWEST, OLDEST
 from tests.twin.conftest import memory_refusal
 
 pytestmark = pytest.mark.slow
@@ -83,3 +84,15 @@ def test_a_clusters_node_holds_about_half(ask, qwen, forecast):
     node = ask(qwen, cluster="pair").forecast
     assert node["weight_bytes"] == pytest.approx(forecast["weight_bytes"] / 2, rel=0.05)
     assert node["cache_bytes"][str(CONTEXT)] == pytest.approx(forecast["cache_bytes"][str(CONTEXT)] / 2, rel=0.05)
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("version", [OLDEST, NEWEST])
+def test_the_stages_of_a_pipeline_hold_their_own_layers_and_together_all(ask, qwen, version):
+    chosen = {"vllm_version": version, "speculative_tokens": 0}
+    _, middle, last = stages = [ask(qwen, cluster="lab", size=3, rank=rank, **chosen).forecast for rank in range(3)]
+    whole = ask(qwen, **chosen).forecast
+    assert middle["weight_bytes"] < last["weight_bytes"] < whole["weight_bytes"] / 2  # the last has the output layer
+    assert whole["weight_bytes"] <= sum(each["weight_bytes"] for each in stages) < 1.4 * whole["weight_bytes"]
+    cache = sum(each["cache_bytes"][str(CONTEXT)] for each in stages)
+    assert cache == pytest.approx(whole["cache_bytes"][str(CONTEXT)], rel=0.15)

@@ -10,15 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from host.contract import paths
+from host.contract.calls import Node
 from host.contract.decisions.judging_updates import newest_kernel
 from host.contract.decisions.updating import failed_checks, has_rebooted, may_reboot_unplanned
 from host.contract.errors import Problem
 from host.contract.memory import GIB, gib
 from host.contract.updates import Phase, Update
-from host.records import servers, state
+from host.records import cluster, servers, state
 from host.records.progress import Progress
-from host.server import draining, engine, peer
-from host.system import apt, firmware, machine, packages, systemd
+from host.server import draining, engine
+from host.system import apt, firmware, machine, node_calls, packages, systemd
 
 from . import proving, way_back
 
@@ -60,8 +61,7 @@ def downloading(update: Update) -> None:
         raise Problem(
             f"Only {gib(free)} was free after the download, too little to install in. See `sparkwright disk`."
         )
-    if update.node == "head":
-        _await_the_worker(update)
+    _await_workers(update)
     _await_apt()
 
 
@@ -73,9 +73,9 @@ def stopping(update: Update) -> None:
         list(pool.map(lambda server: draining.drain(server, say), on_this_box))
     for server in on_this_box:
         engine.stop(server)
-    if update.node == "head":
-        _await_the_worker(update)
-        peer.ask().go_on_updating()
+    _await_workers(update)
+    for worker in _workers(update).values():
+        worker.go_on_updating()
 
 
 def installing(update: Update) -> None:
@@ -110,8 +110,7 @@ def rebooting(update: Update) -> None:
 def starting(update: Update) -> None:
     failures = []
     try:
-        if update.node == "head":
-            _await_the_worker(update)
+        _await_workers(update)
     except Problem as problem:
         failures.append(str(problem))
     for server in (wanted := proving.in_service()):
@@ -160,22 +159,33 @@ def _require_a_module(kernel: str) -> None:
         raise Problem(f"Kernel {kernel} has no NVIDIA module, so the box was not rebooted: it would lose its GPU.")
 
 
-def _await_the_worker(ours: Update) -> None:
+def _workers(update: Update) -> dict[str, Node]:
+    """Those that this host takes through the update, by their addresses."""
+    link = cluster.link()
+    return {address: node_calls.caller(link, address) for address in link.others if update.node == "head"}
+
+
+def _await_workers(update: Update) -> None:
+    for address, worker in _workers(update).items():
+        _await_worker(update, address, worker)
+
+
+def _await_worker(ours: Update, address: str, worker: Node) -> None:
     """Until it is ready to install, or has ended."""
     last_heard, told = time.monotonic(), None
     while True:
         try:
-            theirs, last_heard = peer.ask().latest_update(), time.monotonic()
+            theirs, last_heard = worker.latest_update(), time.monotonic()
         except Problem:
             if time.monotonic() - last_heard > WORKER_SILENCE_SECONDS:
                 raise
         else:
             if theirs is None or theirs.by != ours.by:
-                raise Problem("The cluster's worker has no record of this update. Run this again.")
+                raise Problem(f"The worker {address} has no record of this update. Run this again.")
             if theirs.failure:
-                raise Problem(f"On the cluster's worker: {theirs.failure}")
+                raise Problem(f"On the worker {address}: {theirs.failure}")
             if not theirs.is_under_way:
                 return
             if theirs.phase != told:
-                say(f"Waiting for the cluster's worker, which is in phase '{(told := theirs.phase)}'")
+                say(f"Waiting for the worker {address}, which is in phase '{(told := theirs.phase)}'")
         time.sleep(POLL_SECONDS)

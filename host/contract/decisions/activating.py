@@ -100,7 +100,7 @@ def first_move(state: State, found: Readings) -> Move:
     if activation.release not in found.engines:
         return End("refused", f"The manifest of {activation.release} is damaged or gone. Deploy again to restore it.")
     if found.on_worker:
-        return End("refused", "This host is the worker of that release's cluster. Activate it on the head.")
+        return End("refused", "This host is not the head of that release's cluster. Activate it on the head.")
     # New budgets or checks, like an OS update, need the gate again but no restart.
     return BringUp(activation.release, restart=False) if found.reusable else Check(activation.release)
 

@@ -18,7 +18,7 @@ def release_to_start(state: State, current: str | None, startable: Collection[st
         if good in startable:
             return good
     if state.may_start:
-        why = f"{state.may_start[0]} is damaged, or blocked on the cluster's worker"
+        why = f"{state.may_start[0]} is damaged, or blocked on one of the cluster's workers"
     elif state.good and state.good[0] in state.blocked:
         why = f"the box went down while {state.good[0]} was starting"
     elif state.good:

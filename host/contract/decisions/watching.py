@@ -1,5 +1,6 @@
-"""When the watchdog acts, when a cluster's head gives up on its worker, and when the host checks itself."""
+"""When the watchdog acts, when a cluster's head gives up on a worker, and when the host checks itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -39,10 +40,14 @@ class Watch:
         return self.quiet > self.timeout
 
 
-def worker_is_lost(invocation: str, report: WorkerReport | None, silent_seconds: float) -> bool:
-    if report is None:
-        return silent_seconds > WORKER_SILENCE_SECONDS
-    return report.joined != invocation
+def lost_worker(invocation: str, reports: Mapping[str, WorkerReport], silences: Mapping[str, float]) -> str | None:
+    """Why the head's start cannot go on, if so. `silences` has the seconds since each worker was last heard."""
+    for address, seconds in silences.items():
+        if address in reports and reports[address].joined != invocation:
+            return f"the worker {address} stopped"
+        if seconds > WORKER_SILENCE_SECONDS:
+            return f"the worker {address} is silent"
+    return None
 
 
 def system_is_new(state: State, release: str, machine: dict[str, str]) -> bool:

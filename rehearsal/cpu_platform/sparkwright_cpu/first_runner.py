@@ -1,6 +1,6 @@
 """The platform for vLLM's first model runner, whose CPU version calls compiled kernels in place of Triton's."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 
@@ -19,6 +19,12 @@ class Generator(torch.Generator):
 
     def set_offset(self, offset: int) -> "Generator":
         return self
+
+
+def make_room_for_the_previous_stage(runner: Any) -> None:
+    """A GPU's runner does this in its first, empty step. The CPU's takes none, and a pipeline would hang."""
+    size, dtype = runner.max_num_tokens, runner.model_config.dtype
+    runner.intermediate_tensors = runner.model.make_empty_intermediate_tensors(size, dtype, runner.device)
 
 
 class Platform(RehearsalPlatform):
@@ -40,4 +46,8 @@ class Platform(RehearsalPlatform):
         vars(torch)["Generator"] = Generator
         if vllm_config.load_config.load_format == "dummy":
             hybrid.skip_state_copies()
+        if vllm_config.parallel_config.pipeline_parallel_size > 1:
+            from vllm.v1.worker.cpu_worker import CPUModelRunner  # which first adapts PyTorch
+
+            CPUModelRunner.warming_up_model = make_room_for_the_previous_stage
         super().check_and_update_config(vllm_config)

@@ -1,21 +1,41 @@
-"""What a cluster's worker does on its head's orders. This module is a `Worker` of the contract."""
+"""What a cluster's node does when another calls. This module is a `Node` of the contract."""
 
 import time
+from pathlib import Path
+from typing import BinaryIO
 
 from host.contract import paths
 from host.contract.decisions import updating
 from host.contract.decisions.watching import system_is_new
 from host.contract.errors import Problem
+from host.contract.manifest import Checkpoint
 from host.contract.replies import WorkerReport
 from host.contract.servers import MAIN
 from host.contract.updates import Update
+from host.contract.wire import Json
 from host.installer import repair as runtime_repair
-from host.records import releases, state, store, updates
+from host.records import releases, state, store, updates, weights
 from host.server import crash, engine, start
 from host.server.precheck import precheck
 from host.system import machine, packages, systemd
 
 from . import status
+
+
+def list_checkpoint(model: str, revision: str) -> Json:
+    held, files = _downloaded(model, revision), []
+    for name, sha256 in held.files.items():
+        blob = Path(held.path, name).resolve()
+        files.append({"name": name, "size": blob.stat().st_size, "blob": blob.name, "sha256": sha256})
+    return {"commit": held.commit, "files": files}
+
+
+def open_file(model: str, revision: str, name: str, start: int) -> BinaryIO:
+    if name not in (held := _downloaded(model, revision)).files:
+        raise Problem(f"{name} is no file of {model}.")
+    file = Path(held.path, name).open("rb")  # noqa: SIM115  it is closed once it has been sent
+    file.seek(start)
+    return file
 
 
 def survived() -> None:
@@ -43,11 +63,11 @@ def can_serve(release_id: str) -> bool:
 
 
 def join(release_id: str, invocation: str, activating: bool) -> None:
-    """Starts this node's half of the head's start `invocation`."""
+    """Starts this node's part of the head's start `invocation`."""
     server_state = state.load(MAIN)
     serves_alone = not activating and server_state.good and not releases.load(MAIN, server_state.good[0]).node
     if server_state.pending or serves_alone:
-        raise Problem("it has been deployed on its own since. Deploy both hosts again.")
+        raise Problem("it has been deployed on its own since. Deploy all nodes again.")
     wanted = _placed(release_id)
     leave()
     engine.stop(MAIN)
@@ -78,7 +98,7 @@ def last_words(seconds: float) -> list[str]:
 
 
 def resume() -> None:
-    """After a first pairing has failed, a host that served alone does so again."""
+    """After a cluster's first start has failed, a host that served alone does so again."""
     if systemd.show(MAIN.unit, "UnitFileState")["UnitFileState"] == "enabled" and not engine.running(MAIN):
         engine.start(MAIN)
 
@@ -95,7 +115,15 @@ def go_on_updating() -> None:
         updates.hand_over(update)
 
 
+def _downloaded(model: str, revision: str) -> Checkpoint:
+    if (held := weights.recorded(model, revision)) is None or held.commit is None:
+        raise Problem(
+            f"{model} has not been downloaded, and the workers copy it from there. Deploy all nodes together."
+        )
+    return held
+
+
 def _placed(release_id: str) -> releases.Release:
     if not (MAIN.releases / release_id).is_dir():
-        raise Problem(f"release {release_id} is missing. Deploy both nodes together, with the same checkpoint.")
+        raise Problem(f"release {release_id} is missing. Deploy all nodes together, with the same checkpoint.")
     return releases.load(MAIN, release_id)
