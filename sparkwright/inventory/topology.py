@@ -10,7 +10,7 @@ from host.contract.manifest import NODE_ADDRESS
 from sparkwright.errors import BadInput
 from sparkwright.inventory import addresses
 from sparkwright.inventory.target import Target
-from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+from sparkwright.settings import OUTSIDE_A_RELEASE, Settings, recipes
 from sparkwright.ssh.options import ARGUMENTS
 
 ROUTERS = "routers"
@@ -75,6 +75,9 @@ def _refuse_uneven_cluster(target: Target, targets: list[Target]) -> None:
     if len(nodes) == 1:
         remedy = f"a cluster is two hosts or more, and {name} is only {target.name}. Set it on their group"
         _refuse(target, "spark_cluster", remedy)
+    if (needed := recipes.nodes_for(recipes.stack(target.settings.recipe, target.folder))) > len(nodes):
+        remedy = f"it needs {needed} Sparks, and {name} has {len(nodes)}. Add to that cluster, or choose another recipe"
+        _refuse(target, "spark_recipe", remedy)
     if NODE_ADDRESS in target.settings.extra_env:
         _refuse(target, "spark_extra_env", f"remove {NODE_ADDRESS}: each node of a cluster has its own, on their link")
     head, ours = nodes[0].settings.public(OUTSIDE_A_RELEASE), target.settings.public(OUTSIDE_A_RELEASE)

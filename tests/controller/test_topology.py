@@ -67,6 +67,18 @@ def test_what_cannot_work_is_refused(load, groups, message):
         load(**groups)
 
 
+def test_a_cluster_has_at_least_the_nodes_that_its_recipe_needs(load, tmp_path):
+    (tmp_path / "recipes").mkdir()
+    (tmp_path / "recipes/large.yml").write_text("nodes: 3")
+    sparks = {name: PAIR | {"spark_recipe": "large"} for name in "abcd"}
+    assert [len(load(sparks={name: sparks[name] for name in names})["a"].cluster) for names in ("abc", "abcd")] == [
+        3,
+        4,
+    ]
+    with pytest.raises(BadInput, match=r"hosts.yml:5: spark_recipe: it needs 3 Sparks, and pair has 2"):
+        load(sparks={name: sparks[name] for name in "ab"})
+
+
 def test_nccl_gets_the_connectx_link_and_both_its_devices(load):
     head = load(sparks={"a": PAIR, "b": PAIR})["a"]
     nodes, findings = link.examine([reading(11), reading(12)], head)
