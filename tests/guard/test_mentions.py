@@ -65,6 +65,7 @@ def test_a_grammar_does_not_keep_such_a_thought_from_its_answer(server, budget, 
 
 
 @pytest.mark.newest(stream=True, tools=[OTHER_TOOL])
+@pytest.mark.not_newest(tools=[])  # it keeps the model from writing a tag that the grammar would reject
 @with_tools_or_none
 @both_ways
 def test_a_grammar_leaves_the_rest_of_such_a_thought_alone(server, stream, tools):
