@@ -142,8 +142,8 @@ def per_node(settings: Settings, nodes: Sequence[Node], parallelism: str) -> dic
         args = [f"--{parallelism}-parallel-size", str(len(nodes)), "--nnodes", str(len(nodes))]
         args += ["--node-rank", str(rank), *(["--headless"] if rank else []), "--master-addr", nodes[0].address]
         args += PLATFORMS[settings.platform].cluster_args
-        if parallelism == PIPELINE and versions.of(settings.vllm_version).runner == 1:
-            args.append("--no-async-scheduling")  # vLLM's source says that this runner does not fully support the mix
+        if parallelism == PIPELINE:
+            args.append(_scheduling_of_a_pipeline(settings))
         env = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), node.interface)
         env[NODE_ADDRESS] = node.address
         if node.rdma_devices:  # NCCL_IB_GID_INDEX stays unset: it differs by host
@@ -151,6 +151,14 @@ def per_node(settings: Settings, nodes: Sequence[Node], parallelism: str) -> dic
         env = {key: value for key, value in env.items() if key not in settings.extra_env}
         found[f"{rank:03}"] = CommandLine(args, env)
     return found
+
+
+def _scheduling_of_a_pipeline(settings: Settings) -> str:
+    """vLLM's source says that its first runner does not fully support an asynchronous pipeline.
+
+    Its second needs one: the other scheduler can step a request before the first stage has its last token.
+    """
+    return "--no-async-scheduling" if versions.of(settings.vllm_version).runner == 1 else "--async-scheduling"
 
 
 def guard_config(settings: Settings, server: Server = MAIN) -> dict[str, Any]:

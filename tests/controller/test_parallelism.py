@@ -40,6 +40,12 @@ def test_qwen_goes_by_tensors_where_its_heads_divide(qwen, size, split):
     assert built.manifest.memory.weight_bytes == qwen.weight_bytes // size
 
 
+def test_a_pipeline_on_the_second_runner_is_asynchronous_on_every_node(qwen):
+    built = build(qwen, 3, Settings(speculative_tokens=0, vllm_version="0.36.0"))
+    lines = json.loads(built.files["manifest.json"])["nodes"].values()
+    assert ["--async-scheduling" in line["arguments"] for line in lines] == [True] * 3
+
+
 @pytest.mark.parametrize(
     ("changed", "split"),
     [

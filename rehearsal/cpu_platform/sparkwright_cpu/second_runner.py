@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from . import dflash
 from .platform import Kernels, RehearsalPlatform
+
+if TYPE_CHECKING:
+    from vllm.config import VllmConfig
 
 
 def quicken_the_interpreter() -> None:
@@ -24,6 +27,13 @@ class Platform(RehearsalPlatform):
         "rms_norm": dflash.normalise,
         "rotary_embedding": dflash.rotate,
     }
+
+    @classmethod
+    def check_and_update_config(cls, vllm_config: "VllmConfig") -> None:
+        asked = vllm_config.scheduler_config.async_scheduling
+        super().check_and_update_config(vllm_config)
+        if vllm_config.parallel_config.pipeline_parallel_size > 1:  # vLLM turns it off on a CPU, but this needs it
+            vllm_config.scheduler_config.async_scheduling = asked
 
     @classmethod
     def register_triton_kernel_overrides(cls) -> None:
