@@ -120,10 +120,13 @@ def test_a_fleet_and_its_router_keep_a_key_out_and_a_host_that_is_down_keeps_its
     eve = json.loads(
         fleet.sparkwright("keys", "add", "eve", "--json", "--limit", lab.guest.name).exits(0).split("\n")[0]
     )
-    older = shutil.copytree(fleet.folder, tmp_path / "older")
+    with_eve = (fleet.folder / "spark_keys.txt").read_text()
     other.guest.kill()
     fleet.sparkwright("keys", "revoke", "eve").exits(1, f"may STILL WORK on {other.guest.name}")
     other.boot()
+    fleet.configure()
+    older = shutil.copytree(fleet.folder, tmp_path / "older")
+    (older / "spark_keys.txt").write_text(with_eve)
     assert deploy_keys(older, tmp_path).exits(0).count("key of eve was revoked") == 2
     assert "eve" not in other.status()["named_keys"]
 
