@@ -34,5 +34,13 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def one_line(error: Exception) -> str:
-    reason = error.errors()[0]["msg"].removeprefix("Value error, ") if isinstance(error, ValidationError) else error
-    return " ".join(str(reason).split())[:200] or type(error).__name__
+    reason = _first_fault(error) if isinstance(error, ValidationError) else str(error)
+    return " ".join(reason.split())[:200] or type(error).__name__
+
+
+def _first_fault(error: ValidationError) -> str:
+    """vLLM's own messages name their field, and pydantic's do not."""
+    fault = error.errors()[0]
+    if fault["type"] == "value_error" or not fault["loc"]:
+        return fault["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
