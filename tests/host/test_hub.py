@@ -67,6 +67,7 @@ def test_a_download_cut_by_a_power_failure_resumes_and_is_served(smol, tmp_path)
 
 @pytest.mark.faults
 def test_qwens_template_is_refused_for_it_while_it_goes_on_serving(smol):
+    smol.deploy().exits(0)
     start = smol.engine_start()
     short_of_the_template = {"spark_reasoning_parser": "none", "spark_speculative_tokens": 0, "spark_gate": "health"}
     smol.deploy(spark_recipe="qwen3.8", **short_of_the_template).exits(1, "it writes <think>", "spark_recipe to plain")
