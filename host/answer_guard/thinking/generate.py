@@ -8,7 +8,7 @@ from typing import Any
 from vllm.sampling_params import RequestOutputKind
 
 from .. import installed
-from ..calls.prose import Calls, Thought
+from ..calls.prose import Calls
 from ..config import Config
 from ..exchange import Exchange, current_exchange
 from ..metrics import count
@@ -130,8 +130,7 @@ class GuardedGenerate:
     def _begins_a_call(self, prefilled: list[int], calls: Calls) -> bool:
         if self._tags.call not in prefilled:
             return False
-        thought = Thought(calls, self._tags.end_text)
-        thought.read(self._engine.renderer.tokenizer.decode(prefilled))
+        thought = self._tags.read_thought(prefilled, calls, self._engine.renderer.tokenizer)
         return thought.called or thought.may_be_calling
 
     def _budget(self, exchange: Exchange, params: Any) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..calls.prose import Calls, Thought
+
 Prompt = dict[str, Any]
 
 
@@ -34,6 +36,11 @@ class ThinkTags:
         """What the turn to be continued holds of a thought that is not closed."""
         tag, following = self.last_tag(tokens)
         return tokens[len(tokens) - following :] if tag == self.start else []
+
+    def read_thought(self, tokens: list[int], calls: Calls, tokenizer: Any) -> Thought:
+        thought = Thought(calls, self.end_text)
+        thought.read(tokenizer.decode(tokens))
+        return thought
 
 
 def open_thought_length(tokens: list[int], start: int, end: int) -> int | None:

@@ -5,16 +5,15 @@ The rest of such a thought is therefore a run without the grammar, and the answe
 """
 
 from collections.abc import Callable
-from contextlib import aclosing
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 from vllm.sampling_params import RequestOutputKind
 
-from ..calls.prose import Calls, Thought
+from ..calls.prose import Calls
 from .prompts import Prompt, ThinkTags
-from .sequels import Results, Run, continuation
+from .sequels import Cut, Results, Run
 
 
 @dataclass(frozen=True)
@@ -27,38 +26,22 @@ class QuotedTags:
     def __call__(self, prompt: Prompt, params: Any, **options: Any) -> Results:
         if options.get("reasoning_ended") or params.structured_outputs is None:
             return self.generate(prompt, params, **options)
-        return self._from_the_thought(prompt, params, options)
-
-    async def _from_the_thought(self, prompt: Prompt, params: Any, options: dict[str, Any]) -> Results:
         prefilled = self.tags.open_thought(prompt["prompt_token_ids"])
         is_free = self.tags.call in prefilled
+        awaited = self.tags.end if is_free else self.tags.call
         run = Run(self.engine, prompt, params)
-        async with aclosing(self.generate(prompt, _free(params) if is_free else params, **options)) as results:
-            async for first in results:
-                piece = first.outputs[0]
-                awaited = self.tags.end if is_free else self.tags.call
-                if awaited in piece.token_ids:
-                    place = piece.token_ids.index(awaited)
-                    thought = self._thought([*prefilled, *run.tokens, *piece.token_ids[:place]])
-                    if thought.is_open and (is_free or thought.is_quoting or self.calls is Calls.NONE):
-                        break
-                run.pass_on(piece)
-                yield first
-            else:
-                return
-        longer = run.break_off(first, keep=place + 1)
-        yield first
-        if longer is None:
-            return
-        sequel = self(longer, run.for_the_rest(params), **options | {"reasoning_ended": is_free})
-        async with aclosing(sequel) as results:
-            async for result in results:
-                yield continuation(first, result)
 
-    def _thought(self, tokens: list[int]) -> Thought:
-        thought = Thought(self.calls, self.tags.end_text)
-        thought.read(self.engine.renderer.tokenizer.decode(tokens))
-        return thought
+        def find_cut(piece: Any) -> Cut | None:
+            if awaited not in piece.token_ids:
+                return None
+            place = piece.token_ids.index(awaited)
+            before = [*prefilled, *run.tokens, *piece.token_ids[:place]]
+            thought = self.tags.read_thought(before, self.calls, self.engine.renderer.tokenizer)
+            if thought.is_open and (is_free or thought.is_quoting or self.calls is Calls.NONE):
+                return Cut(place + 1, self, params, options | {"reasoning_ended": is_free})
+            return None
+
+        return run.follow(self.generate(prompt, _free(params) if is_free else params, **options), find_cut)
 
 
 def _free(params: Any) -> Any:

@@ -1,13 +1,25 @@
 """A second run of the engine, which the client sees as the rest of the first."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
 from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 from .prompts import Prompt, extended, renew_media
 
 Results = AsyncGenerator[Any, None]
 HALF_A_CHARACTER = "\ufffd"
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Where to break a run off, and how its sequel goes on."""
+
+    keep: int  # how many tokens of the latest piece stay
+    generate: Callable[..., Results]
+    params: Any
+    options: dict[str, Any]
 
 
 class Run:
@@ -18,11 +30,27 @@ class Run:
         self._characters = 0
         self._renderer, self._prompt, self._params = engine.renderer, prompt, params
 
-    def pass_on(self, piece: Any) -> None:
-        self.tokens += piece.token_ids
-        self._characters += len(piece.text)
+    async def follow(self, results: Results, find_cut: Callable[[Any], Cut | None]) -> Results:
+        """The run's results up to the first piece that is cut, and then those of the sequel."""
+        async with aclosing(results):
+            async for first in results:
+                piece = first.outputs[0]
+                if cut := find_cut(piece):
+                    break
+                self.tokens += piece.token_ids
+                self._characters += len(piece.text)
+                yield first
+            else:
+                return
+        longer = self._break_off(first, cut.keep)
+        yield first
+        if longer is None:
+            return
+        async with aclosing(cut.generate(longer, self._for_the_rest(cut.params), **cut.options)) as sequel:
+            async for result in sequel:
+                yield continuation(first, result)
 
-    def break_off(self, result: Any, keep: int) -> Prompt | None:
+    def _break_off(self, result: Any, keep: int) -> Prompt | None:
         """Cut the latest result down to `keep` tokens. Gives the sequel's prompt, or None if there can be none."""
         piece = result.outputs[0]
         piece.token_ids = piece.token_ids[:keep]
@@ -37,7 +65,7 @@ class Run:
         piece.finish_reason, piece.stop_reason, result.finished = None if goes_on else "length", None, not goes_on
         return longer if goes_on else None
 
-    def for_the_rest(self, params: Any) -> Any:
+    def _for_the_rest(self, params: Any) -> Any:
         spent = len(self.tokens)
         least = max(0, self._params.min_tokens - spent)
         return sequel_params(params, max_tokens=self._params.max_tokens - spent, min_tokens=least)

@@ -6,14 +6,13 @@ at a `<tool_call>` that no call follows, and the grammar then rejects the tag. I
 """
 
 from collections.abc import Callable
-from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..calls.prose import Calls, Thought
+from ..calls.prose import Calls
 from .budget import GRACE, OUT_OF_REACH
 from .prompts import Prompt, ThinkTags
-from .sequels import Results, Run, continuation, sequel_params
+from .sequels import Cut, Results, Run, sequel_params
 
 
 class TagWatch:
@@ -53,34 +52,27 @@ class WholeCalls:
     vllm_tracks: bool
     grace: int = GRACE
 
-    async def __call__(self, prompt: Prompt, params: Any, **options: Any) -> Results:
+    def __call__(self, prompt: Prompt, params: Any, **options: Any) -> Results:
         watch = TagWatch(self.tags, prompt["prompt_token_ids"], params.thinking_token_budget)
         run = Run(self.engine, prompt, params)
-        async with aclosing(self.generate(prompt, params, **options)) as results:
-            async for first in results:
-                piece = first.outputs[0]
-                if (place := watch.doubtful_tag(run.tokens, piece)) is not None:
-                    if mend := self._mend(watch, [*run.tokens, *piece.token_ids[:place]], params):
-                        break
-                    watch.accept_tag()
-                run.pass_on(piece)
-                yield first
-            else:
-                return
-        keeps_tag = mend.structured_outputs is not None
-        longer = run.break_off(first, keep=place + keeps_tag)
-        yield first
-        if longer is None:
-            return
-        sequel = replace(self, grace=0)(longer, run.for_the_rest(mend), **options | {"reasoning_ended": True})
-        async with aclosing(sequel) as results:
-            async for result in results:
-                yield continuation(first, result)
+
+        def find_cut(piece: Any) -> Cut | None:
+            place = watch.doubtful_tag(run.tokens, piece)
+            if place is None:
+                return None
+            mend = self._mend(watch, [*run.tokens, *piece.token_ids[:place]], params)
+            if mend is None:
+                watch.accept_tag()
+                return None
+            keeps_tag = mend.structured_outputs is not None
+            return Cut(place + keeps_tag, replace(self, grace=0), mend, options | {"reasoning_ended": True})
+
+        return run.follow(self.generate(prompt, params, **options), find_cut)
 
     def _mend(self, watch: TagWatch, written: list[int], params: Any) -> Any:
         """The second run's parameters, or None if the tag is in its right place."""
-        thought = Thought(self.calls, self.tags.end_text)
-        thought.read(self.engine.renderer.tokenizer.decode([*watch.thought_in_prompt, *written]))
+        tokens = [*watch.thought_in_prompt, *written]
+        thought = self.tags.read_thought(tokens, self.calls, self.engine.renderer.tokenizer)
         mend = sequel_params(params, max_tokens=params.max_tokens, min_tokens=0)
         if watch.in_answer or thought.called:
             # A grammar cannot resume in the middle. The finished response is still checked against its schemas.
