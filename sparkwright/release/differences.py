@@ -9,7 +9,8 @@ from host.contract.replies import Description
 from host.contract.secrecy import masked
 from host.contract.wire import Json
 from sparkwright.release.platforms import PLATFORMS
-from sparkwright.settings import DEFAULT_BUDGETS, OUTSIDE_A_RELEASE, PREFIX
+from sparkwright.settings import OUTSIDE_A_RELEASE, PREFIX
+from sparkwright.settings.layers import DEFAULT_BUDGETS
 
 # These come first, in this order. Any other setting goes by its own name.
 LABELS = {

@@ -20,7 +20,7 @@ import checks
 from host.contract.secrecy import masked
 from host.contract.tasks import Task
 
-from . import people, recipes, tasks
+from . import layers, people, recipes
 from .kinds import (
     COMMAS,
     LOWER,
@@ -53,7 +53,6 @@ from .kinds import (
     Token,
     Url,
     Version,
-    draft_method,
     unset_by,
 )
 from .link import Link
@@ -62,7 +61,6 @@ from .recipes import PREFIX
 __all__ = ["OF_THE_BOX", "OUTSIDE_A_RELEASE", "PREFIX", "VERSION", "Settings"]
 
 FROM_THE_RECIPE = ...  # pydantic's mark for a field with no default
-DEFAULT_BUDGETS = {"low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768}
 # These say how to install, keep, reach and watch releases, and are no part of one.
 OUTSIDE_A_RELEASE = (
     *("index_url", "proxy", "no_proxy", "ca_bundle", "hf_endpoint", "hf_token", "bundle"),
@@ -76,43 +74,11 @@ OF_THE_BOX = (
     *OUTSIDE_A_RELEASE,
     *("platform", "memory_floor_gib", "public_metrics", "max_body_mib", "media_domains", "share_prefix_cache"),
 )
-# A pin holds only for its own checkpoint, and a drafter and options suit one method.
-BELONGING_TO = {
-    "model": ("model_revision",),
-    "draft_model": ("draft_revision",),
-    "speculative_method": ("draft_model", "draft_revision", "speculative_options"),
-}
 Repair = Literal["budget", "rescue", "stop_strings", "thinking_off"]
 
 
 def _about(default: object, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
-
-
-def _by_effort(budget: object) -> dict[str, object]:
-    if isinstance(budget, Mapping):
-        return {str(effort).lower(): tokens for effort, tokens in budget.items()}
-    return dict.fromkeys(DEFAULT_BUDGETS, budget)
-
-
-def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """Settings over a recipe's. Mappings are joined key by key, and what belongs to a replaced value goes with it."""
-    outdated = {each for name, its in BELONGING_TO.items() if _is_replaced(name, below, above) for each in its}
-    below = {name: value for name, value in below.items() if name not in outdated}
-    values = below | above
-    for name in below.keys() & above.keys():
-        if name == "thinking_budget":
-            values[name] = _by_effort(below[name]) | _by_effort(above[name])
-        elif isinstance(below[name], Mapping) and isinstance(above[name], Mapping):
-            values[name] = {**below[name], **above[name]}
-    return values
-
-
-def _is_replaced(name: str, below: dict[str, Any], above: dict[str, Any]) -> bool:
-    if name not in below or name not in above:
-        return False
-    read = draft_method if name == "speculative_method" else str
-    return read(below[name]).lower() != read(above[name]).lower()
 
 
 class Settings(BaseModel):
@@ -158,7 +124,7 @@ class Settings(BaseModel):
     )
     template_kwargs: dict[str, JsonValue] = _about({}, "Further default template kwargs.")
     thinking_budget: dict[Level, Budget] = _about(
-        DEFAULT_BUDGETS, "Most reasoning tokens: one number, or one per effort. -1 is no limit."
+        layers.DEFAULT_BUDGETS, "Most reasoning tokens: one number, or one per effort. -1 is no limit."
     )
     repairs: Annotated[tuple[Repair, ...], COMMAS] = _about(get_args(Repair), "The guard's repairs that are on.")
     reasoning_parser: Name = _about(FROM_THE_RECIPE, "vLLM's reasoning parser; `none` for a model that does not think.")
@@ -264,11 +230,11 @@ class Settings(BaseModel):
         folder = (info.context or {}).get("folder")
         stack = recipes.stack(given.get("recipe"), folder)
         added: dict[str, Any] = {"keys": people.read(Path(folder))} if folder else {}
-        values: dict[str, Any] = {}
-        for layer in [*(recipe.values for recipe in stack), added, given]:
-            stated = {name: value for name, value in layer.items() if value is not None or name not in cls.model_fields}
-            values = _overlay(values | tasks.defaults_between(values, stated), stated)
-        return values | {"recipe": stack[-1].name}
+        stated = [
+            {name: value for name, value in layer.items() if value is not None or name not in cls.model_fields}
+            for layer in [*(recipe.values for recipe in stack), added, given]
+        ]
+        return layers.joined(stated) | {"recipe": stack[-1].name}
 
     @field_validator("served_model_name", mode="before")
     @classmethod
@@ -281,7 +247,7 @@ class Settings(BaseModel):
     @field_validator("thinking_budget", mode="before")
     @classmethod
     def _one_per_effort(cls, value: object) -> object:
-        return DEFAULT_BUDGETS | _by_effort(value)
+        return layers.DEFAULT_BUDGETS | layers.by_effort(value)
 
     @field_validator("template_kwargs")
     @classmethod
