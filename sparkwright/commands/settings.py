@@ -1,4 +1,5 @@
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,8 @@ def _show_command_lines(args: Namespace) -> int:
         label: shown.command_line(each.settings, each.server, each.rank, len(each.cluster))
         for label, each in targets.items()
     }
+    if any(len(each.cluster) > 1 for each in targets.values()):
+        print(shown.MAY_BE_A_PIPELINE, file=sys.stderr)
     if args.json:
         print(json.dumps(lines, default=vars, indent=2))
         return 0

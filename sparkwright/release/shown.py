@@ -8,11 +8,15 @@ from host.contract.manifest import CommandLine
 from host.contract.secrecy import MASK, masked
 from host.contract.servers import MAIN, Server
 from sparkwright.release import demand, serve, sources
+from sparkwright.release.parallelism import TENSOR
 from sparkwright.settings import Settings
 
-# A deploy finds the real ones, from the link and the checkpoint.
+# A deploy finds the real ones, from the link.
 HEAD, WORKER = (serve.Node(f"<{node} address>", f"<{node} interface>", []) for node in ("head", "worker"))
-PARALLELISM = "<tensor or pipeline>"
+MAY_BE_A_PIPELINE = (
+    "A cluster's lines are shown with tensor parallelism. A deploy reads the model, and makes a pipeline instead "
+    "if the number of nodes does not divide it."
+)
 
 
 def command_line(settings: Settings, server: Server = MAIN, rank: int = 0, nodes: int = 1) -> CommandLine:
@@ -21,7 +25,7 @@ def command_line(settings: Settings, server: Server = MAIN, rank: int = 0, nodes
     if demand.of(settings, 0, server).has_a_fixed_cache:
         arguments += ["--kv-cache-memory-bytes", "<the rest of its share>"]
     if nodes > 1:
-        node = list(serve.per_node(settings, [HEAD] + [WORKER] * (nodes - 1), PARALLELISM).values())[rank]
+        node = list(serve.per_node(settings, [HEAD] + [WORKER] * (nodes - 1), TENSOR).values())[rank]
         arguments += node.arguments
         environment |= node.environment
     return CommandLine(

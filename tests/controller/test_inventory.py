@@ -88,6 +88,14 @@ def test_settings_shows_the_line_that_a_host_would_run(load, tmp_path):
     assert shown["environment"].keys() == serve.environment(one.settings).keys()
 
 
+@pytest.mark.parametrize("cluster", ["lab", "null"])
+def test_a_clusters_line_has_a_real_flag_and_says_what_may_differ(tmp_path, cluster):
+    (tmp_path / "hosts.yml").write_text(f"sparks: {{hosts: {{one: , two: }}, vars: {{spark_cluster: {cluster}}}}}")
+    done = subprocess.run([BIN / "sparkwright", "settings", "--serve", "-i", tmp_path], text=True, capture_output=True)
+    assert done.returncode == 0
+    assert ("--tensor-parallel-size 2" in done.stdout) == ("pipeline" in done.stderr) == (cluster == "lab")
+
+
 def test_init_writes_a_starter_and_overwrites_nothing(tmp_path):
     init = [BIN / "sparkwright", "init", tmp_path]
     subprocess.run(init, check=True)

@@ -40,7 +40,6 @@ def test_an_inventory_from_before_recipes_gives_the_same_line(tmp_path, then):
     (tmp_path / "own.jinja").write_text("text")
     settings = inventory.make_target("one", [], [], then["inventory"], tmp_path).settings
     line = shown.command_line(settings, nodes=2 if settings.cluster else 1)
-    line.arguments[:] = [each.replace(shown.PARALLELISM, "tensor") for each in line.arguments]
     added = line.arguments.index("--scheduling-policy")  # for every model
     del line.arguments[added : added + 2]
     line.arguments[:] = [each.removesuffix(",/sparkwright/replies") for each in line.arguments]  # not logged either
