@@ -7,7 +7,7 @@ from functools import partial
 from pyinfra.api import Host
 
 from checks import BY_TASK
-from host.contract.replies import follow
+from host.contract.replies import Status, follow
 from host.contract.servers import Server
 from host.contract.wire import Json
 from sparkwright import remote
@@ -20,10 +20,10 @@ def verify(
 ) -> None:
     """`take` gets each server's label: with None as its run begins, and with its report at the end."""
     wanted = dict.fromkeys(servers.chosen(host, chosen), only)
+    statuses = remote.supervisor(host).status().of_each if only or new_baseline else {}
     if only:
-        wanted = _shared_out(host, list(wanted), only)
-
-    keep_baselines = _unnamed_embedders(host, chosen) if new_baseline else []
+        wanted = _shared_out(statuses, list(wanted), only)
+    keep_baselines = _unnamed_embedders(statuses, chosen)
 
     def verify_one(server: Server) -> None:
         supervisor, label = remote.supervisor(host, server=server), server.on(host.name)
@@ -37,17 +37,15 @@ def verify(
     servers.on_each(wanted, verify_one)
 
 
-def _unnamed_embedders(host: Host, chosen: Server | None) -> list[Server]:
+def _unnamed_embedders(statuses: dict[Server, Status], chosen: Server | None) -> list[Server]:
     """A new baseline for a chat model's speed must not accept an embedder's moved vectors along the way."""
-    statuses = remote.supervisor(host).status().of_each
     if chosen or len(statuses) == 1:
         return []
     return [server for server, status in statuses.items() if status.task == "embed"]
 
 
-def _shared_out(host: Host, chosen: list[Server], only: list[str]) -> dict[Server, list[str]]:
+def _shared_out(statuses: dict[Server, Status], chosen: list[Server], only: list[str]) -> dict[Server, list[str]]:
     """Each server runs those of the checks that its task has."""
-    statuses = remote.supervisor(host).status().of_each
     shares = {server: [name for name in only if name in BY_TASK[statuses[server].task]] for server in chosen}
     for name in only:
         if not any(name in share for share in shares.values()):
