@@ -127,6 +127,7 @@ def main() -> int:
         if set(chosen) & COMMANDS.keys() - set(NOT_CONNECTING) and not {"-h", "--help"} & set(sys.argv):
             # pyinfra's timeouts need it, and it must come before any import of ssl.
             importlib.import_module("gevent.monkey").patch_all()
+            importlib.import_module("gevent.hub").Hub.NOT_ERROR += (KeyboardInterrupt,)  # or gevent prints it too
         args = make_parser(chosen).parse_args()
         return int(importlib.import_module(f"sparkwright.commands.{args.command}").run(args))
     except Failure as failure:

@@ -48,7 +48,7 @@ def write(directory: Path, hosts: dict[str, dict[str, str]]) -> Starter:
     except OSError as error:
         raise BadInput(f"{folder}: cannot be written ({error}).") from error
     settings = folder / "group_vars/all.yml"
-    return Starter(folder, settings, re.findall(r"^#( spark_.*)", settings.read_text("utf-8"), re.MULTILINE), kept)
+    return Starter(folder, settings, re.findall(r"^# (spark_.*)", settings.read_text("utf-8"), re.MULTILINE), kept)
 
 
 def host_entry(address: str, name: str | None, user: str | None) -> dict[str, dict[str, str]]:

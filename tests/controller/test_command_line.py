@@ -1,13 +1,15 @@
 import re
 import shlex
+import signal
 import subprocess
 import sys
 
 import pytest
+import yaml
 
 from sparkwright import KIT, inventory
 from sparkwright.cli import COMMANDS, make_parser
-from tests.support.box import BIN
+from tests.support.box import BIN, until
 
 LOADED = """
 import sys
@@ -38,6 +40,22 @@ def test_help_and_settings_load_nothing_slow(tmp_path):
     sparkwright("init", tmp_path, "--host", "spark1")
     assert loaded("make_parser(cli.COMMANDS)") == loaded("main()", "status", "--help") == "loaded:"
     assert loaded("main()", "settings", "-i", tmp_path / "inventory") == "loaded: pydantic"
+
+
+def test_ctrl_c_while_waiting_for_a_host_gets_one_sentence(tmp_path):
+    never_answers = f"-o ProxyCommand='sh -c \"touch {tmp_path}/called; cat >/dev/null\"' -o ConnectTimeout=600"
+    hosts = {"one": {"ansible_ssh_common_args": never_answers}}
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"sparks": {"hosts": hosts}}))
+    with subprocess.Popen(
+        [BIN / "sparkwright", "logs", "-i", tmp_path],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    ) as run:
+        until((tmp_path / "called").exists, 60)
+        run.send_signal(signal.SIGINT)
+        said = run.communicate(timeout=60)[1]
+    assert (run.returncode, said.strip()) == (130, "Interrupted. Work that a host had started goes on by itself.")
 
 
 def test_windows_gets_one_line():
@@ -110,7 +128,7 @@ def test_init_takes_only_an_address(tmp_path, host):
     [("--host 192.0.2.10", "spark1", "192.0.2.10"), ("--host a.lan --name b", "b", "a.lan"), ("--host a", "a", None)],
 )
 def test_init_names_the_host_and_shows_the_usual_settings(tmp_path, options, name, address):
-    assert "spark_reasoning_effort: medium" in sparkwright("init", tmp_path, *options.split()).stdout
+    assert "\nspark_reasoning_effort: medium" in sparkwright("init", tmp_path, *options.split()).stdout
     (host,) = inventory.load(tmp_path / "inventory")
     assert (host.name, host.connection.get("ssh_hostname")) == (name, address)
     assert "secrets.yml" in (tmp_path / "inventory/.gitignore").read_text().splitlines()

@@ -1,5 +1,5 @@
 # Settings for every host; host_vars/NAME/ overrides them for one. `sparkwright settings` shows them all.
-# To change one, remove the # and the space before it.
+# To change one, remove the # and the space at the start of its line.
 
 # spark_recipe: qwen3.8           # the model and its flags; `sparkwright recipes` lists the others
 # spark_reasoning_effort: medium  # how long the model thinks: none, low, medium, high or xhigh
