@@ -71,7 +71,7 @@ def _everything(doomed: set[Path]) -> Iterator[Found]:
             )
     for folder in sorted(paths.RUNTIMES.glob("*")):
         users = [each for each in every if each.runtime == folder.name]
-        version = "".join(found.name.split("-")[1] for found in folder.glob("lib/*/site-packages/vllm-*.dist-info"))
+        version = "".join(found.stem.split("-")[1] for found in folder.glob("lib/*/site-packages/vllm-*.dist-info"))
         name = f"{folder.name} (vLLM {version or 'not installed'})"
         yield Stored("runtime", name, [folder.name], 0, kept_by(users), folder in doomed), [folder]
     for folder in sorted(paths.COMPILE_CACHES.glob("*-*")):

@@ -61,6 +61,12 @@ def unneeded(stored, kind):
     return sorted(each.name for each in stored if each.is_unneeded and each.kind == kind)
 
 
+def test_a_runtime_is_listed_with_its_version_of_vllm(good):
+    (paths.RUNTIMES / ("a" * 12) / "lib/python3.12/site-packages/vllm-0.27.1.dist-info").mkdir(parents=True)
+    names = {each.name for each in disk.stored() if each.kind == "runtime"}
+    assert names == {f"{'a' * 12} (vLLM 0.27.1)", f"{'b' * 12} (vLLM not installed)"}
+
+
 def test_free_removes_what_was_listed_as_unneeded_and_no_more(good):
     before = disk.stored()
     assert unneeded(before, "checkpoint") == ["me/a@1", "me/b@1"] and len(unneeded(before, "cache")) == 3
