@@ -16,7 +16,7 @@ EXAMPLES: dict[Task, tuple[str, dict[str, object]]] = {
     "rerank": ("rerank", {"query": "Which pet barks?", "documents": ["Cats purr.", "Dogs are loud."]}),
 }
 CURL = """\
-curl -s "$OPENAI_BASE_URL/{route}" -H 'Content-Type: application/json' -d {body} \\
+curl -sS "$OPENAI_BASE_URL/{route}" -H 'Content-Type: application/json' -d {body} \\
   -H @- <<<"Authorization: Bearer $OPENAI_API_KEY\""""
 
 OPENAI = f"""\

@@ -13,6 +13,10 @@ from sparkwright.clients.setups import Offer, instructions
 KEY = "sk-not-in-any-file"
 
 
+def test_curl_is_not_silent_about_a_refused_connection_or_certificate():
+    assert "\ncurl -sS " in instructions("http://h/v1", KEY, "model", 4096)
+
+
 @pytest.mark.parametrize("model", ["Qwen/Qwen3.8-27B", 'it\'s "$HOME" `id` {0} \\ é'])
 def test_the_agents_setups_hold_the_models_name_and_no_key(model, tmp_path):
     variables, _curl, _openai, _anthropic, *setups = instructions("http://h/v1", KEY, model, 4096).split("\n\n")
