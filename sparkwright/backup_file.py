@@ -12,6 +12,7 @@ from host.contract import wire
 from host.contract.backup import Backup
 from sparkwright import user_files
 from sparkwright.errors import BadInput, Failure
+from sparkwright.times import ago
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
@@ -37,9 +38,7 @@ def read(path: Path) -> dict[str, Backup]:
 
 
 def age(backup: Backup) -> str:
-    then = datetime.fromisoformat(backup.at)
-    hours = int((datetime.now(UTC) - then).total_seconds() / 3600)
-    return f"from {then:%F %R} UTC, {f'{hours} hours' if hours < 48 else f'{hours // 24} days'} ago"
+    return f"from {datetime.fromisoformat(backup.at):%F %R} UTC, {ago(backup.at)}"
 
 
 def replaceable(path: Path) -> dict[str, Backup]:

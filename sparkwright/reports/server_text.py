@@ -16,8 +16,8 @@ from host.contract.state import Activation, State
 from sparkwright.release import differences
 from sparkwright.remote import status_text
 from sparkwright.table import printable
+from sparkwright.times import ago
 
-from .times import ago
 from .verify_text import with_labels
 
 Row = tuple[str, str]  # a label, and one or more lines

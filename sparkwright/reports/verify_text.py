@@ -4,8 +4,7 @@ import re
 
 from checks.report import Report
 from host.contract.wire import Json
-
-from .times import ago
+from sparkwright.times import ago
 
 # For the fields of a report whose own names are not plain words.
 LABELS = {

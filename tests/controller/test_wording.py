@@ -15,8 +15,8 @@ from host.records import history
 from host.system import machine
 from sparkwright.release import differences
 from sparkwright.reports import server_text, verify_text
-from sparkwright.reports.times import ago
 from sparkwright.settings import OUTSIDE_A_RELEASE, Settings
+from sparkwright.times import ago
 from tests.decisions.test_alerting import SERVING
 from tests.released.stored import FIXTURES, stored
 

@@ -147,7 +147,7 @@ def test_a_fleet_and_its_router_keep_a_key_out_and_a_host_that_is_down_keeps_its
 
     other.guest.down()
     for _ in range(2):
-        routed.sparkwright("backup", backup).exits(1, f"{other.guest.name}: Not read this time", "0 hours ago")
+        routed.sparkwright("backup", backup).exits(1, f"{other.guest.name}: Not read this time. Its backup is from")
     assert backup_file.read(backup)[other.guest.name].router_keys == [routers["api_key"]]
 
 
