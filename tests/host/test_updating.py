@@ -21,6 +21,7 @@ pytestmark = pytest.mark.faults
 KERNELS, BAD_KERNEL = "linux-image-nvidia-hwe-24.04", "linux-image-7.0.0-1024-nvidia"
 CHECKED = ["health", "answer"]
 BREAKS_VLLM = "import os, sys\nif any(word.endswith('/vllm') for word in sys.orig_argv):\n    os.abort()\n"
+HOLDS_APT = 'DPkg::Post-Invoke {"while [ -e /run/apt-held ]; do sleep 0.1; done";};'
 FWUPDMGR = """#!/bin/sh
 echo "$*" >>/var/tmp/fwupdmgr.log
 case $1 in
@@ -85,6 +86,7 @@ def keep_asking(ann, done):
 def test_an_update_with_a_reboot_cuts_no_reply(host, repository):
     ann, done = Person(f"http://127.0.0.1:{host.guest.forward(8000)}", host.sh(f"cat {paths.KEYS}")), threading.Event()
     ann.openai, boot = ann.openai.with_options(max_retries=0), boot_id(host)
+    host.sh("touch /run/apt-held; cat >/etc/apt/apt.conf.d/99-held", HOLDS_APT.encode())
     with ThreadPoolExecutor() as pool:
         answers = pool.submit(keep_asking, ann, done)
         try:
@@ -95,7 +97,10 @@ def test_an_update_with_a_reboot_cuts_no_reply(host, repository):
                 host.sparkwright("rollback", host.good).exits(1, "is updating the system")
             run.says("Setting up dpkg-repack")
             long_reply = pool.submit(answer_of, ann.think(2500))
+            host.signal_engine_core("STOP")  # so that the reply still runs when the update comes to drain
+            host.sh("rm /run/apt-held")
             run.says("running replies of (api-keys)")
+            host.signal_engine_core("CONT")
             assert long_reply.result() == scene.ANSWER
             run.exits(0, "Rebooting", "package lab-tool: 1 -> 2", "OK    system", "and rebooted. Its servers answer")
             time.sleep(2)
