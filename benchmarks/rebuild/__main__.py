@@ -98,6 +98,7 @@ def rows(folder: Path, held: ExitStack) -> Iterator[Row]:
     yield from downtimes(box, upgrades, len(upgrades))
     yield Row("Controller memory, checkpoint 10 times as large", peaks[0], "The usual size", peaks[1], 1.1, "MiB")
 
+    box.deploy().exits(0)  # the rollbacks have left another release than the inventory's
     release = box.status()["release"]
     box.guest.kill()
     clones = [held.enter_context(new_box(f"clone{number}", folder, [box.guest.disk])) for number in range(4)]

@@ -81,4 +81,6 @@ def by_hand(box: Any, times: int) -> list[float]:
     unit = f"--unit by-hand --uid {paths.USER} --working-directory {MAIN.current} --property KillMode=mixed"
     box.sh(f"systemd-run {unit} {remote.SUPERVISOR} run-in {MAIN.name} {box.status()['release']} {vllm}")
     client = Client(box, BY_HAND_PORT)
-    return [client.downtime(lambda: box.sh("systemctl restart by-hand")) for _ in range(times)]
+    downtimes = [client.downtime(lambda: box.sh("systemctl restart by-hand")) for _ in range(times)]
+    box.sh("systemctl stop by-hand")
+    return downtimes
