@@ -68,8 +68,10 @@ def test_an_unreachable_host_fails(unreachable):
 
 
 def test_a_proxy_command_gets_the_address_and_says_why_it_failed(unreachable):
+    # The inner shell keeps its output open while it speaks. Once that closes, ssh may end the proxy unheard.
+    proxy = 'sh -c "echo No way to %h >&2"'
     (unreachable / "group_vars").mkdir()
-    (unreachable / "group_vars/all").write_text("ansible_ssh_common_args: -o 'ProxyCommand=echo No way to %h >&2'")
+    (unreachable / "group_vars/all").write_text(f"ansible_ssh_common_args: -o 'ProxyCommand={proxy}'")
     output = Run([BIN / "sparkwright", "status", "-i", unreachable]).exits(1, "No way to 127.0.0.1", "jump host")
     assert "Traceback" not in output
 
