@@ -21,8 +21,9 @@ def skip_linear_attention() -> None:
 
     gdn_attention._cpu_gdn_attention_nonspec = give_zeros
     gdn_attention._cpu_gdn_attention_spec_aware = give_zeros
-    # On a CPU with Intel's matrix extensions, vLLM would repack these layers' weights with a kernel that is missing.
+    # On a CPU with either extension, vLLM would repack these layers' weights with a kernel that is missing.
     torch.cpu._is_amx_tile_supported = lambda: False
+    torch.cpu._is_avx512_bf16_supported = lambda: False
 
 
 def skip_state_copies() -> None:
