@@ -9,6 +9,11 @@ from tests.support.box import QUICK_TO_START, until
 from tests.support.fleet import Fleet
 
 pytestmark = pytest.mark.faults
+# The worker calls `disable` before it records a passed gate, so its verdict comes seconds after the head's.
+SLOW_SYSTEMCTL = b"""#!/bin/sh
+if [ "$1" = disable ]; then sleep 4; fi
+exec /usr/bin/systemctl "$@"
+"""
 
 
 def test_the_head_takes_both_nodes_through_it_with_no_controller(new_box, installed_disk, lan, tmp_path):
@@ -25,6 +30,7 @@ def test_the_head_takes_both_nodes_through_it_with_no_controller(new_box, instal
     pair = Fleet(tmp_path / "inventory", nodes, **settings)
     pair.deploy().exits(0)
     release = head.status()["release"]
+    worker.sh("install /dev/stdin /usr/local/bin/systemctl", SLOW_SYSTEMCTL)
 
     pair.sparkwright("update", "--limit", head.guest.name).says("for a baseline").process.kill()
     until(lambda: not head.status()["updating"], every=2)

@@ -10,7 +10,7 @@ from host.contract.servers import Server
 from host.contract.wire import Json
 from host.contract.wording import Say
 from host.records import history, releases, servers, state
-from host.server import engine
+from host.server import engine, workers
 from host.supervisor import verification
 from host.supervisor.status import status
 from host.system import machine, packages, systemd
@@ -65,7 +65,19 @@ def _may_yet_pass(server: Server) -> bool:
         return False
     if (now := engine.running(server)) is None or (server_state := state.load(server)).starting:
         return True
-    return system_is_new(server_state, now.release, machine.fingerprint()) and releases.intact(server, now.release)
+    if not releases.intact(server, now.release):
+        return False
+    if system_is_new(server_state, now.release, machine.fingerprint()):
+        return True
+    return server_state.has_passed(now.release) and _a_worker_awaits_the_verdict(now)
+
+
+def _a_worker_awaits_the_verdict(now: engine.Running) -> bool:
+    """The head records its own verdict first, and then tells its workers."""
+    try:
+        return workers.need_a_gate(engine.served(now))
+    except Problem:
+        return False  # the server's status names the worker that does not answer
 
 
 def _unit(server: Server, name: str) -> str:
