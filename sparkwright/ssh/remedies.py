@@ -19,6 +19,8 @@ REMEDIES = {
     "command-line": BAD_OPTION,
     "config file": "Correct ssh_config_file, or -F in ansible_ssh_common_args.",
     "Connection closed": NO_SSH_THERE,
+    "Connection reset": NO_SSH_THERE,
+    "Broken pipe": NO_SSH_THERE,
     "kex_exchange_identification": NO_SSH_THERE,
     "during banner exchange": NO_SSH_THERE,
     "": "Check that the box is on, and ansible_host and ansible_port.",
