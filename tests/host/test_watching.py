@@ -83,7 +83,7 @@ def test_a_pause_of_the_whole_host_is_not_blamed_on_the_engine(box):
 @pytest.mark.faults
 def test_an_engine_deep_in_a_long_prompt_is_never_restarted(box):
     """Small chunks make one prompt outlast the stall timeout; with one seat, nothing else is served meanwhile."""
-    slow = {"spark_max_model_len": 32768, "spark_max_num_seqs": 1, "spark_extra_args": "--max-num-batched-tokens 32"}
+    slow = {"spark_max_model_len": 32768, "spark_max_num_seqs": 1, "spark_extra_args": "--max-num-batched-tokens 8"}
     box.deploy(**slow, spark_gate="health").exits(0)
     start, began = box.engine_start(), time.monotonic()
     reply = json.loads(box.request("/v1/completions", {"prompt": "x" * 32000, "max_tokens": 1}))
